@@ -1,0 +1,214 @@
+// Package report holds shufflebench's result files and everything computed
+// from them: statistics, comparisons, printed reports, plots and exports.
+//
+// A result file stores raw samples in bytes and nanoseconds, never a
+// statistic, so any figure can be recomputed on a machine with no GPU.
+package report
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// The values of [Run.Benchmark].
+const (
+	Merge    = "merge"
+	SendRecv = "sendrecv"
+)
+
+// A Run is one launch of one case. A sweep over message sizes gives one Run
+// for each size. Every slice of nanoseconds in a Run holds one sample for each
+// timed iteration, in order; byte and row counts are those of one iteration.
+type Run struct {
+	// Benchmark is Merge or SendRecv.
+	Benchmark string `json:"benchmark"`
+	// Case is the name that a suite gave the case; empty outside a suite.
+	Case string `json:"case,omitempty"`
+	// Type says where the data lived: "cpu" or "gpu".
+	Type string `json:"type"`
+	// Transport is what really carried the bytes, never "auto" where any
+	// moved. Several are sorted and joined by "+", as in "ipc+tcp".
+	Transport string `json:"transport"`
+	// Workers is the number of ranks.
+	Workers int `json:"workers"`
+	// Params holds the other settings that define the workload, by long flag
+	// name without dashes in front, defaults included. Runs are of the same
+	// case only when these agree, so iteration counts, addresses and output
+	// paths stay out.
+	Params map[string]string `json:"params,omitempty"`
+	// Verified says that the answer was checked and right. A run that is not
+	// verified is shown as failed, with no figures.
+	Verified bool `json:"verified"`
+	// Error says why the launch failed; empty when it did not.
+	Error string `json:"error,omitempty"`
+
+	// Rows is the number of rows in a merge's result, or that all ranks
+	// received when it stopped after the exchange.
+	Rows int64 `json:"rows"`
+	// InputBytes is the decoded size of a merge's two tables on all ranks.
+	InputBytes int64 `json:"input_bytes,omitempty"`
+
+	// Bytes is the size of one send/recv message, all its buffers together.
+	Bytes int64 `json:"bytes"`
+	// Pattern is "pingpong" (also when empty), "stream", "bidirectional",
+	// "alltoall" or "matrix".
+	Pattern string `json:"pattern,omitempty"`
+	// Messages is how many messages, over all ranks and directions, one
+	// sample of WallNS covers. Zero means 2: one round trip.
+	Messages int64 `json:"messages,omitempty"`
+
+	// WallNS is each iteration's time, the largest over the ranks. Ping-pong
+	// stores whole round trips. A matrix stores the sum over its links, and
+	// each link its own samples.
+	WallNS []int64 `json:"wall_ns"`
+	// Warmups is the number of untimed iterations before the first sample.
+	Warmups int `json:"warmups,omitempty"`
+	// Phases splits a merge's iterations, in the order of the work.
+	Phases []Phase `json:"phases,omitempty"`
+	// Ranks describes the workers, in rank order.
+	Ranks []Rank `json:"ranks,omitempty"`
+	// Links describes the ordered pairs of different ranks.
+	Links []Link `json:"links,omitempty"`
+	// Ceilings holds plain copies timed in the same launch.
+	Ceilings []Ceiling `json:"ceilings,omitempty"`
+
+	// Machines describes each host once.
+	Machines []Machine `json:"machines,omitempty"`
+	// Versions maps software to its version. The usual keys are
+	// "shufflebench", "commit", "tags", "go", "cuda", "ucx" and "nccl".
+	Versions map[string]string `json:"versions,omitempty"`
+	// Environment holds the variables that steer devices and transports,
+	// such as UCX_TLS. It never holds a secret.
+	Environment map[string]string `json:"environment,omitempty"`
+	// Command repeats the launch: the program, then its arguments, unquoted.
+	Command []string `json:"command,omitempty"`
+	// Started is when the launch began; zero when unknown.
+	Started time.Time `json:"started,omitzero"`
+	// Warnings holds what the benchmark noticed while it ran. Warnings that
+	// follow from the samples are not stored.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// MarshalJSON writes "rows" for a merge and "bytes" for send/recv, even when
+// zero, and "wall_ns" as an array, even when empty.
+func (r Run) MarshalJSON() ([]byte, error) {
+	type fields Run
+	out := struct {
+		fields
+		Rows  *int64 `json:"rows,omitempty"`
+		Bytes *int64 `json:"bytes,omitempty"`
+	}{fields: fields(r)}
+	if r.Benchmark == SendRecv {
+		out.Bytes = &r.Bytes
+	} else {
+		out.Rows = &r.Rows
+	}
+	if out.WallNS == nil {
+		out.WallNS = []int64{}
+	}
+	return json.Marshal(out)
+}
+
+// A Phase is one step of a merge.
+type Phase struct {
+	// Name is "partition", "wait", "exchange", "join" or "spill".
+	Name string `json:"name"`
+	// NS is the phase's time in each iteration, the largest over the ranks.
+	NS []int64 `json:"ns"`
+}
+
+// A Rank is one worker: where it ran and what it did in one iteration.
+type Rank struct {
+	Rank int `json:"rank"`
+	// Host is equal for ranks on one machine, and only for those.
+	Host string `json:"host,omitempty"`
+	// Device is the GPU's model and UUID its identity; empty on the CPU.
+	Device string `json:"device,omitempty"`
+	UUID   string `json:"uuid,omitempty"`
+	// CPUs is the worker's real affinity mask, as in "0-3,8".
+	CPUs string `json:"cpus,omitempty"`
+	// Threads is the number of threads of a host engine; zero otherwise.
+	Threads int `json:"threads,omitempty"`
+
+	// InputRows and ReceivedRows count both tables, before and after the
+	// exchange. ReceivedRows includes the rows that stayed on this rank.
+	InputRows    int64 `json:"input_rows,omitempty"`
+	ReceivedRows int64 `json:"received_rows,omitempty"`
+	OutputRows   int64 `json:"output_rows,omitempty"`
+	// SentBytes and ReceivedBytes count only bytes to and from other ranks.
+	SentBytes     int64 `json:"sent_bytes,omitempty"`
+	ReceivedBytes int64 `json:"received_bytes,omitempty"`
+	// ExchangeNS is this rank's own exchange time in each iteration.
+	ExchangeNS []int64 `json:"exchange_ns,omitempty"`
+
+	// PeakBytes is the most that was in use in the worker's pool at once, and
+	// PoolBytes what the pool had reserved at the end.
+	PeakBytes int64 `json:"peak_bytes,omitempty"`
+	PoolBytes int64 `json:"pool_bytes,omitempty"`
+	// LimitBytes is the device memory limit; zero when there is none.
+	LimitBytes int64 `json:"limit_bytes,omitempty"`
+	// SpilledBytes counts the bytes copied between the device and pinned host
+	// memory, in both directions. SpillNS is the time in each iteration over
+	// which those copies ran, and Rounds the number of pieces joined in turn.
+	SpilledBytes int64   `json:"spilled_bytes,omitempty"`
+	SpillNS      []int64 `json:"spill_ns,omitempty"`
+	Rounds       int     `json:"rounds,omitempty"`
+}
+
+// A Medium is what bytes crossed.
+type Medium string
+
+// The media. HostDevice is only for a [Ceiling]: a copy between pinned host
+// memory and a GPU.
+const (
+	SameGPU    Medium = "same GPU"
+	PeerGPU    Medium = "peer GPU"
+	HostMemory Medium = "host memory"
+	Loopback   Medium = "loopback"
+	Network    Medium = "network"
+	HostDevice Medium = "host-device"
+)
+
+// A Link is the path from one rank to another, and its traffic.
+type Link struct {
+	From      int    `json:"from"`
+	To        int    `json:"to"`
+	Transport string `json:"transport"`
+	Medium    Medium `json:"medium"`
+	// Reason says why this path was chosen. Detail is the transport's own
+	// account of it, such as UCX's lanes.
+	Reason string `json:"reason,omitempty"`
+	Detail string `json:"detail,omitempty"`
+	// Bytes is the traffic that one sample of NS covers: one iteration's.
+	Bytes int64 `json:"bytes"`
+	// NS is the time that Bytes took in each iteration; empty where the
+	// transport cannot time a pair.
+	NS []int64 `json:"ns,omitempty"`
+}
+
+// A Ceiling is a plain copy, timed to show what the memory can do.
+type Ceiling struct {
+	// Medium is SameGPU, PeerGPU, HostMemory or HostDevice.
+	Medium Medium `json:"medium"`
+	// Bytes is the size of the copy, counted once.
+	Bytes int64 `json:"bytes"`
+	// Threads is how many threads shared a host copy; zero when not known.
+	Threads int `json:"threads,omitempty"`
+	// NS is the time of each repetition, however many there were.
+	NS []int64 `json:"ns"`
+}
+
+// A Machine is one host. Fields that could not be read are zero.
+type Machine struct {
+	Host string `json:"host"`
+	// OS is the system and architecture, as in "linux/amd64".
+	OS     string `json:"os,omitempty"`
+	Kernel string `json:"kernel,omitempty"`
+	// CPU is the processor's model and Cores the CPUs that the job may use.
+	CPU   string `json:"cpu,omitempty"`
+	Cores int    `json:"cores,omitempty"`
+	// ClockMHz and FreeBytes are readings at the start of the launch.
+	ClockMHz    int   `json:"clock_mhz,omitempty"`
+	MemoryBytes int64 `json:"memory_bytes,omitempty"`
+	FreeBytes   int64 `json:"free_bytes,omitempty"`
+}
