@@ -41,6 +41,8 @@ type Run struct {
 	Verified bool `json:"verified"`
 	// Error says why the launch failed; empty when it did not.
 	Error string `json:"error,omitempty"`
+	// ExitStatus is the status with which a failed launch ended.
+	ExitStatus int `json:"exit_status,omitempty"`
 
 	// Rows is the number of rows in a merge's result, or that all ranks
 	// received when it stopped after the exchange.
@@ -87,6 +89,9 @@ type Run struct {
 	// Warnings holds what the benchmark noticed while it ran. Warnings that
 	// follow from the samples are not stored.
 	Warnings []string `json:"warnings,omitempty"`
+
+	// File is the path that [Read] took the run from. It is not stored.
+	File string `json:"-"`
 }
 
 // MarshalJSON writes "rows" for a merge and "bytes" for send/recv, even when

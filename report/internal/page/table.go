@@ -1,0 +1,73 @@
+package page
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/renderer"
+	"github.com/olekukonko/tablewriter/tw"
+
+	"github.com/shufflebench/shufflebench/report/internal/units"
+)
+
+// Table adds a table whose rows are as long as its header. A column with
+// nothing in it is left out, and a column of figures is aligned to the right.
+func (p *Page) Table(header []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	escape := Line
+	if p.markdown {
+		escape = markdownText
+	}
+	all := append([][]string{header}, rows...)
+	cells := make([][]string, len(all))
+	var alignment tw.Alignment
+	for column := range header {
+		if !slices.ContainsFunc(rows, func(row []string) bool { return row[column] != "" }) {
+			continue
+		}
+		align := tw.AlignRight
+		if slices.ContainsFunc(rows, func(row []string) bool { return !figure(row[column]) }) {
+			align = tw.AlignLeft
+		}
+		alignment = append(alignment, align)
+		for i, row := range all {
+			cells[i] = append(cells[i], escape(row[column]))
+		}
+	}
+
+	var text strings.Builder
+	table := tablewriter.NewTable(&text,
+		tablewriter.WithRenderer(p.renderer()),
+		tablewriter.WithAlignment(alignment),
+		tablewriter.WithHeaderAutoFormat(tw.Off),
+		tablewriter.WithHeaderAutoWrap(tw.WrapNone),
+		tablewriter.WithRowAutoWrap(tw.WrapNone),
+	)
+	table.Header(cells[0])
+	p.err = errors.Join(p.err, table.Bulk(cells[1:]), table.Render())
+	var lines []string
+	for line := range strings.Lines(text.String()) {
+		lines = append(lines, strings.TrimRight(line, " \n"))
+	}
+	p.block(strings.Join(lines, "\n"))
+}
+
+func (p *Page) renderer() tw.Renderer {
+	if p.markdown {
+		return renderer.NewMarkdown()
+	}
+	return renderer.NewBlueprint(tw.Rendition{
+		Borders:  tw.BorderNone,
+		Symbols:  tw.NewSymbols(tw.StyleASCII),
+		Settings: tw.Settings{Separators: tw.Separators{BetweenColumns: tw.Off}},
+	})
+}
+
+func figure(cell string) bool {
+	cell = strings.TrimLeft(cell, "*!+-< ")
+	return cell == "" || cell == units.None || '0' <= cell[0] && cell[0] <= '9'
+}

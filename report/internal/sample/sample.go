@@ -1,0 +1,58 @@
+// Package sample computes statistics of repeated measurements.
+package sample
+
+import (
+	"math"
+	"slices"
+
+	"github.com/montanaflynn/stats"
+)
+
+// A Sample is a set of measurements in ascending order.
+type Sample []float64
+
+// Of returns the values as a Sample and leaves them as they are.
+func Of[T int64 | float64](values []T) Sample {
+	s := make(Sample, len(values))
+	for i, v := range values {
+		s[i] = float64(v)
+	}
+	slices.Sort(s)
+	return s
+}
+
+// slack keeps a product such as 99.9% of 41,000, which is whole on paper, from
+// being rounded up to the next rank.
+const slack = 1e-10
+
+// Percentile returns the nearest-rank percentile, for p from 0 (the minimum)
+// to 100 (the maximum). It is NaN for an empty sample.
+func (s Sample) Percentile(p float64) float64 {
+	value, _ := stats.PercentileNearestRank(stats.Float64Data(s), max(p-slack, 0))
+	return value
+}
+
+// Median returns the 50th percentile: always a value that was measured.
+func (s Sample) Median() float64 { return s.Percentile(50) }
+
+// Needed returns the fewest samples that tell percentile p from the maximum.
+func Needed(p float64) int { return int(math.Ceil(100/(100-p) - 1e-6)) }
+
+// Rate returns units per second when each of the times, in nanoseconds, moved
+// the given number of units: the total over the total, never a mean of rates.
+// It is 0 when no time was measured.
+func Rate(units float64, ns []int64) float64 {
+	total := Sum(ns)
+	if total <= 0 {
+		return 0
+	}
+	return units * float64(len(ns)) / total * 1e9
+}
+
+// Sum adds up times without overflow.
+func Sum(ns []int64) (total float64) {
+	for _, v := range ns {
+		total += float64(v)
+	}
+	return total
+}

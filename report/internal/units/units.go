@@ -1,0 +1,98 @@
+// Package units formats measurements for people. Sizes and rates are binary:
+// a GiB is 2^30 bytes.
+package units
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// None stands where there is no figure.
+const None = "-"
+
+// Time formats nanoseconds with three significant digits.
+func Time(ns float64) string {
+	switch {
+	case !finite(ns):
+		return None
+	case math.Abs(ns) < 999.5:
+		return fmt.Sprintf("%.0f ns", ns)
+	case math.Abs(ns) < 999.5e3:
+		return threeDigits(ns/1e3) + " µs"
+	case math.Abs(ns) < 999.5e6:
+		return threeDigits(ns/1e6) + " ms"
+	}
+	return threeDigits(ns/1e9) + " s"
+}
+
+// Bytes formats a size. A whole number of its unit has no decimals, so a size
+// shown without any is exact.
+func Bytes(n int64) string {
+	value, unit := binary(float64(n))
+	if value == math.Trunc(value) {
+		return fmt.Sprintf("%.0f %s", value, unit)
+	}
+	return fmt.Sprintf("%.2f %s", value, unit)
+}
+
+// Rate formats bytes per second. Every rate from 0.1 GiB/s up is in GiB/s, so
+// that a column of them can be compared by eye.
+func Rate(bytesPerSecond float64) string {
+	if !finite(bytesPerSecond) || bytesPerSecond <= 0 {
+		return None
+	}
+	if gib := bytesPerSecond / (1 << 30); gib >= 0.1 {
+		return fmt.Sprintf("%.2f GiB/s", gib)
+	}
+	value, unit := binary(bytesPerSecond)
+	return fmt.Sprintf("%.2f %s/s", value, unit)
+}
+
+// Count formats a whole number with thousands separators.
+func Count[T int | int64](n T) string { return humanize.Comma(int64(n)) }
+
+// Plural formats a count and its noun: "1 worker", "2 launches".
+func Plural[T int | int64](n T, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "ch"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return Count(n) + " " + noun
+}
+
+// Percent formats a fraction as a whole percentage, with a decimal below 10%.
+func Percent(fraction float64) string {
+	switch {
+	case !finite(fraction):
+		return None
+	case math.Abs(fraction) < 0.0995:
+		return fmt.Sprintf("%.1f%%", 100*fraction)
+	}
+	return fmt.Sprintf("%.0f%%", 100*fraction)
+}
+
+func binary(value float64) (float64, string) {
+	names := []string{"B", "KiB", "MiB", "GiB", "TiB"}
+	for math.Abs(value) >= 1024 && len(names) > 1 {
+		value, names = value/1024, names[1:]
+	}
+	return value, names[0]
+}
+
+func threeDigits(v float64) string {
+	switch size := math.Abs(v); {
+	case size < 9.995:
+		return fmt.Sprintf("%.2f", v)
+	case size < 99.95:
+		return fmt.Sprintf("%.1f", v)
+	}
+	return fmt.Sprintf("%.0f", v)
+}
+
+func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

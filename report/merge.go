@@ -1,0 +1,168 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/shufflebench/shufflebench/report/internal/page"
+	"github.com/shufflebench/shufflebench/report/internal/sample"
+	"github.com/shufflebench/shufflebench/report/internal/units"
+)
+
+func (p *printer) merge(r *Run) {
+	fields := []page.Field{
+		{Name: "Result", Value: units.Plural(r.Rows, "row") + ", verified"},
+		{Name: "Time", Value: r.mergeTime()},
+		{Name: "Throughput", Value: r.mergeThroughput()},
+		{Name: "Bandwidth", Value: r.mergeBandwidth()},
+	}
+	fields = append(fields, r.copySpeeds()...)
+	p.Fields(append(fields,
+		page.Field{Name: "Peak memory", Value: r.mergeMemory()},
+		page.Field{Name: "Spilled", Value: r.spill()},
+		page.Field{Name: "Imbalance", Value: r.mergeImbalance()},
+		page.Field{Name: "Settings", Value: pairs(r.Params, "=")})...)
+	p.phases(r)
+	p.ranks(r)
+	p.paths(r, r.exchangeNS())
+	p.pairs(r)
+	if p.iterations {
+		p.mergeIterations(r)
+	}
+}
+
+func (r *Run) mergeTime() string {
+	text := fmt.Sprintf("%s (p50 of %s", units.Time(r.Percentile(50)), units.Plural(len(r.WallNS), "iteration"))
+	if r.Warmups > 0 {
+		text += " after " + units.Plural(r.Warmups, "warm-up")
+	}
+	return text + ")"
+}
+
+func (r *Run) mergeThroughput() string {
+	if r.Throughput() == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s (%s of input)", units.Rate(r.Throughput()), units.Bytes(r.InputBytes))
+}
+
+func (r *Run) mergeBandwidth() string {
+	switch {
+	case r.Workers == 1:
+		return "none: one worker sends nothing"
+	case len(r.Ranks) == 0:
+		return ""
+	case r.Bandwidth() == 0:
+		return "none: no bytes went to another rank"
+	}
+	sent := r.total(func(k Rank) int64 { return k.SentBytes })
+	return fmt.Sprintf("%s in all (%s)", units.Rate(r.Bandwidth()), list(r.Media(), units.Bytes(sent)+" sent to other ranks"))
+}
+
+func (r *Run) mergeMemory() string {
+	peak := r.PeakBytes()
+	switch {
+	case peak == 0:
+		return ""
+	case r.InputBytes == 0:
+		return units.Bytes(peak) + " in all pools"
+	}
+	return fmt.Sprintf("%s in all pools, %.2f times the input", units.Bytes(peak), float64(peak)/float64(r.InputBytes))
+}
+
+// spill gives the speed twice: copies overlap other work, so their own time
+// alone would not tell how much of the iteration the link stood idle.
+func (r *Run) spill() string {
+	spilled := r.total(func(k Rank) int64 { return k.SpilledBytes })
+	if spilled == 0 {
+		return ""
+	}
+	speed := func(ns []int64, when string) string {
+		rate := sample.Rate(float64(spilled), ns)
+		if rate == 0 {
+			return ""
+		}
+		text := "; " + units.Rate(rate) + " " + when
+		if pinned, ok := r.ceiling(HostDevice); ok {
+			text += fmt.Sprintf(" (%s of the plain host-device copy)", units.Percent(rate/pinned.Bandwidth()))
+		}
+		return text
+	}
+	text := units.Bytes(spilled) + " to and from pinned host memory"
+	if rounds := slices.MaxFunc(r.Ranks, func(a, b Rank) int { return cmp.Compare(a.Rounds, b.Rounds) }).Rounds; rounds > 0 {
+		text += " in " + units.Plural(rounds, "round")
+	}
+	return text + speed(r.slowest(func(k Rank) []int64 { return k.SpillNS }), "while copying") + speed(r.WallNS, "over the whole iteration")
+}
+
+func (r *Run) mergeImbalance() string {
+	received := r.imbalance(func(k Rank) int64 { return k.ReceivedRows })
+	if len(r.Ranks) < 2 || received == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("largest rank over the mean: %.2f for received rows", received)
+	if output := r.imbalance(func(k Rank) int64 { return k.OutputRows }); output > 0 {
+		text += fmt.Sprintf(", %.2f for output rows", output)
+	}
+	return text
+}
+
+func (p *printer) phases(r *Run) {
+	ps := percentiles{50, 90, 95, 99}
+	var rows [][]string
+	for _, phase := range append([]Phase{{"iteration", r.WallNS}}, r.Phases...) {
+		rows = append(rows, append([]string{phase.Name}, ps.cells(sample.Of(phase.NS))...))
+	}
+	p.Table(append([]string{"slowest rank"}, ps.header()...), rows)
+	p.starNote(ps, len(r.WallNS))
+}
+
+func (p *printer) ranks(r *Run) {
+	severalHosts := len(distinct(r.Ranks, func(k Rank) string { return k.Host })) > 1
+	var rows [][]string
+	for _, k := range r.Ranks {
+		var host, sent, received, bandwidth string
+		if severalHosts {
+			host = k.Host
+		}
+		if r.Workers > 1 {
+			sent, received = units.Bytes(k.SentBytes), units.Bytes(k.ReceivedBytes)
+			bandwidth = units.Rate(sample.Rate(float64(k.SentBytes), k.ExchangeNS))
+		}
+		rows = append(rows, []string{
+			strconv.Itoa(k.Rank), host, units.Count(k.InputRows), units.Count(k.ReceivedRows), units.Count(k.OutputRows),
+			sent, received, bandwidth, bytesIfAny(k.PeakBytes), bytesIfAny(k.LimitBytes), bytesIfAny(k.SpilledBytes),
+		})
+	}
+	p.Table([]string{"rank", "host", "input rows", "received rows", "output rows",
+		"sent", "received", "bandwidth", "peak memory", "limit", "spilled"}, rows)
+}
+
+func (p *printer) mergeIterations(r *Run) {
+	header := []string{"iteration", "time", "throughput"}
+	for _, phase := range r.Phases {
+		header = append(header, phase.Name)
+	}
+	var rows [][]string
+	for i, ns := range r.WallNS {
+		row := []string{strconv.Itoa(i), units.Time(float64(ns)), units.Rate(sample.Rate(float64(r.InputBytes), r.WallNS[i:i+1]))}
+		for _, phase := range r.Phases {
+			cell := units.None
+			if i < len(phase.NS) {
+				cell = units.Time(float64(phase.NS[i]))
+			}
+			row = append(row, cell)
+		}
+		rows = append(rows, row)
+	}
+	p.Table(header, rows)
+}
+
+func bytesIfAny(n int64) string {
+	if n == 0 {
+		return ""
+	}
+	return units.Bytes(n)
+}

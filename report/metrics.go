@@ -1,0 +1,138 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/shufflebench/shufflebench/report/internal/sample"
+)
+
+// Failed reports whether the run ended in an error or was not verified.
+func (r *Run) Failed() bool { return !r.Verified || r.Error != "" }
+
+// Times returns the figure that is reported for each iteration, in
+// nanoseconds and in order: half the round trip for ping-pong, and WallNS for
+// everything else.
+func (r *Run) Times() []float64 {
+	divisor := 1.0
+	if r.pingPong() {
+		divisor = r.messages()
+	}
+	times := make([]float64, len(r.WallNS))
+	for i, ns := range r.WallNS {
+		times[i] = float64(ns) / divisor
+	}
+	return times
+}
+
+// Percentile returns the nearest-rank percentile of [Run.Times], for p from 0
+// (the minimum) to 100 (the maximum). It is NaN for a run with no samples.
+func (r *Run) Percentile(p float64) float64 { return sample.Of(r.Times()).Percentile(p) }
+
+// Throughput returns a merge's input bytes per second: all iterations' bytes
+// over all iterations' time. It is 0 for send/recv.
+func (r *Run) Throughput() float64 { return sample.Rate(float64(r.InputBytes), r.WallNS) }
+
+// Bandwidth returns the bytes per second that all ranks together sent to other
+// ranks: all iterations' bytes over all iterations' time. For a merge that is
+// the exchange time of the slowest rank. It is 0 when nothing was sent.
+func (r *Run) Bandwidth() float64 {
+	if r.Benchmark == SendRecv {
+		return sample.Rate(float64(r.Bytes)*r.messages(), r.WallNS)
+	}
+	return sample.Rate(float64(r.total(func(k Rank) int64 { return k.SentBytes })), r.exchangeNS())
+}
+
+// Media names what the run's bytes crossed between ranks, as in "same GPU" or
+// "host memory and network". It is empty when the run has no links.
+func (r *Run) Media() string { return media(r.Links) }
+
+// PeakBytes returns the sum of the ranks' peak pool use.
+func (r *Run) PeakBytes() int64 { return r.total(func(k Rank) int64 { return k.PeakBytes }) }
+
+// Bandwidth returns the link's bytes per second, or 0 if it was not timed.
+func (l Link) Bandwidth() float64 { return sample.Rate(float64(l.Bytes), l.NS) }
+
+// Bandwidth returns the copy's bytes per second, each byte counted once.
+func (c Ceiling) Bandwidth() float64 { return sample.Rate(float64(c.Bytes), c.NS) }
+
+func (r *Run) pattern() string { return cmp.Or(r.Pattern, "pingpong") }
+
+func (r *Run) pingPong() bool { return r.Benchmark == SendRecv && r.pattern() == "pingpong" }
+
+func (r *Run) messages() float64 { return float64(cmp.Or(r.Messages, 2)) }
+
+func (r *Run) total(field func(Rank) int64) (sum int64) {
+	for _, rank := range r.Ranks {
+		sum += field(rank)
+	}
+	return sum
+}
+
+// exchangeNS returns the slowest rank's exchange time in each iteration.
+func (r *Run) exchangeNS() []int64 {
+	if i := slices.IndexFunc(r.Phases, func(p Phase) bool { return p.Name == "exchange" }); i >= 0 {
+		return r.Phases[i].NS
+	}
+	return r.slowest(func(k Rank) []int64 { return k.ExchangeNS })
+}
+
+// slowest returns the largest of the ranks' samples in each iteration.
+func (r *Run) slowest(field func(Rank) []int64) []int64 {
+	var largest []int64
+	for _, rank := range r.Ranks {
+		for i, ns := range field(rank) {
+			if i == len(largest) {
+				largest = append(largest, 0)
+			}
+			largest[i] = max(largest[i], ns)
+		}
+	}
+	return largest
+}
+
+// imbalance returns the largest rank's count over the mean: 1 when the work is
+// even, the number of ranks when one has it all, and 0 when there is none.
+func (r *Run) imbalance(field func(Rank) int64) float64 {
+	var largest int64
+	for _, rank := range r.Ranks {
+		largest = max(largest, field(rank))
+	}
+	if largest == 0 {
+		return 0
+	}
+	return float64(largest) * float64(len(r.Ranks)) / float64(r.total(field))
+}
+
+// betweenHosts reports whether a link leaves its host.
+func (r *Run) betweenHosts(l Link) bool {
+	if min(l.From, l.To) < 0 || max(l.From, l.To) >= len(r.Ranks) {
+		return l.Medium == Network
+	}
+	return l.Medium == Network || r.Ranks[l.From].Host != r.Ranks[l.To].Host
+}
+
+func (r *Run) ceiling(medium Medium) (Ceiling, bool) {
+	i := slices.IndexFunc(r.Ceilings, func(c Ceiling) bool { return c.Medium == medium && c.Bandwidth() > 0 })
+	if i < 0 {
+		return Ceiling{}, false
+	}
+	return r.Ceilings[i], true
+}
+
+func media(links []Link) string {
+	return strings.Join(distinct(links, func(l Link) string { return string(l.Medium) }), " and ")
+}
+
+// distinct returns the different non-empty names of the items, sorted.
+func distinct[T any](items []T, name func(T) string) []string {
+	var names []string
+	for _, item := range items {
+		if n := name(item); n != "" && !slices.Contains(names, n) {
+			names = append(names, n)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

@@ -1,0 +1,99 @@
+package report
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/shufflebench/shufflebench/report/internal/page"
+	"github.com/shufflebench/shufflebench/report/internal/sample"
+	"github.com/shufflebench/shufflebench/report/internal/units"
+)
+
+// sweep prints send/recv runs that differ only in size.
+func (p *printer) sweep(runs []Run) {
+	first := &runs[0]
+	p.Fields(
+		page.Field{Name: "Result", Value: "verified"},
+		page.Field{Name: "Medium", Value: first.Media()},
+		page.Field{Name: "Latency", Value: first.latencyMeaning()},
+		page.Field{Name: "CPUs", Value: first.affinity()},
+		page.Field{Name: "Settings", Value: pairs(first.Params, "=")})
+
+	ps := percentiles{50, 90, 99, 99.9}
+	fewest := math.MaxInt
+	batched := !first.pingPong() && slices.ContainsFunc(runs, func(r Run) bool { return r.messages() > 1 })
+	var rows [][]string
+	for _, r := range runs {
+		var messages, plainCopy string
+		if batched {
+			messages = units.Count(int64(r.messages()))
+		}
+		if c, ok := r.nearestCeiling(); ok {
+			plainCopy = units.Rate(c.Bandwidth())
+		}
+		row := append([]string{units.Bytes(r.Bytes), units.Count(len(r.WallNS)), messages}, ps.cells(sample.Of(r.Times()))...)
+		rows = append(rows, append(row, units.Rate(r.Bandwidth()), messageRate(sample.Rate(r.messages(), r.WallNS)), plainCopy))
+		fewest = min(fewest, len(r.WallNS))
+	}
+	p.Table(slices.Concat([]string{"size", "samples", "batch"}, ps.header(), []string{"bandwidth", "messages/s", "plain copy"}), rows)
+	p.starNote(ps, fewest)
+	p.paths(first, nil)
+	for i := range runs {
+		if runs[i].Pattern == "matrix" {
+			p.pairs(&runs[i])
+		}
+		if p.iterations {
+			p.sendRecvIterations(&runs[i])
+		}
+	}
+}
+
+func (r *Run) latencyMeaning() string {
+	switch r.pattern() {
+	case "pingpong":
+		return "half the round trip"
+	case "matrix":
+		return "the time of one turn for every pair; bandwidth is that of one pair at a time"
+	}
+	return "the time until a whole batch of messages has arrived; bandwidth counts all ranks and directions"
+}
+
+// affinity lists the ranks' CPU masks, or the one that they share.
+func (r *Run) affinity() string {
+	if masks := distinct(r.Ranks, func(k Rank) string { return k.CPUs }); len(masks) < 2 {
+		return list(masks...)
+	}
+	var parts []string
+	for _, k := range r.Ranks {
+		parts = append(parts, "rank "+strconv.Itoa(k.Rank)+" on "+k.CPUs)
+	}
+	return list(parts...)
+}
+
+// nearestCeiling prefers a copy across what the messages crossed.
+func (r *Run) nearestCeiling() (Ceiling, bool) {
+	for _, medium := range []Medium{Medium(r.Media()), SameGPU, PeerGPU, HostMemory, HostDevice} {
+		if c, ok := r.ceiling(medium); ok {
+			return c, true
+		}
+	}
+	return Ceiling{}, false
+}
+
+func (p *printer) sendRecvIterations(r *Run) {
+	p.Caption("Iterations at " + units.Bytes(r.Bytes))
+	var rows [][]string
+	for i, ns := range r.Times() {
+		rate := sample.Rate(float64(r.Bytes)*r.messages(), r.WallNS[i:i+1])
+		rows = append(rows, []string{strconv.Itoa(i), units.Time(ns), units.Rate(rate)})
+	}
+	p.Table([]string{"iteration", "latency", "bandwidth"}, rows)
+}
+
+func messageRate(perSecond float64) string {
+	if perSecond < 100 {
+		return strconv.FormatFloat(perSecond, 'f', 2, 64)
+	}
+	return units.Count(int64(math.Round(perSecond)))
+}
