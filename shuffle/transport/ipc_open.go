@@ -1,0 +1,145 @@
+package transport
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/shufflebench/shufflebench/internal/slab"
+	"github.com/shufflebench/shufflebench/shuffle/group"
+)
+
+// An invitation is the first record on a link's socket. The descriptor of the
+// sender's mailbox comes with it.
+type invitation struct {
+	Rings int64       // in the mailbox
+	Ring  int64       // the one that the reader is to write to
+	Probe slab.Handle // GPU memory for the reader to try; zero without a GPU
+}
+
+func openIPC(s *setup, peers []group.Rank) (Transport, error) {
+	failed := pairErrors{}
+	var near []group.Rank
+	for _, peer := range peers {
+		switch {
+		case !s.sameMachine(s.group.Rank(), peer):
+			failed[peer] = errors.New("they are on different hosts or in different network namespaces; use auto, tcp or ucx")
+		case (s.device == nil) != (s.sites[peer].GPU == ""):
+			failed[peer] = errors.New("only one of them has a GPU; use auto or tcp")
+		default:
+			near = append(near, peer)
+		}
+	}
+	sockets, unreached, err := connect(s, "unix", "@shufflebench-"+rand.Text(), near)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(failed, unreached)
+
+	t := &ipc{
+		setup: s, pacer: pacer{group: s.group, spin: s.maySpin()}, copier: copier{threads: s.options.Threads},
+		peers: len(sockets), links: make([]*ipcLink, s.group.Size()),
+	}
+	for peer, socket := range sockets {
+		t.links[peer] = &ipcLink{peer: peer, socket: socket}
+	}
+	probe, err := t.invite()
+	if err != nil {
+		err = errors.Join(err, t.Close()) // which tells the peers
+	} else {
+		t.acceptAll(failed)
+	}
+	// The probe must outlive the peers' use of it.
+	_, barrierErr := s.group.Barrier()
+	if probe != nil {
+		barrierErr = errors.Join(barrierErr, probe.Free())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if barrierErr != nil {
+		return nil, errors.Join(barrierErr, t.Close())
+	}
+	return t, failed.orNil()
+}
+
+// invite makes this rank's mailbox and offers it to every peer. It returns the
+// GPU memory that it offered for a trial, if any, even with an error.
+func (t *ipc) invite() (probe *slab.Slab, err error) {
+	if t.peers == 0 {
+		return nil, nil
+	}
+	letter := invitation{Rings: int64(t.peers)}
+	if t.device != nil {
+		if t.stream, err = t.device.NewStream(); err != nil {
+			return nil, err
+		}
+		if probe, err = slab.New(slab.GPU, t.device, bouncePage, true); err != nil {
+			return nil, fmt.Errorf("allocating GPU memory to try CUDA IPC with: %w", err)
+		}
+		if letter.Probe, _, err = probe.Export(); err != nil {
+			return probe, fmt.Errorf("CUDA IPC is not available: %w", err)
+		}
+	}
+	var file int
+	if t.mailbox, file, err = newMailbox(letter.Rings); err != nil {
+		return probe, err
+	}
+	defer closeFile(file)
+	for _, l := range t.links {
+		if l == nil {
+			continue
+		}
+		l.in = receiver{ring: t.mailbox.ring(letter.Ring), mappings: map[uint64]mapping{}}
+		// A peer that has given up is found out when its own invitation is read.
+		if err := writeRecord(l.socket, &letter, file); err != nil && !errors.Is(err, unix.EPIPE) {
+			return probe, fmt.Errorf("passing shared memory to rank %d: %w", l.peer, err)
+		}
+		letter.Ring++
+	}
+	return probe, nil
+}
+
+// acceptAll completes the links, and adds those that it cannot to failed.
+func (t *ipc) acceptAll(failed pairErrors) {
+	for _, l := range t.links {
+		if l == nil {
+			continue
+		}
+		if err := t.accept(l); err != nil {
+			failed[l.peer] = err
+		}
+		t.group.Progress()
+	}
+}
+
+func (t *ipc) accept(l *ipcLink) error {
+	var letter invitation
+	file, err := readRecord(l.socket, &letter)
+	for ; errors.Is(err, unix.EAGAIN) && t.group.Err() == nil; file, err = readRecord(l.socket, &letter) {
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(l.socket), Events: unix.POLLIN}}, int(napTime.Milliseconds()))
+	}
+	if err != nil {
+		return fmt.Errorf("receiving shared memory from rank %d: %w", l.peer, err)
+	}
+	defer closeFile(file)
+	if l.mailbox, err = mapMailbox(file, letter.Rings); err != nil {
+		return fmt.Errorf("mapping the shared memory of rank %d: %w", l.peer, err)
+	}
+	if letter.Ring < 0 || letter.Ring >= letter.Rings {
+		return fmt.Errorf("rank %d offered ring %d of %d", l.peer, letter.Ring, letter.Rings)
+	}
+	l.out = sender{ring: l.mailbox.ring(letter.Ring), exported: map[uint64]*slab.Slab{}}
+	if t.device == nil {
+		return nil
+	}
+	trial, err := slab.Import(letter.Probe, -1, t.device)
+	if err != nil {
+		return fmt.Errorf("%w (CUDA IPC needs both GPUs visible to both ranks, peer access between them, "+
+			"and in containers shared IPC and PID namespaces)", err)
+	}
+	return trial.Close()
+}

@@ -1,0 +1,119 @@
+package transport
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net"
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/shufflebench/shufflebench/internal/cuda"
+	"github.com/shufflebench/shufflebench/shuffle/group"
+)
+
+// processToken tells this process from every other. A process ID would not:
+// it repeats across PID namespaces.
+var processToken = rand.Text()
+
+// A site is what a rank tells the others about itself before any connects.
+type site struct {
+	Transport string // the name it was asked to open
+	Process   string
+	GPU       string // UUID; empty for a rank without one
+	CPUs      unix.CPUSet
+}
+
+// A setup is what every transport is opened from.
+type setup struct {
+	group   *group.Group
+	options Options
+	device  *cuda.Device // nil for host buffers only
+	sites   []site       // by rank
+
+	// dial makes the connections of ipc and tcp. Tests put failures here.
+	dial func(peer group.Rank, network, address string, timeout time.Duration) (net.Conn, error)
+}
+
+// newSetup is collective.
+func newSetup(g *group.Group, o Options) (*setup, error) {
+	s := &setup{group: g, options: o, device: (*cuda.Device)(o.Device)}
+	s.dial = func(_ group.Rank, network, address string, timeout time.Duration) (net.Conn, error) {
+		return net.DialTimeout(network, address, timeout)
+	}
+	mine := site{Transport: o.Name, Process: processToken}
+	if s.device != nil {
+		mine.GPU = s.device.Info().UUID
+	}
+	// A mask that cannot be read stays empty, which only turns spinning off.
+	_ = unix.SchedGetaffinity(0, &mine.CPUs)
+	var err error
+	s.sites, err = gather(g, mine)
+	return s, err
+}
+
+// gather returns every rank's value, by rank. It is collective.
+func gather[T any](g *group.Group, mine T) ([]T, error) {
+	encoded, err := json.Marshal(mine)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := g.AllGather(encoded)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]T, len(parts))
+	for rank, part := range parts {
+		if err := json.Unmarshal(part, &all[rank]); err != nil {
+			return nil, fmt.Errorf("rank %d is not opening a transport in step with the others: %w", rank, err)
+		}
+	}
+	return all, nil
+}
+
+func (s *setup) sameMachine(a, b group.Rank) bool {
+	return s.group.Member(a).Machine == s.group.Member(b).Machine
+}
+
+// directMedium is what lies between this rank's buffers and peer's for a
+// transport that takes the shortest way.
+func (s *setup) directMedium(peer group.Rank) Medium {
+	mine, theirs := s.sites[s.group.Rank()].GPU, s.sites[peer].GPU
+	switch {
+	case !s.sameMachine(s.group.Rank(), peer):
+		return Network
+	case mine == "" || theirs == "":
+		return HostMemory
+	case mine == theirs:
+		return SameGPU
+	}
+	return PeerGPU
+}
+
+// maySpin reports whether the ranks on this machine have a CPU each. If they
+// do not, a rank that polls takes the CPU from the one that it waits for.
+// It also counts the masks, since ranks may have been pinned after joining.
+func (s *setup) maySpin() bool {
+	var cpus unix.CPUSet
+	neighbours, goroutines := 0, 0
+	for i, other := range s.sites {
+		if !s.sameMachine(s.group.Rank(), group.Rank(i)) {
+			continue
+		}
+		neighbours++
+		if other.Process == processToken {
+			goroutines++
+		}
+		for word := range cpus {
+			cpus[word] |= other.CPUs[word]
+		}
+	}
+	return !s.group.Crowded() && neighbours <= cpus.Count() && goroutines <= runtime.GOMAXPROCS(0)
+}
+
+// describe names a rank in an error.
+func describe(g *group.Group, rank group.Rank) string {
+	return fmt.Sprintf("rank %d on %s", rank, g.Member(rank).Host)
+}

@@ -1,0 +1,85 @@
+package transport
+
+import (
+	"fmt"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/shufflebench/shufflebench/shuffle/group"
+)
+
+const (
+	// spinTime is how long a rank with a CPU of its own polls before it
+	// sleeps. Waking takes tens of microseconds, so a wait that is longer than
+	// this is lengthened by a few percent at most.
+	spinTime = 2 * time.Millisecond
+
+	// yieldTime is how often a polling rank offers its CPU, in case another
+	// program has pushed its peer onto the same one.
+	yieldTime = 20 * time.Microsecond
+
+	// napTime bounds one sleep, and so how late an abort is noticed.
+	napTime = 20 * time.Millisecond
+
+	// lossGrace is how long a rank that lost a peer waits for the group to say
+	// why. The peer's own failure makes a better report than a closed socket.
+	lossGrace = 500 * time.Millisecond
+
+	pollsPerClockRead = 16
+)
+
+var epoch = time.Now()
+
+// now is time.Now at half the price: it reads only the monotonic clock.
+func now() time.Time { return epoch.Add(time.Since(epoch)) }
+
+// A pacer tells a polling loop when to stop spinning. When to give up is for
+// the group's watchdog to say, so a loop looks at the group before each sleep.
+type pacer struct {
+	group *group.Group
+	spin  bool
+
+	polls              int           // fruitless polls in a row
+	idleSince, yielded time.Duration // since epoch
+	idleFor            time.Duration // as of the last clock read
+}
+
+// progressed records a poll that moved data.
+func (p *pacer) progressed() {
+	p.polls, p.idleFor = 0, 0
+	p.group.Progress()
+}
+
+// tired records a fruitless poll, and reports whether to sleep before the next.
+func (p *pacer) tired() bool {
+	p.polls++
+	spinning := p.spin && p.idleFor < spinTime
+	if spinning && p.polls%pollsPerClockRead != 0 {
+		return false
+	}
+	t := time.Since(epoch)
+	if p.polls == 1 || p.spin && p.polls == pollsPerClockRead {
+		p.idleSince, p.yielded = t, t
+	}
+	p.idleFor = t - p.idleSince
+	if spinning && t-p.yielded > yieldTime {
+		p.yielded = t
+		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+	}
+	return !spinning
+}
+
+// lost returns the error for a peer that went away in mid-exchange.
+func lost(g *group.Group, peer group.Rank, cause error) error {
+	grace := time.NewTimer(lossGrace)
+	defer grace.Stop()
+	select {
+	case <-g.Done():
+		if err := g.Err(); err != nil {
+			return err
+		}
+	case <-grace.C:
+	}
+	return fmt.Errorf("rank %d lost its connection to %s: %w", g.Rank(), describe(g, peer), cause)
+}
