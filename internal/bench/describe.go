@@ -1,0 +1,132 @@
+package bench
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/shufflebench/shufflebench/internal/affinity"
+	"github.com/shufflebench/shufflebench/internal/cuda"
+	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/shuffle/group"
+)
+
+var (
+	// steering matches the variables that change what a run measures.
+	steering = regexp.MustCompile(`^(UCX_|NCCL_|CUDA_(VISIBLE_DEVICES|DEVICE_|LAUNCH_BLOCKING|MODULE_LOADING|MPS_)|GO(MAXPROCS|GC|MEMLIMIT|DEBUG)$)`)
+	private  = regexp.MustCompile(`SECRET|TOKEN|PASS|CREDENTIAL`)
+)
+
+// Account is one rank's own figures.
+type Account struct {
+	// Rank holds the figures; Describe adds who and where the rank is.
+	Rank report.Rank
+	// Links holds the links that this rank reports on; see [Rank.Link].
+	Links []report.Link
+}
+
+// Link describes the path between this rank and another, one of from and to,
+// with no figures yet.
+func (r *Rank) Link(from, to group.Rank) report.Link {
+	peer := from
+	if peer == r.Group.Rank() {
+		peer = to
+	}
+	path := r.Transport.Path(peer)
+	return report.Link{
+		From: int(from), To: int(to),
+		Transport: path.Transport, Medium: report.Medium(path.Medium), Reason: path.Reason, Detail: path.Detail,
+	}
+}
+
+// Describe gathers every rank's account into a run that has the type, transport,
+// ranks, links, machines, versions, environment and warnings. It is collective.
+// Only on rank 0 does the run hold what was gathered, which grows with the square
+// of the number of ranks.
+func (r *Rank) Describe(mine Account) (report.Run, error) {
+	r.Group.Enter("report")
+	type statement struct {
+		Account
+		Machine  report.Machine
+		Warnings []string
+	}
+	mine.Rank.Rank = int(r.Group.Rank())
+	mine.Rank.Host = r.Group.Member(r.Group.Rank()).Host
+	mine.Rank.CPUs = affinity.Format(r.site().CPUs)
+	run := report.Run{Type: CPU, Workers: r.Group.Size(), Versions: r.versions(), Environment: environment()}
+	if gpu := r.site().GPU; gpu != nil {
+		run.Type, mine.Rank.Device, mine.Rank.UUID = GPU, gpu.Name, gpu.UUID
+	}
+	machine := r.machine
+	machine.Host = mine.Rank.Host
+
+	all, err := gather(r.Group, statement{mine, machine, r.warnings}, r.Group.Rank() == 0)
+	if err != nil {
+		return report.Run{}, err
+	}
+	for _, s := range all {
+		run.Ranks = append(run.Ranks, s.Rank)
+		run.Links = append(run.Links, s.Links...)
+		if !slices.ContainsFunc(run.Machines, func(m report.Machine) bool { return m.Host == s.Machine.Host }) {
+			s.Machine.Cores = r.cpusOfHost(s.Machine.Host)
+			run.Machines = append(run.Machines, s.Machine)
+		}
+		for _, w := range s.Warnings {
+			if !slices.Contains(run.Warnings, w) {
+				run.Warnings = append(run.Warnings, w)
+			}
+		}
+	}
+	slices.SortStableFunc(run.Links, func(a, b report.Link) int { return (a.From-b.From)*run.Workers + a.To - b.To })
+	run.Transport = r.transportName(run.Links)
+	return run, nil
+}
+
+// cpusOfHost counts the CPUs that any rank on host may use.
+func (r *Rank) cpusOfHost(host string) int {
+	cpus := map[int]bool{}
+	for rank, s := range r.sites {
+		if r.Group.Member(group.Rank(rank)).Host == host {
+			for _, cpu := range s.CPUs {
+				cpus[cpu] = true
+			}
+		}
+	}
+	return len(cpus)
+}
+
+// transportName says what carried the bytes; a lone worker has no links.
+func (r *Rank) transportName(links []report.Link) string {
+	var names []string
+	for _, l := range links {
+		names = append(names, l.Transport)
+	}
+	if len(names) == 0 {
+		return "none"
+	}
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), "+")
+}
+
+func (r *Rank) versions() map[string]string {
+	b := ThisBuild()
+	versions := map[string]string{"shufflebench": b.Version, "commit": b.Commit, "tags": b.Tags, "go": b.Go}
+	if r.Device != nil {
+		versions["binding"] = cuda.Binding
+		if driver, err := cuda.DriverVersion(); err == nil {
+			versions["cuda"] = driver
+		}
+	}
+	return versions
+}
+
+func environment() map[string]string {
+	variables := map[string]string{}
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); steering.MatchString(name) && !private.MatchString(name) {
+			variables[name] = value
+		}
+	}
+	return variables
+}
