@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/shuffle/transport"
+)
+
+// Benchmark is a benchmark command: the flags that both have, and the
+// coordinator's side of a run.
+//
+// A command defines its own flags, then calls CommonFlags, Parse and Launch.
+type Benchmark struct {
+	*Flags
+	// Settings is for the workers, and complete after Parse.
+	Settings bench.Settings
+	Timeout  time.Duration
+	Print    report.PrintOptions
+
+	json           string
+	stdout, stderr io.Writer
+}
+
+// NewBenchmark returns the command called name, with no flags yet.
+func NewBenchmark(name, about string, stdout, stderr io.Writer) *Benchmark {
+	return &Benchmark{
+		Flags:    NewFlags(name, about),
+		Settings: bench.Settings{Transport: transport.Auto},
+		Timeout:  time.Minute,
+		stdout:   stdout,
+		stderr:   stderr,
+	}
+}
+
+// PlacementFlags defines --devs, --chunks-per-dev, --num-workers and --type.
+func (b *Benchmark) PlacementFlags(p *bench.Placement) {
+	p.Type = bench.Auto
+	b.Section("Workers")
+	b.Choice(&p.Type, "type", "t", "`TYPE` of memory and engine: gpu, cpu, or auto for a GPU if there is one", bench.Auto, bench.GPU, bench.CPU)
+	b.List(&p.Devices, "devs", "d", "comma-separated `LIST` of GPUs, by index or UUID; workers take them in turn")
+	b.Between(&p.PerDevice, "chunks-per-dev", "", 1, bench.MaxWorkers, "`N` workers on each GPU; without --devs, on GPU 0 or on the CPU")
+	b.Between(&p.Workers, "num-workers", "", 1, bench.MaxWorkers, "`W` workers in the whole job (default: one for each visible GPU, at least 2)")
+}
+
+// CommonFlags defines the flags of both benchmarks.
+func (b *Benchmark) CommonFlags() {
+	s := &b.Settings
+	b.Section("Transport")
+	b.Choice(&s.Transport, "transport", "", "`NAME` of the transport: ipc, tcp, ucx, nccl, or auto to choose for each pair",
+		transport.Auto, transport.IPC, transport.TCP, transport.UCX, transport.NCCL)
+	b.Alias("protocol", "transport")
+	b.Text(&s.UCX.NetDevices, "net-devices", "", "`LIST` of network devices for UCX, as in UCX_NET_DEVICES")
+	b.Switch(&s.UCX.ActiveMessages, "enable-am", "", "use UCX's active messages in place of tag matching")
+	b.Switch(&s.UCX.ErrorHandling, "error-handling", "", "have UCX report a failed peer, which rules out some of its lanes")
+	Value(b.Flags, &s.UCX.ErrorHandling, "no-error-handling", "", "", "the opposite, and the default", func(text string) (bool, error) {
+		off, err := strconv.ParseBool(text)
+		return !off, err
+	})
+	b.Lookup("no-error-handling").NoOptDefVal = "true"
+	b.Duration(&b.Timeout, "timeout", "", "longest `DURATION` to wait with no progress")
+
+	b.Section("Memory pool")
+	b.Size(&s.InitialPool, "rmm-init-pool-size", "", "first `SIZE` of each worker's pool, which may grow (default: what the job needs)")
+	b.Alias("rmm-pool-size", "rmm-init-pool-size")
+	b.Size(&s.MaximumPool, "rmm-maximum-pool-size", "", "`SIZE` past which a worker's pool does not grow")
+	b.Switch(&s.NoPool, "disable-rmm-pool", "", "allocate every buffer by itself, so that sanitizers see overruns")
+
+	b.Section("Results")
+	b.Text(&b.json, "json", "", "write the result `FILE`; - is standard output, in place of the report")
+	b.Switch(&b.Print.Markdown, "markdown", "", "print the report as Markdown")
+	b.Text(&s.Profile, "profile", "", "write a pprof profile of each worker's timed part to `FILE`.RANK")
+	b.Switch(&s.CUDAProfile, "cuda-profile", "", "start and stop the CUDA profiler around the timed part")
+
+	b.Ignore("collect-garbage", false, "buffers come from a pool, not from a garbage collector")
+	b.Ignore("report-gil-contention", false, "there is no interpreter lock")
+	b.Ignore("asyncio-wait", false, "there is no event loop")
+	b.Ignore("progress-mode", true, "a worker drives its transport while it waits")
+}
+
+// Parse reads the command line, and refuses common flags that contradict each other.
+func (b *Benchmark) Parse(args []string) error {
+	if err := b.Flags.Parse(args, b.stdout, b.stderr); err != nil {
+		return err
+	}
+	s := &b.Settings
+	ucxFlag := b.FirstGiven("net-devices", "enable-am", "error-handling", "no-error-handling")
+	if s.Transport == transport.Auto && (ucxFlag != "" || os.Getenv("UCX_TLS") != "") {
+		s.Transport = transport.UCX
+	}
+	switch {
+	case ucxFlag != "" && s.Transport != transport.UCX:
+		return exit.Errorf(exit.BadInput, "--%s is a UCX setting, but the transport is %s; drop one of them", ucxFlag, s.Transport)
+	case s.NoPool && s.InitialPool > 0:
+		return exit.Errorf(exit.BadInput, "--rmm-init-pool-size sizes the pool that --disable-rmm-pool turns off; drop one of them")
+	case s.MaximumPool > 0 && s.InitialPool > s.MaximumPool:
+		return exit.Errorf(exit.BadInput, "--rmm-init-pool-size (%s) is more than --rmm-maximum-pool-size (%s)",
+			bench.FormatBytes(s.InitialPool), bench.FormatBytes(s.MaximumPool))
+	case b.json == "-" && b.Print.Markdown:
+		return exit.Errorf(exit.BadInput, "--json - and --markdown both want standard output; give --json a file")
+	}
+	return nil
+}
+
+// checkPaths refuses result files that could not be written after the run.
+func (b *Benchmark) checkPaths() error {
+	if b.json != "" && b.json != "-" {
+		if err := report.CheckWritable(b.json); err != nil {
+			return exit.Errorf(exit.BadInput, "--json: %w", err)
+		}
+	}
+	if b.Settings.Profile != "" {
+		if err := report.CheckWritable(b.Settings.Profile + ".0"); err != nil {
+			return exit.Errorf(exit.BadInput, "--profile: %w", err)
+		}
+	}
+	return nil
+}

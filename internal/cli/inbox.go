@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/shuffle/group"
+)
+
+// Inbox takes in the messages of a job's workers.
+type Inbox struct {
+	Console *Console
+
+	benchmark *Benchmark
+	started   time.Time
+	mu        sync.Mutex
+	runs      []report.Run
+	err       error
+}
+
+// NewInbox returns the inbox of a job that starts now. It refuses a --json or
+// --profile path that cannot be written.
+func (b *Benchmark) NewInbox() (*Inbox, error) {
+	if err := b.checkPaths(); err != nil {
+		return nil, err
+	}
+	return &Inbox{Console: NewConsole(b.stderr), benchmark: b, started: time.Now().UTC().Truncate(time.Millisecond)}, nil
+}
+
+// Receive acts on one [bench.Message].
+func (in *Inbox) Receive(from group.Rank, message []byte) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	b := in.benchmark
+	var m bench.Message
+	switch err := json.Unmarshal(message, &m); {
+	case err != nil:
+		in.err = fmt.Errorf("reading a message of rank %d: %w", from, err)
+	case m.Progress != nil:
+		in.Console.Show(*m.Progress)
+	case m.Notice != "":
+		fmt.Fprintf(in.Console, "%s: %s\n", b.Name(), m.Notice)
+	case m.Text != "":
+		in.Console.Clear()
+		w := b.stdout
+		if b.json == "-" {
+			w = in.Console
+		}
+		_, err := io.WriteString(w, m.Text)
+		in.err = errors.Join(in.err, err)
+	case m.Run != nil:
+		// Where the results went is no part of what repeats the run.
+		m.Run.Command = append([]string{b.Name()}, b.Arguments("json", "markdown", "output")...)
+		m.Run.Started = in.started
+		in.runs = append(in.runs, *m.Run)
+	}
+}
+
+// Close takes the error that the job ended with, and returns the runs if there
+// was none.
+func (in *Inbox) Close(jobErr error) ([]report.Run, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.Console.Clear()
+	if err := errors.Join(jobErr, in.err); err != nil {
+		return nil, err
+	}
+	return in.runs, nil
+}
+
+// Publish writes the result file and prints the report,
+// each even if the other fails.
+func (b *Benchmark) Publish(runs []report.Run) error {
+	if len(runs) == 0 {
+		return nil
+	}
+	if b.json == "-" {
+		return report.Encode(b.stdout, runs)
+	}
+	var err error
+	if b.json != "" {
+		// The file comes first, since a closed pipe on standard output ends the process.
+		if err = report.Write(b.json, runs); err != nil {
+			err = fmt.Errorf("--json: %w", err)
+		}
+	}
+	return errors.Join(err, report.Print(b.stdout, runs, b.Print))
+}
