@@ -61,6 +61,7 @@ type Failure struct {
 	Host, Phase string
 	Reason      string
 	Status      int
+	Settled     bool // it is the verdict on the whole job
 }
 
 // Encode returns the payload for a Hello, a Welcome or a Failure.

@@ -93,7 +93,11 @@ func (c *Coordinator) Address() string { return c.listener.Addr().String() }
 func (c *Coordinator) Abort(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.finish(asFailure(cmp.Or(err, errors.New("aborted")), NoRank, "", ""))
+	err = cmp.Or(err, errors.New("aborted"))
+	if s := c.seats[0]; s != nil && s.status.Phase != "" {
+		err = fmt.Errorf("%w, with rank 0 on %s in phase %s", err, s.hello.Host, s.status.Phase)
+	}
+	c.finish(asFailure(err, NoRank, "", ""))
 }
 
 // Done is closed when the job's outcome is settled.
@@ -115,7 +119,11 @@ func (c *Coordinator) finish(verdict *Failure) {
 	if c.ended.Err() != nil {
 		return
 	}
-	c.verdict = verdict
+	if verdict != nil {
+		settled := *verdict
+		settled.settled = true
+		c.verdict = &settled
+	}
 	c.end()
 	c.listener.Close()
 	for _, conn := range c.strangers {
@@ -124,7 +132,7 @@ func (c *Coordinator) finish(verdict *Failure) {
 	if verdict == nil {
 		return
 	}
-	frame := control.AppendFrame(nil, control.KindFailure, verdict.encode())
+	frame := control.AppendFrame(nil, control.KindFailure, c.verdict.encode())
 	for _, s := range c.seats {
 		if s != nil && !s.gone {
 			s.post(frame)

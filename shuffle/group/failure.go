@@ -17,8 +17,19 @@ type Failure struct {
 	Host   string
 	Phase  string // the last that the coordinator heard of; "" if none
 	Reason string
-	status int
+
+	status  int
+	lost    bool
+	settled bool
 }
+
+// Lost reports whether the rank's connection ended without a word, as it does
+// when its process dies.
+func (f *Failure) Lost() bool { return f.lost }
+
+// Settled reports whether this is the coordinator's verdict on the whole job,
+// which every rank gets and [Coordinator.Wait] returns.
+func (f *Failure) Settled() bool { return f.settled }
 
 // Error names the rank, its host and its phase, and gives the reason.
 func (f *Failure) Error() string {
@@ -50,7 +61,7 @@ func asFailure(err error, rank Rank, host, phase string) *Failure {
 }
 
 func (f *Failure) encode() []byte {
-	return control.Encode(control.Failure{Rank: int(f.Rank), Host: f.Host, Phase: f.Phase, Reason: f.Reason, Status: f.ExitStatus()})
+	return control.Encode(control.Failure{Rank: int(f.Rank), Host: f.Host, Phase: f.Phase, Reason: f.Reason, Status: f.ExitStatus(), Settled: f.settled})
 }
 
 func parseFailure(payload []byte) *Failure {
@@ -58,5 +69,5 @@ func parseFailure(payload []byte) *Failure {
 	if err != nil {
 		return &Failure{Rank: NoRank, Reason: err.Error()}
 	}
-	return &Failure{Rank: max(Rank(f.Rank), NoRank), Host: f.Host, Phase: f.Phase, Reason: f.Reason, status: f.Status}
+	return &Failure{Rank: max(Rank(f.Rank), NoRank), Host: f.Host, Phase: f.Phase, Reason: f.Reason, status: f.Status, settled: f.Settled}
 }

@@ -56,6 +56,15 @@ func (s *seat) blame(format string, args ...any) *Failure {
 	return &Failure{Rank: Rank(s.hello.Rank), Host: s.hello.Host, Phase: s.status.Phase, Reason: fmt.Sprintf(format, args...)}
 }
 
+func (s *seat) loss(err error) *Failure {
+	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, syscall.ECONNRESET) {
+		return s.blame("%v", err)
+	}
+	failure := s.blame("process %d died or its connection broke", s.hello.PID)
+	failure.lost = true
+	return failure
+}
+
 // serve handles a rank's frames until it leaves or is lost.
 func (c *Coordinator) serve(s *seat) {
 	served := make(chan struct{})
@@ -83,12 +92,9 @@ func (c *Coordinator) serve(s *seat) {
 		if err == nil {
 			err = c.handle(s, kind, payload)
 		}
-		if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
-			err = fmt.Errorf("process %d died or its connection broke", s.hello.PID)
-		}
 		if err != nil {
 			s.gone = true
-			c.finish(s.blame("%v", err))
+			c.finish(s.loss(err))
 		}
 		gone = s.gone
 		c.mu.Unlock()

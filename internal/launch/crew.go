@@ -1,0 +1,167 @@
+package launch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/shuffle/group"
+)
+
+// teardown is how long the workers of a failed job have before they are killed.
+const teardown = unwind + 250*time.Millisecond
+
+// A crew is the workers that this process has started.
+type crew struct {
+	workers []*worker
+	failed  chan *worker  // each that ends with an error
+	gone    chan struct{} // closed when all have ended
+}
+
+type worker struct {
+	rank    group.Rank
+	process *os.Process
+	killed  atomic.Bool // by dismiss
+
+	// Set when the process has ended.
+	state   *os.ProcessState
+	outcome string
+}
+
+// spawn starts a worker for each assignment. Whatever they print goes to output.
+func spawn(assignments []assignment, output io.Writer) (*crew, error) {
+	c := &crew{failed: make(chan *worker, len(assignments)), gone: make(chan struct{})}
+	printed, printer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	started := make(chan error)
+	go keepThread(func() {
+		defer close(c.gone)
+		var running sync.WaitGroup
+		var err error
+		for i := 0; i < len(assignments) && err == nil; i++ {
+			err = c.start(assignments[i], printer, &running)
+		}
+		printer.Close()
+		started <- err
+		var copying sync.WaitGroup
+		copying.Go(func() {
+			_, _ = io.Copy(output, printed)
+			_, _ = io.Copy(io.Discard, printed) // a broken output must not block the workers
+		})
+		running.Wait()
+		_ = printed.SetReadDeadline(time.Now().Add(teardown)) // in case a library left a child
+		copying.Wait()
+		printed.Close()
+	})
+	if err := <-started; err != nil {
+		c.dismiss(0)
+		return nil, err
+	}
+	return c, nil
+}
+
+// keepThread calls run, which starts children and waits for them, on a thread
+// of its own: a child's parent-death signal fires when its parent thread ends.
+func keepThread(run func()) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	run()
+}
+
+func (c *crew) start(a assignment, printer *os.File, running *sync.WaitGroup) error {
+	outcome, teller, err := os.Pipe()
+	if err != nil {
+		return fmt.Errorf("starting rank %d: %w; check ulimit -n", a.Join.Rank, err)
+	}
+	defer teller.Close()
+	a.Spawned = true
+	command := &exec.Cmd{
+		Path: executable(), Args: os.Args, Env: a.environment(),
+		Stdout: printer, Stderr: printer, ExtraFiles: []*os.File{teller},
+		// In a group of its own, a worker learns of Ctrl-C from the
+		// coordinator, and is not mistaken for one that died.
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
+	}
+	if err := command.Start(); err != nil {
+		outcome.Close()
+		return fmt.Errorf("starting rank %d: %w; check ulimit -u and -n", a.Join.Rank, err)
+	}
+	w := &worker{rank: a.Join.Rank, process: command.Process}
+	c.workers = append(c.workers, w)
+	running.Go(func() {
+		text, _ := io.ReadAll(outcome)
+		outcome.Close()
+		err := command.Wait()
+		w.state, w.outcome = command.ProcessState, string(text)
+		if err != nil {
+			c.failed <- w
+		}
+	})
+	return nil
+}
+
+// dismiss gives the workers time to end, kills the rest, and waits for them.
+func (c *crew) dismiss(patience time.Duration) {
+	select {
+	case <-c.gone:
+	case <-time.After(patience):
+		for _, w := range c.workers {
+			w.killed.Store(true)
+			_ = w.process.Kill() // it may have ended
+		}
+		<-c.gone
+	}
+}
+
+// explain adds how a worker died to an error that blames it. All have ended.
+func (c *crew) explain(err error) error {
+	var failure *group.Failure
+	if errors.As(err, &failure) && failure.Lost() {
+		for _, w := range c.workers {
+			if w.rank == failure.Rank && !w.killed.Load() {
+				return fmt.Errorf("%w (%s)", err, w.ending())
+			}
+		}
+	}
+	return err
+}
+
+// failure returns the error of a worker that has ended badly.
+func (w *worker) failure() error {
+	if w.outcome != "" && w.state.ExitCode() > 0 {
+		return exit.Wrap(w.state.ExitCode(), errors.New(w.outcome))
+	}
+	return w.blame(fmt.Sprintf("process %d ended (%s)", w.process.Pid, w.ending()))
+}
+
+func (w *worker) blame(reason string) error {
+	host, _ := os.Hostname()
+	return &group.Failure{Rank: w.rank, Host: host, Reason: reason}
+}
+
+func (w *worker) ending() string {
+	if w.state == nil {
+		return "cause unknown"
+	}
+	if status, ok := w.state.Sys().(syscall.WaitStatus); ok && status.Signal() == syscall.SIGKILL {
+		return "killed, by hand or for lack of memory"
+	}
+	return w.state.String()
+}
+
+// stopped reports whether a signal has suspended the process.
+func (w *worker) stopped() bool {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", w.process.Pid))
+	return bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" T"))
+}

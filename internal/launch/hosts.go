@@ -1,0 +1,141 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/shufflebench/shufflebench/internal/exit"
+)
+
+// serverFirst is how long a node's failure waits for the server's, which has
+// the whole story.
+const serverFirst = 1500 * time.Millisecond
+
+// runHosts runs the manual form over ssh. The program and the working
+// directory must have the same paths on every host.
+func runHosts(ctx context.Context, job Job) error {
+	c := job.Cluster
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if job.Stdout == nil {
+		job.Stdout = io.Discard
+	}
+	if c.PrintOnly {
+		return c.printCommands(job.Stdout, program)
+	}
+	d := &driver{job: job, greeting: tetherLine(cmp.Or(os.Getenv(SecretVariable), rand.Text())), ended: make(chan *session, len(c.Hosts))}
+	keepThread(func() {
+		defer d.hangUp()
+		err = d.run(ctx, program)
+	})
+	return err
+}
+
+func (c Cluster) serverCommand(program string) []string {
+	return slices.Concat([]string{program}, c.Arguments, c.ServerArguments, []string{"--server", "--num-workers", strconv.Itoa(c.Workers)})
+}
+
+func (c Cluster) nodeCommand(program string, node int, rendezvous ...string) []string {
+	return slices.Concat([]string{program}, c.Arguments, []string{"--num-workers", strconv.Itoa(c.Workers), "--node-idx", strconv.Itoa(node)}, rendezvous)
+}
+
+func (c Cluster) printCommands(w io.Writer, program string) error {
+	server, rendezvous := c.serverCommand(program), []string{"--server-address", "REPLACE WITH SERVER ADDRESS"}
+	if c.ServerFile != "" {
+		rendezvous = []string{"--server-file", c.ServerFile}
+		server = append(server, rendezvous...)
+	}
+	text := fmt.Sprintf("[%s] Server command line: %s\n", c.Hosts[0], shellLine(server))
+	for node, host := range c.Hosts[1:] {
+		text += fmt.Sprintf("[%s] Worker command line: %s\n", host, shellLine(c.nodeCommand(program, node, rendezvous...)))
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+// A driver holds the ssh sessions of one job, the server's first.
+type driver struct {
+	job      Job
+	greeting []byte
+	sessions []*session
+	ended    chan *session
+}
+
+func (d *driver) run(ctx context.Context, program string) error {
+	c := d.job.Cluster
+	server, err := d.start(c.Hosts[0], c.serverCommand(program), d.job.Stdout)
+	if err != nil {
+		return err
+	}
+	var address string
+	select {
+	case address = <-server.address:
+	case <-server.done:
+		return server.failure()
+	case <-time.After(d.job.Timeout):
+		return fmt.Errorf("the coordinator on %s did not start within %v; check that `ssh %[1]s true` works", server.host, d.job.Timeout)
+	case <-ctx.Done():
+		return errInterrupted
+	}
+	for node, host := range c.Hosts[1:] {
+		if _, err := d.start(host, c.nodeCommand(program, node, "--server-address", address), io.Discard); err != nil {
+			return err
+		}
+	}
+	return d.wait(ctx, server)
+}
+
+func (d *driver) wait(ctx context.Context, server *session) error {
+	var failed *session
+	var overdue <-chan time.Time
+	for left := len(d.sessions); ; {
+		select {
+		case <-ctx.Done():
+			return errInterrupted
+		case <-overdue:
+			if failed != nil {
+				return failed.failure()
+			}
+			return fmt.Errorf("the workers have finished, but the coordinator on %s has not within %v", server.host, d.job.Timeout)
+		case s := <-d.ended:
+			switch left--; {
+			case s == server && s.status == exit.Done:
+				return nil
+			case s == server && (s.explained() || failed == nil):
+				return s.failure()
+			case s == server:
+				return failed.failure()
+			case s.status != exit.Done && failed == nil:
+				failed, overdue = s, time.After(serverFirst)
+			case left == 1 && failed == nil:
+				overdue = time.After(d.job.Timeout)
+			}
+		}
+	}
+}
+
+// hangUp tells every remote process to stop, and ends the sessions.
+func (d *driver) hangUp() {
+	for _, s := range d.sessions {
+		s.tether.Close()
+	}
+	patience, cancel := context.WithTimeout(context.Background(), 2*teardown)
+	defer cancel()
+	for _, s := range d.sessions {
+		select {
+		case <-s.done:
+		case <-patience.Done():
+			_ = s.command.Process.Kill() // it may have ended
+			<-s.done
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/shufflebench/shufflebench/shuffle/group"
+)
+
+// runNode supplies workers to a coordinator in another process.
+func runNode(ctx context.Context, job Job) error {
+	c := job.Cluster
+	// A wrong interface is refused before any wait.
+	if _, err := ownAddress(ctx, "", c.Interface); err != nil {
+		return err
+	}
+	found, err := search(ctx, c, job.Timeout)
+	if err != nil {
+		return err
+	}
+	a, err := job.assign(ctx, found.address, found.secret)
+	if err != nil {
+		return err
+	}
+	a.ServerFile = found.file
+	if c.Role == Launched {
+		return a.forRanks(c.Launcher.Rank, 1)[0].become()
+	}
+	crew, err := spawn(a.forRanks(c.Node*c.PerNode, c.PerNode), job.Stderr)
+	if err != nil {
+		return err
+	}
+	return crew.watch(ctx, job.Timeout)
+}
+
+// assign returns the assignment, but for its rank, of a worker in a cluster.
+func (job Job) assign(ctx context.Context, address string, secret []byte) (assignment, error) {
+	c := job.Cluster
+	advertise, err := ownAddress(ctx, "", c.Interface)
+	return assignment{
+		Join: group.JoinOptions{
+			Address: address, Secret: secret, Size: c.Workers, Timeout: job.Timeout, Advertise: advertise, Settings: c.Settings,
+		},
+		Place: Place{LocalRank: c.Launcher.LocalRank, Devices: c.Devices},
+	}, err
+}
+
+// watch waits for the workers of a node. Each of them ends by itself when the
+// job does, unless it is stopped; so that is the one thing to look for.
+func (c *crew) watch(ctx context.Context, timeout time.Duration) error {
+	const interval = 250 * time.Millisecond
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for stoppedFor := time.Duration(0); ; {
+		select {
+		case <-ctx.Done():
+			c.dismiss(0)
+			return errInterrupted
+		case w := <-c.failed:
+			c.dismiss(teardown)
+			return w.failure()
+		case <-c.gone:
+			return c.finish(ctx, nil, timeout)
+		case <-ticker.C:
+		}
+		i := slices.IndexFunc(c.workers, (*worker).stopped)
+		if i < 0 {
+			stoppedFor = 0
+		} else if stoppedFor += interval; stoppedFor > timeout+time.Second { // the coordinator speaks first
+			c.dismiss(0)
+			return c.workers[i].blame(fmt.Sprintf("process %d has been stopped for %v", c.workers[i].process.Pid, timeout))
+		}
+	}
+}
