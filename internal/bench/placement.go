@@ -5,6 +5,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/internal/cuda"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/launch"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
@@ -92,11 +93,19 @@ func (p Placement) Local() (int, error) {
 }
 
 // GPU returns this rank's GPU, or nil on the CPU. The i-th worker of a host
-// takes GPU i modulo their number.
+// takes GPU i modulo their number. A launcher's word on i, and a node's own
+// --devs, come first.
 func (p Placement) GPU(g *group.Group) (*cuda.Info, error) {
+	place := launch.Here()
+	if len(place.Devices) > 0 {
+		p.Devices = place.Devices
+	}
 	gpus, err := p.GPUs()
 	if len(gpus) == 0 {
 		return nil, err
+	}
+	if place.LocalRank != nil {
+		return &gpus[*place.LocalRank%len(gpus)], nil
 	}
 	me, before := g.Member(g.Rank()), 0
 	for rank := range g.Rank() {

@@ -70,6 +70,9 @@ func Open(s Setup) (_ *Rank, err error) {
 		}
 	}()
 	g.Enter("setup")
+	if s.GPU != nil {
+		r.bindNear(s.GPU)
+	}
 	if r.sites, err = Gather(g, site{Machine: g.Member(g.Rank()).Machine, CPUs: affinity.Allowed(), GPU: s.GPU}); err != nil {
 		return nil, err
 	}

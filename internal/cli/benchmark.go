@@ -24,6 +24,7 @@ type Benchmark struct {
 	Print    report.PrintOptions
 
 	json           string
+	launcher       []string // such as mpirun -n 8
 	stdout, stderr io.Writer
 }
 

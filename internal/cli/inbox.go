@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -55,11 +56,15 @@ func (in *Inbox) Receive(from group.Rank, message []byte) {
 		_, err := io.WriteString(w, m.Text)
 		in.err = errors.Join(in.err, err)
 	case m.Run != nil:
-		// Where the results went is no part of what repeats the run.
-		m.Run.Command = append([]string{b.Name()}, b.Arguments("json", "markdown", "output")...)
+		m.Run.Command = b.command()
 		m.Run.Started = in.started
 		in.runs = append(in.runs, *m.Run)
 	}
+}
+
+// command returns what repeats the run. Where the results went is no part of it.
+func (b *Benchmark) command() []string {
+	return slices.Concat(b.launcher, []string{b.Name()}, b.Arguments("json", "markdown", "output"))
 }
 
 // Close takes the error that the job ended with, and returns the runs if there

@@ -14,6 +14,8 @@ import (
 type value struct {
 	text string
 	set  func(string) error
+	// meaning is the parsed value, the same however it was spelt.
+	meaning func() string
 }
 
 func (v *value) String() string { return v.text }
@@ -30,7 +32,7 @@ func (v *value) Set(text string) error {
 // Here and in the methods built on it, what *p holds beforehand is the default,
 // and a `WORD` in usage names the argument.
 func Value[T any](f *Flags, p *T, name, short, shown, usage string, parse func(string) (T, error)) {
-	f.VarP(&value{text: shown, set: func(text string) error {
+	f.VarP(&value{text: shown, meaning: func() string { return fmt.Sprint(*p) }, set: func(text string) error {
 		v, err := parse(text)
 		if err == nil {
 			*p = v

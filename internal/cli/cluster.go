@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/launch"
+)
+
+// ClusterFlags are the flags that spread a job over several machines.
+type ClusterFlags struct {
+	// ServerAddress is the text of --server-address.
+	ServerAddress string
+
+	benchmark *Benchmark
+	server    bool
+	cluster   launch.Cluster // the fields that flags set directly
+}
+
+// ClusterFlags defines them. -l is --listen-address unless it is taken already.
+func (b *Benchmark) ClusterFlags() *ClusterFlags {
+	f := &ClusterFlags{benchmark: b}
+	c, listen := &f.cluster, "l"
+	if b.ShorthandLookup(listen) != nil {
+		listen = ""
+	}
+	b.Section("Several machines (see docs/clusters.md)")
+	b.Text(&c.ServerFile, "server-file", "", "`FILE` in which the coordinator publishes its address and the job's secret; all that mpirun and srun need")
+	b.Text(&f.ServerAddress, "server-address", "s", "`ADDRESS` of the coordinator, as HOST:PORT; with no port, the address that a local run uses")
+	b.Switch(&f.server, "server", "", "run only the coordinator, for --num-workers workers")
+	b.Between(&c.Node, "node-idx", "", 0, bench.MaxWorkers-1, "run only the workers of node `N`, counted from 0")
+	b.List(&c.Hosts, "hosts", "", "start over ssh: the first of `HOSTS` coordinates, and each of the others runs workers")
+	b.Switch(&c.PrintOnly, "print-commands-only", "", "print the command for each of --hosts, and stop")
+	b.Text(&c.Listen, "listen-address", listen, "`ADDRESS` on which the coordinator listens, as HOST or HOST:PORT (default: every interface, a free port)")
+	b.Text(&c.Interface, "interface", "", "`NAME` of the network interface for the coordinator and for tcp (default: the one that reaches the coordinator)")
+	return f
+}
+
+// Job returns this process's part in the job, from the parsed flags and a
+// launcher's variables. Its Workers counts the whole job. If its Cluster does
+// not report, all that is left to do is [Benchmark.Follow].
+func (f *ClusterFlags) Job(p bench.Placement) (launch.Job, error) {
+	c, err := f.resolve(p)
+	if err != nil {
+		return launch.Job{}, exit.Wrap(exit.BadInput, err)
+	}
+	if c.Local() {
+		workers, err := p.Local()
+		return launch.Job{Workers: workers, Cluster: c}, err
+	}
+	c.Settings = f.benchmark.agreement(c.Reports())
+	return launch.Job{Workers: c.Workers, Cluster: c}, nil
+}
+
+func (f *ClusterFlags) resolve(p bench.Placement) (launch.Cluster, error) {
+	b, c := f.benchmark, f.cluster
+	if err := f.readAddresses(&c); err != nil {
+		return c, err
+	}
+	launcher, err := launch.FindLauncher(os.Getenv)
+	if err != nil {
+		return c, err
+	}
+	c.Workers, c.Devices, c.PerNode = p.Workers, p.Devices, max(len(p.Devices), 1)*max(p.PerDevice, 1)
+	meets := c.ServerFile != "" || len(c.Addresses) > 0
+	switch {
+	case c.PrintOnly && len(c.Hosts) == 0:
+		err = errors.New("--print-commands-only prints the commands for --hosts; give that too")
+	case f.server || b.Changed("node-idx"):
+		err = f.manual(&c, meets)
+	case launcher.Certain && launcher.Size > 1 && (!meets || len(c.Hosts) > 0):
+		err = fmt.Errorf("this is rank %d of %d under %s, and each would run a job of its own; give them all --server-file FILE on a shared file system, and no --hosts",
+			launcher.Rank, launcher.Size, launcher.Name)
+	case len(c.Hosts) > 0:
+		err = f.overSSH(&c)
+	case meets && launcher.Name != "":
+		err = f.launched(&c, launcher)
+	case meets:
+		err = errors.New("--server-file and --server-address HOST:PORT are for a part of a job: start it with mpirun or srun, or add --server or --node-idx")
+	}
+	if err == nil && c.Workers > bench.MaxWorkers {
+		err = fmt.Errorf("the job would have %d workers; the most is %d", c.Workers, bench.MaxWorkers)
+	}
+	return c, err
+}
+
+// readAddresses takes --server-address, which may list several addresses of one
+// coordinator. With no port it is where to listen.
+func (f *ClusterFlags) readAddresses(c *launch.Cluster) error {
+	if _, _, err := net.SplitHostPort(f.ServerAddress); err != nil && !strings.Contains(f.ServerAddress, ",") {
+		c.Listen = cmp.Or(c.Listen, f.ServerAddress)
+		return nil //nolint:nilerr // The address has no port.
+	}
+	for address := range strings.SplitSeq(f.ServerAddress, ",") {
+		_, port, _ := net.SplitHostPort(address)
+		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+			return fmt.Errorf("--server-address %q: want HOST:PORT, with a port from 1 to 65535", address)
+		}
+		c.Addresses = append(c.Addresses, address)
+	}
+	return nil
+}
+
+func (f *ClusterFlags) manual(c *launch.Cluster, meets bool) error {
+	c.Role = launch.Node
+	switch {
+	case len(c.Hosts) > 0:
+		return errors.New("--hosts starts the coordinator and the nodes itself; drop --server and --node-idx")
+	case f.server && f.benchmark.Changed("node-idx"):
+		return errors.New("--server runs only the coordinator; run the workers with --node-idx in a second command")
+	case c.Workers == 0:
+		return errors.New("--server and --node-idx need --num-workers, the number of workers on all nodes together")
+	case f.server:
+		c.Role = launch.Server
+	case !meets:
+		return errors.New("--node-idx needs the coordinator: give --server-file FILE or --server-address HOST:PORT")
+	case (c.Node+1)*c.PerNode > c.Workers:
+		return fmt.Errorf("--node-idx %d would run ranks %d to %d, but --num-workers %d ends at rank %d; each node runs --chunks-per-dev workers for each of --devs",
+			c.Node, c.Node*c.PerNode, (c.Node+1)*c.PerNode-1, c.Workers, c.Workers-1)
+	}
+	return nil
+}
+
+func (f *ClusterFlags) launched(c *launch.Cluster, l launch.Launcher) error {
+	if c.Workers != 0 && c.Workers != l.Size {
+		return fmt.Errorf("the job needs %d workers, but %s started %d ranks and each is one worker; make them agree", c.Workers, l.Name, l.Size)
+	}
+	b := f.benchmark
+	if !l.Certain && l.Size > 1 {
+		fmt.Fprintf(b.stderr, "%s: waiting for %d more ranks, which only srun can start; without --server-file and --server-address this is a local job\n",
+			b.Name(), l.Size-1)
+	}
+	c.Role, c.Launcher, c.Workers = launch.Launched, l, l.Size
+	b.launcher = []string{l.Name, "-n", strconv.Itoa(l.Size)}
+	return nil
+}
+
+func (f *ClusterFlags) overSSH(c *launch.Cluster) error {
+	workers := (len(c.Hosts) - 1) * c.PerNode
+	switch {
+	case len(c.Hosts) < 2:
+		return fmt.Errorf("the first of --hosts only coordinates; to run workers there too, name it twice: --hosts %s,%[1]s", c.Hosts[0])
+	case c.Workers != 0 && c.Workers != workers:
+		return fmt.Errorf("the job needs %d workers, but --hosts makes %d: each host after the first runs --chunks-per-dev for each of --devs", c.Workers, workers)
+	case len(c.Addresses) > 0 || c.ServerFile != "" && !c.PrintOnly:
+		return errors.New("--hosts tells the nodes where the coordinator is; drop --server-file and --server-address, and choose a port with --listen-address")
+	}
+	for _, host := range c.Hosts {
+		if strings.HasPrefix(host, "-") || strings.ContainsAny(host, " \t\n") {
+			return fmt.Errorf("--hosts: %q is not a host's name", host)
+		}
+	}
+	b := f.benchmark
+	c.Role, c.Workers = launch.Hosts, workers
+	c.Arguments = b.Arguments("hosts", "print-commands-only", "server-file", "server-address", "listen-address", "num-workers", "json", "markdown")
+	if c.Listen != "" {
+		c.ServerArguments = []string{"--listen-address", c.Listen}
+	}
+	// The results come back to this process, unless people run the commands.
+	if results := b.json; !c.PrintOnly || results != "" {
+		if !c.PrintOnly {
+			results = "-"
+		}
+		c.ServerArguments = append(c.ServerArguments, "--json", results)
+	}
+	if c.PrintOnly && b.Print.Markdown {
+		c.ServerArguments = append(c.ServerArguments, "--markdown")
+	}
+	return nil
+}
