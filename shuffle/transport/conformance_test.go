@@ -1,0 +1,102 @@
+package transport
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/shuffle/group"
+)
+
+// A subject is a transport, in one configuration, that must conform.
+type subject struct {
+	options Options
+	require func(*testing.T, trial) // may skip the trial; optional
+	prepare func(group.Rank)        // runs on each rank before Open; optional
+}
+
+var subjects = map[string]subject{
+	"auto": {options: Options{Threads: 3}},
+	"ipc":  {options: Options{Name: IPC}},
+	"tcp":  {options: Options{Name: TCP}},
+}
+
+var (
+	hostSources = []source{goMemory, hostPooled, hostUnpooled}
+	gpuSources  = []source{gpuPooled, gpuUnpooled, gpuBorrowed, gpuManaged, pinned}
+
+	everydayScenarios = []string{"boundaries", "all to all", "long batch", "uneven batches", "random", "paths"}
+)
+
+// eachSubject runs test on a copy of tr for every subject.
+func eachSubject(t *testing.T, tr trial, test func(*testing.T, trial)) {
+	if tr.GPU {
+		cudatest.Require(t)
+	}
+	for _, name := range slices.Sorted(maps.Keys(subjects)) {
+		ranksAre := map[bool]string{false: "goroutines", true: "processes"}[tr.Processes]
+		t.Run(fmt.Sprintf("%s/%d_%s", name, tr.Ranks, ranksAre), func(t *testing.T) {
+			tr.Subject, tr.Seed = name, rand.Uint64()
+			if require := subjects[name].require; require != nil {
+				require(t, tr)
+			}
+			test(t, tr)
+		})
+	}
+}
+
+func mustPass(t *testing.T, tr trial) {
+	if err := tr.run(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestConformance(t *testing.T) {
+	for _, tr := range []trial{{Ranks: 1}, {Ranks: 2}, {Ranks: 5}, {Ranks: 2, Processes: true}, {Ranks: 3, Processes: true}} {
+		tr.Sources, tr.Scenarios = hostSources, everydayScenarios
+		eachSubject(t, tr, mustPass)
+	}
+}
+
+// CUDA IPC handles cannot be opened in the process that made them, so ranks
+// that are goroutines take another path than ranks that are processes.
+func TestConformanceOnGPU(t *testing.T) {
+	for _, tr := range []trial{{Ranks: 3}, {Ranks: 2, Processes: true}, {Ranks: 3, Processes: true}} {
+		tr.GPU, tr.Sources, tr.Scenarios = true, gpuSources, everydayScenarios
+		if tr.Ranks == 3 && tr.Processes {
+			tr.Sources = []source{gpuPooled}
+		}
+		eachSubject(t, tr, mustPass)
+	}
+}
+
+func TestHugeAndTinyGPUBuffersArriveTogetherOnTheDevice(t *testing.T) {
+	tr := trial{Ranks: 2, Processes: true, GPU: true, Sources: []source{gpuPooled}, Scenarios: []string{"huge and tiny", "mixed kinds"}}
+	eachSubject(t, tr, mustPass)
+}
+
+func TestSteadyStateLeavesTheHeapAlone(t *testing.T) {
+	eachSubject(t, trial{Ranks: 2, Processes: true, Sources: []source{hostPooled, goMemory}, Scenarios: []string{"steady state"}}, mustPass)
+}
+
+func TestSteadyStateLeavesTheHeapAloneOnGPU(t *testing.T) {
+	eachSubject(t, trial{Ranks: 2, Processes: true, GPU: true, Sources: []source{gpuPooled}, Scenarios: []string{"steady state"}}, mustPass)
+}
+
+func TestPeersLetGoOfFreedMemory(t *testing.T) {
+	eachSubject(t, trial{Ranks: 2, Processes: true, Sources: []source{hostPooled, hostUnpooled}, Scenarios: []string{"fresh memory"}}, mustPass)
+}
+
+func TestSidesThatDisagreeOnALengthFail(t *testing.T) {
+	for _, scenario := range []string{"sent too much", "sent too little"} {
+		eachSubject(t, trial{Ranks: 2, Sources: []source{hostPooled}, Scenarios: []string{scenario}}, func(t *testing.T, tr trial) {
+			if err := tr.run(); err == nil || !strings.Contains(err.Error(), "was expected") {
+				t.Errorf("%s: got %v, want an error that gives the lengths", scenario, err)
+			}
+		})
+	}
+}
