@@ -61,6 +61,7 @@ type Failure struct {
 	Host, Phase string
 	Reason      string
 	Status      int
+	Lost        bool // the rank vanished
 	Settled     bool // it is the verdict on the whole job
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -34,6 +35,7 @@ type worker struct {
 
 	// Set when the process has ended.
 	state   *os.ProcessState
+	joined  bool
 	outcome string
 }
 
@@ -103,7 +105,8 @@ func (c *crew) start(a assignment, printer *os.File, running *sync.WaitGroup) er
 		text, _ := io.ReadAll(outcome)
 		outcome.Close()
 		err := command.Wait()
-		w.state, w.outcome = command.ProcessState, string(text)
+		w.state = command.ProcessState
+		w.outcome, w.joined = strings.CutPrefix(string(text), joinedMark)
 		if err != nil {
 			c.failed <- w
 		}
@@ -142,10 +145,14 @@ func (w *worker) failure() error {
 	if w.outcome != "" && w.state.ExitCode() > 0 {
 		return exit.Wrap(w.state.ExitCode(), errors.New(w.outcome))
 	}
-	return w.blame(fmt.Sprintf("process %d ended (%s)", w.process.Pid, w.ending()))
+	failure := w.blame(fmt.Sprintf("process %d ended (%s)", w.process.Pid, w.ending()))
+	if !w.joined {
+		failure.Phase = "start"
+	}
+	return failure
 }
 
-func (w *worker) blame(reason string) error {
+func (w *worker) blame(reason string) *group.Failure {
 	host, _ := os.Hostname()
 	return &group.Failure{Rank: w.rank, Host: host, Reason: reason}
 }

@@ -115,7 +115,7 @@ func TestAFailingWorkerIsNamedAndNobodyIsLeft(t *testing.T) {
 
 func TestAWorkerThatNeverJoinsIsNamed(t *testing.T) {
 	t.Setenv(startVariable, "crash")
-	runJob(t.Context(), Job{Workers: 3, Timeout: time.Hour}, script{}).want(t, exit.RunFailed, "rank 1 on "+hostname(), "exit status 7")
+	runJob(t.Context(), Job{Workers: 3, Timeout: time.Hour}, script{}).want(t, exit.RunFailed, "rank 1 on "+hostname()+", phase start", "exit status 7")
 	t.Setenv(startVariable, "hang")
 	runJob(t.Context(), Job{Workers: 3, Timeout: shortTimeout}, script{}).want(t, exit.RunFailed, "rank 1 never joined", hostname())
 }

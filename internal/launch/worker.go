@@ -20,8 +20,10 @@ import (
 const (
 	assignmentVariable = "SHUFFLEBENCH_WORKER"
 
-	// outcomeFD is the pipe on which a spawned worker tells its parent why it failed.
-	outcomeFD = 3
+	// outcomeFD is the pipe on which a spawned worker tells its parent that
+	// it has joined, with joinedMark, and why it failed.
+	outcomeFD  = 3
+	joinedMark = "+"
 
 	// unwind is how long a worker of a failed job has to clean up. One that
 	// is stuck in a library call exits without returning from it.
@@ -75,6 +77,9 @@ func Worker(body func(g *group.Group, spec []byte, send func(message []byte) err
 	}
 	g, err := group.Join(context.Background(), a.Join)
 	if err == nil {
+		if a.Spawned {
+			_, _ = unix.Write(outcomeFD, []byte(joinedMark))
+		}
 		if err = supervise(g, func(g *group.Group) error { return body(g, g.Spec(), g.Send) }); err != nil {
 			a.ServerFile.remove()
 		}
