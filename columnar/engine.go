@@ -1,0 +1,77 @@
+package columnar
+
+import (
+	"fmt"
+
+	"github.com/shufflebench/shufflebench/columnar/internal/backend"
+	"github.com/shufflebench/shufflebench/columnar/internal/gpu"
+	"github.com/shufflebench/shufflebench/columnar/internal/host"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+)
+
+// An Engine partitions and joins tables where its pool's memory is: with
+// kernels on a GPU, or with threads on the host. Its methods return when their
+// work is finished. It serves one goroutine at a time.
+type Engine struct {
+	pool    *memory.Pool
+	backend backend.Backend
+}
+
+// NewEngine makes an engine whose results and scratch space come from pool.
+// On the host it uses that many threads, or for 0 as many as GOMAXPROCS.
+func NewEngine(pool *memory.Pool, threads int) (*Engine, error) {
+	if threads < 0 {
+		return nil, fmt.Errorf("an engine cannot have %d threads: give 1 or more, or 0 for all", threads)
+	}
+	if !onDevice(pool) {
+		return &Engine{pool, host.New(threads)}, nil
+	}
+	kernels, err := gpu.New(pool)
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{pool, kernels}, nil
+}
+
+// Close frees what the engine holds. The pool stays open.
+func (e *Engine) Close() error { return e.backend.Close() }
+
+func onDevice(pool *memory.Pool) bool {
+	return pool.Kind() == memory.GPU || pool.Kind() == memory.Managed
+}
+
+// accept refuses an input that the engine cannot read.
+func (e *Engine) accept(table *Table) error {
+	if table.Rows > backend.MaxRows {
+		return fmt.Errorf("it has %d rows on one rank, and the limit is %d: use more workers", table.Rows, int64(backend.MaxRows))
+	}
+	for _, buffer := range table.Buffers() {
+		if onDevice(e.pool) && buffer.Kind() == memory.Host || !onDevice(e.pool) && buffer.OnDevice() {
+			return fmt.Errorf("it is in %s memory and the engine works in %s memory: copy it with FromRecords", buffer.Kind(), e.pool.Kind())
+		}
+	}
+	return table.validate()
+}
+
+// words gives a 64-bit word for each row's key. A plain 64-bit integer column
+// is its own words; others take a pass, into buffers of scratch's.
+func (e *Engine) words(keys backend.Keys, scratch *Table) (words backend.Words, err error) {
+	words.Rows = keys.Rows
+	first, hasNulls := keys.Columns[0], keys.HasNulls()
+	if keys.Rows == 0 {
+		return words, nil
+	}
+	if keys.Narrow && first.Width == 8 && first.Class <= backend.Unsigned && (!hasNulls || !keys.NullsEqual) {
+		words.Values, words.Valid = first.Values.Slice(0, keys.Rows*8), first.Validity
+		return words, nil
+	}
+	if words.Values, err = scratch.Allocate(keys.Rows * 8); err != nil {
+		return words, err
+	}
+	if hasNulls && !keys.NullsEqual {
+		if words.Valid, err = scratch.Allocate(bitmapBytes(keys.Rows)); err != nil {
+			return words, err
+		}
+	}
+	return words, e.backend.Words(keys, words)
+}

@@ -1,0 +1,163 @@
+// Package backend is the seam between the columnar package and its two
+// engines. It knows no Arrow type: a column arrives as lanes of machine words,
+// and keys as one 64-bit word a row, so that what depends on types, nulls or
+// the kind of join is written once, above it.
+package backend
+
+import (
+	"math"
+
+	"github.com/shufflebench/shufflebench/columnar/memory"
+)
+
+// MaxRows is the most rows that one input of one rank may have, since row
+// numbers are 32 bits wide. Outputs have no such limit.
+const MaxRows = math.MaxUint32 - 1<<16
+
+// A Backend runs the passes of a partition and a join. Calls take effect in
+// order. One that returns only an error may return before its work is done, and
+// its buffers may go back to the pool at once.
+type Backend interface {
+	// Partitions is how many parts suit a join of so many rows a rank.
+	Partitions(rows int64, ranks int) int
+	// Words fills out.Values and, unless it is empty, out.Valid.
+	Words(keys Keys, out Words) error
+	// Count gives the rows in each bucket, for each input.
+	Count(inputs ...Routed) ([]Histogram, error)
+	Scatter(Scatter) error
+	// Match gives the number of pairs. If that is above the capacity, the lanes'
+	// contents are undefined.
+	Match(Match) (int64, error)
+	// Select writes the rows whose byte in flags equals want to lanes with room
+	// for them all, and gives their number. With no lanes it only counts.
+	Select(flags memory.Buffer, want byte, lanes []Lane) (int64, error)
+
+	// Pack makes a bitmap of bytes that are 0 or 1.
+	Pack(bits, bytes memory.Buffer) error
+	// Scan makes n+1 int64 offsets of n uint32 lengths, and gives the offsets at
+	// the rows asked for.
+	Scan(offsets, lengths memory.Buffer, at ...int64) ([]int64, error)
+	// Rebase subtracts base from each int64.
+	Rebase(offsets memory.Buffer, base int64) error
+	MoveStrings(Move) error
+	// Cast writes a key column's values as signed integers of the given width,
+	// or as float64s, and says whether all of them fit.
+	Cast(dst memory.Buffer, width int, float bool, src Key) (bool, error)
+	Fill(dst memory.Buffer, value byte) error
+
+	// Sync waits for all earlier calls.
+	Sync() error
+	// Carry copies each src to its dst and waits for that alone. It may run
+	// beside other calls, on another goroutine, one call each way at a time.
+	Carry(way Way, dst, src []memory.Buffer) error
+	Close() error
+}
+
+// Way is the direction of a copy between the engine's memory and the host's.
+type Way uint8
+
+// The ways.
+const (
+	In Way = iota
+	Out
+)
+
+// Form is what a lane takes from its source row. The numbers are those of
+// lanes.cuh.
+type Form uint8
+
+// The forms of lane.
+const (
+	Value    Form = iota // Width bytes
+	BitValue             // a bit of a bitmap, as a byte; 1 if Src is empty
+	Length               // the uint32 difference of two int64 offsets
+	Row                  // the row's number, as a uint32; there is no Src
+)
+
+// A Lane moves one machine word a row. A column is one lane or several.
+type Lane struct {
+	Form Form
+	// Width is the bytes written: 1, 2, 4 or 8.
+	Width int
+	// Stride is the bytes from row to row, a multiple of Width.
+	Stride   int
+	Src, Dst memory.Buffer
+	// Beyond takes a scatter's rows from position Kept on.
+	Beyond memory.Buffer
+}
+
+// Routed is a table's words with the rule that gives each row a bucket: the
+// high half of Mix(word+Seed), scaled to the number of buckets. A row that can
+// match nothing uses its number as its word, so that nulls spread evenly.
+type Routed struct {
+	Words
+	Buckets int
+	Seed    uint64
+}
+
+// MaxBuckets is the widest fan-out of one scatter.
+const MaxBuckets = 2048
+
+// A Histogram counts rows by bucket.
+type Histogram struct {
+	Rows []uint32
+	// ByThread splits Rows among the host engine's threads.
+	ByThread [][]uint32
+}
+
+// A Scatter moves each row to its bucket. Order within a bucket is undefined,
+// and the same in every lane.
+type Scatter struct {
+	Routed
+	Histogram Histogram
+	// Starts has each bucket's first position.
+	Starts []uint32
+	// Kept is the first position that goes to Lane.Beyond.
+	Kept  int64
+	Lanes []Lane
+	// Positions, unless empty, gets each source row's uint32 position.
+	Positions memory.Buffer
+}
+
+// A Span is rows [Start, Start+Rows) of a table.
+type Span struct{ Start, Rows uint32 }
+
+// A Side is one input of a join.
+type Side struct {
+	Words
+	Keys Keys
+	// Partitions lists each partition's rows.
+	Partitions [][]Span
+	// Lanes get this side's row of each pair.
+	Lanes []Lane
+	// Matched, unless empty, has a byte a row, set to 1 if the row has a match.
+	Matched memory.Buffer
+}
+
+// A Match finds the pairs of a build and a probe row with equal keys.
+type Match struct {
+	Build, Probe Side
+	// Exact is whether equal words mean equal keys.
+	Exact bool
+	// FlagsOnly asks for Probe.Matched and nothing else, not even the count.
+	FlagsOnly bool
+	// Capacity is the rows that the lanes have room for.
+	Capacity int64
+}
+
+// A Move copies the bytes of strings whose new offsets are known. String i of
+// Rows goes from row From[i] to row To[i]; an empty index means row i.
+type Move struct {
+	Rows                 int64
+	SrcOffsets, Src      memory.Buffer
+	From, To, DstOffsets memory.Buffer
+	// Strings at offsets below Dst.Len go to Dst, and the rest to Beyond.
+	Dst, Beyond memory.Buffer
+}
+
+// Partitions brings the wanted partitions a rank within a limit on buckets. It
+// keeps several even for a tiny table, so that their order can change.
+func Partitions(wanted int64, ranks, buckets int) int {
+	const few = 8
+	return int(max(1, min(max(min(wanted, int64(buckets/ranks)), few), int64(MaxBuckets/ranks))))
+}

@@ -1,0 +1,75 @@
+// What all kernels share: the hash, and sums over a warp or a block.
+#pragma once
+
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef long long i64;
+
+#define INLINE __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
+
+constexpr u32 ALL_LANES = 0xffffffffu;
+constexpr u32 NO_ROW = 0xffffffffu;
+
+// mix is backend.Mix.
+INLINE u64 mix(u64 x) {
+  constexpr u64 odd = 0xd6e8feb86659fd93ull;
+  x = (x ^ x >> 32) * odd;
+  x = (x ^ x >> 32) * odd;
+  return x ^ x >> 32;
+}
+
+INLINE u32 bit_at(const u8* bitmap, u32 row) { return __ldg(bitmap + (row >> 3)) >> (row & 7) & 1; }
+
+INLINE u64 thread_in_grid() { return blockIdx.x * u64(blockDim.x) + threadIdx.x; }
+
+INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+// sum_through gives the sum of x over this thread and the earlier ones of its warp.
+template <typename T>
+INLINE T sum_through(T x) {
+  UNROLL for (int step = 1; step < 32; step *= 2) {
+    T earlier = __shfl_up_sync(ALL_LANES, x, step);
+    if (threadIdx.x % 32 >= step) x += earlier;
+  }
+  return x;
+}
+
+// sum_before gives the sum of x over the block's earlier threads, and in total
+// that over all. Every thread calls it, and the block must synchronise before
+// the next call.
+template <typename T>
+INLINE T sum_before(T x, T& total) {
+  __shared__ T by_warp[32];
+  const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  const T through = sum_through(x);
+  if (lane == 31) by_warp[warp] = through;
+  __syncthreads();
+  const T mine = lane < blockDim.x / 32 ? by_warp[lane] : 0;
+  const T warps = sum_through(mine);
+  total = __shfl_sync(ALL_LANES, warps, 31);
+  return __shfl_sync(ALL_LANES, warps - mine, warp) + through - x;
+}
+
+// counts_to_starts replaces n counts in shared memory by their running total,
+// calls visit(index, start, count) for each, and gives the sum. The block must
+// synchronise before and after.
+template <int THREADS, typename Visit>
+INLINE u32 counts_to_starts(u32* counts, u32 n, Visit visit) {
+  const u32 each = (n + THREADS - 1) / THREADS;
+  const u32 first = min(threadIdx.x * each, n), last = min(first + each, n);
+  u32 mine = 0, total;
+#pragma unroll 1
+  for (u32 i = first; i < last; i++) mine += counts[i];
+  u32 start = sum_before(mine, total);
+#pragma unroll 1
+  for (u32 i = first; i < last; i++) {
+    const u32 count = counts[i];
+    counts[i] = start;
+    visit(i, start, count);
+    start += count;
+  }
+  return total;
+}

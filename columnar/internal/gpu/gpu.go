@@ -1,0 +1,125 @@
+// Package gpu is the engine that runs on a CUDA device.
+//
+// One scatter splits rows by rank and partition (partition.cu). The join then
+// moves no column again: it sorts a small index of each partition (index.cuh)
+// and joins that in shared memory (join.cuh). Each .cu file is a module of its
+// own, so that the driver compiles only those that a job uses.
+package gpu
+
+import (
+	"embed"
+	"errors"
+
+	"github.com/shufflebench/shufflebench/columnar/internal/backend"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/cuda"
+)
+
+//go:embed *.ptx
+var modules embed.FS
+
+// Backend implements [backend.Backend] on the main stream of its pool's device.
+type Backend struct {
+	pool     *memory.Pool
+	device   *cuda.Device
+	stream   *cuda.Stream
+	carriers [2]*cuda.Stream // for Carry, by way
+	kernels  map[kernel]*cuda.Kernel
+	staging  staging
+	tiling   tiling // kept only so that a join leaves no large garbage
+}
+
+// A kernel is named by its .cu file, without the ending, and its function.
+type kernel struct{ module, name string }
+
+// New makes an engine on pool's device.
+func New(pool *memory.Pool) (*Backend, error) {
+	device := (*cuda.Device)(pool.Device())
+	b := &Backend{pool: pool, device: device, stream: device.Stream(), kernels: map[kernel]*cuda.Kernel{}}
+	for way := range b.carriers {
+		var err error
+		if b.carriers[way], err = device.NewStream(); err != nil {
+			return nil, errors.Join(err, b.Close())
+		}
+	}
+	return b, nil
+}
+
+// Close implements [backend.Backend].
+func (b *Backend) Close() error {
+	err := errors.Join(b.Sync(), b.freeStaging())
+	for way, stream := range b.carriers {
+		if stream != nil {
+			err, b.carriers[way] = errors.Join(err, stream.Close()), nil
+		}
+	}
+	return err
+}
+
+// A grid is the shape of a launch.
+type grid struct{ blocks, threads, sharedBytes int }
+
+// blocksFor is how many blocks cover n things.
+func blocksFor(n int64, each int) int { return int((n + int64(each) - 1) / int64(each)) }
+
+// threadEach is a grid with a thread for each of n things.
+func threadEach(n int64) grid {
+	const threads = 256
+	return grid{blocks: blocksFor(n, threads), threads: threads}
+}
+
+func (b *Backend) launch(k kernel, g grid, args ...uint64) error {
+	loaded, ok := b.kernels[k]
+	if !ok {
+		ptx, err := readModule(k.module)
+		if err != nil {
+			return err
+		}
+		if loaded, err = b.device.Kernel(string(ptx), k.name); err != nil {
+			return err
+		}
+		b.kernels[k] = loaded
+	}
+	defer trace(b, k)()
+	return b.stream.Launch(loaded, g.blocks, g.threads, g.sharedBytes, args...)
+}
+
+// address is a buffer as a kernel's argument: null if it is empty.
+func address(buffer memory.Buffer) uint64 {
+	if buffer.Len() == 0 {
+		return 0
+	}
+	return uint64(buffer.Address())
+}
+
+func flag(is bool) uint64 {
+	if is {
+		return 1
+	}
+	return 0
+}
+
+// Fill implements [backend.Backend].
+func (b *Backend) Fill(dst memory.Buffer, value byte) error {
+	return b.stream.Fill(dst.Address(), value, dst.Len())
+}
+
+// Sync implements [backend.Backend].
+func (b *Backend) Sync() error {
+	b.staging.used = 0
+	return b.stream.Sync()
+}
+
+// Carry implements [backend.Backend].
+func (b *Backend) Carry(way backend.Way, dst, src []memory.Buffer) error {
+	stream := b.carriers[way]
+	for i := range dst {
+		if dst[i].Len() == 0 {
+			continue
+		}
+		if err := stream.Copy(dst[i].Address(), src[i].Address(), dst[i].Len()); err != nil {
+			return errors.Join(err, stream.Sync())
+		}
+	}
+	return stream.Sync()
+}

@@ -1,0 +1,92 @@
+// The two kernels of a join. The including file sets EXACT_WORDS.
+#pragma once
+#include "join.cuh"
+
+// A Heavy is a group with too many entries for one block, as a hot key makes
+// it. Its tiles are cut into pieces on each side, and each pair of pieces is a
+// unit of work. The counter holds the groups above UNIT_BITS and the units below.
+struct Heavy {
+  u64 first_unit;
+  u32 partition, group, pieces[2];
+};
+constexpr u32 UNIT_BITS = 42;
+constexpr u64 UNIT_MASK = (1ull << UNIT_BITS) - 1;
+
+INLINE u32 pieces_for(const Runs& r, u32 entries_each) {
+  return max((r.count + MAX_RUNS - 1) / MAX_RUNS, min(r.count, (r.total + entries_each - 1) / entries_each));
+}
+
+// prefetch_share starts this group's share of a partition's rows on their way
+// into L2, in order, for all the partition's groups to gather from.
+INLINE void prefetch_share(const Inputs& in, uint2 first, uint2 count, u32 group) {
+  const Job& job = *in.job;
+  const u32 tiles = count.x + count.y, per_tile = INDEX_TILE * 8 / PREFETCH_STEP, share = (tiles * per_tile + job.groups - 1) / job.groups;
+  for (u32 i = threadIdx.x; i < share; i += JOIN_THREADS) {
+    const u32 line = group * share + i;
+    if (line >= tiles * per_tile) break;
+    const Tile tile = in.tiles[first.x + line / per_tile];
+    const u32 place = line % per_tile * (PREFETCH_STEP / 8);
+    if (place >= tile.rows) continue;
+    const u64* words = job.words[tile.role];
+    prefetch(words + tile.row + place);
+    if (JOIN_PREFETCH < 2) continue;
+    const Lane* lanes = in.lanes + tile.role * job.lanes[BUILD];
+    for (u32 l = 0; l < job.lanes[tile.role]; l++) {
+      if (lanes[l].form == VALUE && lanes[l].src != (const u8*)words) prefetch(lanes[l].src + u64(tile.row + place) * lanes[l].stride);
+    }
+  }
+}
+
+#define JOIN_PARAMETERS                                                                                        \
+  const Job *__restrict__ job, const Lane *__restrict__ lanes, const Key *__restrict__ keys,                   \
+      const Tile *__restrict__ tiles, const u32 *__restrict__ bounds, const u32 *entries, const u16 *runs,     \
+      u64 *pairs, u64 *counter, Heavy *heavy
+
+// join_groups runs a block for each group of each partition. Partition p has
+// build tiles from bounds[2p], and probe tiles from bounds[2p+1] to bounds[2p+2].
+extern "C" __global__ void __launch_bounds__(JOIN_THREADS, JOIN_BLOCKS) join_groups(JOIN_PARAMETERS) {
+  __shared__ Shared s;
+  const Inputs in = {job, lanes, keys, tiles, entries, runs, pairs};
+  const u32 partition = blockIdx.x / job->groups, group = blockIdx.x % job->groups;
+  bounds += 2 * partition;
+  const uint2 first = make_uint2(bounds[0], bounds[1]), count = make_uint2(first.y - first.x, bounds[2] - first.y);
+  if (JOIN_PREFETCH) prefetch_share(in, first, count, group);
+  list_both(s, in, first, count, group);
+  const Runs &build = s.runs[BUILD], &probe = s.runs[PROBE];
+  if (build.total == 0 || probe.total == 0) return;
+  if (max(build.count, probe.count) <= MAX_RUNS && max(build.total, probe.total) <= 3 * CHUNK) {
+    join_runs<EXACT_WORDS>(s, in);
+  } else if (threadIdx.x == 0) {
+    const u32 build_pieces = pieces_for(build, CHUNK), probe_pieces = pieces_for(probe, 2 * CHUNK);
+    const u64 before = atomicAdd(counter, (1ull << UNIT_BITS) + u64(build_pieces) * probe_pieces);
+    heavy[before >> UNIT_BITS] = {before & UNIT_MASK, partition, group, {build_pieces, probe_pieces}};
+  }
+}
+
+// piece_of gives the first tile and the count of piece i of n, of the tiles
+// between two bounds.
+INLINE uint2 piece_of(const u32* bounds, u64 i, u32 n) {
+  const u32 tiles = bounds[1] - bounds[0], from = u32(i * tiles / n), to = u32((i + 1) * tiles / n);
+  return make_uint2(bounds[0] + from, to - from);
+}
+
+// join_heavy shares the units that join_groups left among all its blocks.
+extern "C" __global__ void __launch_bounds__(JOIN_THREADS, JOIN_BLOCKS) join_heavy(JOIN_PARAMETERS) {
+  __shared__ Shared s;
+  const Inputs in = {job, lanes, keys, tiles, entries, runs, pairs};
+  const u64 left = *counter;
+  for (u64 unit = blockIdx.x; unit < (left & UNIT_MASK); unit += gridDim.x) {
+    u32 low = 0;
+    for (u32 high = u32(left >> UNIT_BITS); high - low > 1;) {
+      const u32 middle = (low + high) / 2;
+      if (heavy[middle].first_unit <= unit) low = middle;
+      else high = middle;
+    }
+    const Heavy h = heavy[low];
+    const u64 within = unit - h.first_unit;
+    const uint2 build = piece_of(bounds + 2 * h.partition, within / h.pieces[PROBE], h.pieces[BUILD]);
+    const uint2 probe = piece_of(bounds + 2 * h.partition + 1, within % h.pieces[PROBE], h.pieces[PROBE]);
+    list_both(s, in, make_uint2(build.x, probe.x), make_uint2(build.y, probe.y), h.group);
+    join_runs<EXACT_WORDS>(s, in);
+  }
+}

@@ -1,0 +1,3 @@
+// The join for keys that their 64-bit words tell apart.
+constexpr bool EXACT_WORDS = true;
+#include "join_kernels.cuh"

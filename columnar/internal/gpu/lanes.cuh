@@ -1,0 +1,108 @@
+// Reading and writing lanes, N rows a thread so that the loads overlap.
+#pragma once
+#include "common.cuh"
+
+enum Form : u32 { VALUE, BIT_VALUE, LENGTH, ROW };
+
+// Lane is gpu.lane.
+struct Lane {
+  const u8* src;
+  u8* dst;
+  u8* beyond;
+  u32 stride;
+  u16 form, width;
+};
+
+template <typename T, int N>
+INLINE void load_values(const u8* src, u32 stride, const u32 (&rows)[N], u64 (&values)[N]) {
+  UNROLL for (int i = 0; i < N; i++) {
+    if (rows[i] != NO_ROW) values[i] = __ldg(reinterpret_cast<const T*>(src + u64(rows[i]) * stride));
+  }
+}
+
+// load_lane reads the rows that are not NO_ROW.
+template <int N>
+INLINE void load_lane(const Lane& lane, const u32 (&rows)[N], u64 (&values)[N]) {
+  const u8* src = lane.src;
+  const u32 form = lane.form, width = lane.width, stride = lane.stride;
+  if (form == VALUE) {
+    if (width == 8) load_values<u64>(src, stride, rows, values);
+    else if (width == 4) load_values<u32>(src, stride, rows, values);
+    else if (width == 2) load_values<u16>(src, stride, rows, values);
+    else load_values<u8>(src, stride, rows, values);
+  } else if (form == LENGTH) {
+    // The low halves of two offsets are enough for their difference.
+    const u32* halves = reinterpret_cast<const u32*>(src);
+    UNROLL for (int i = 0; i < N; i++) {
+      if (rows[i] != NO_ROW) values[i] = __ldg(halves + 2 * u64(rows[i]) + 2) - __ldg(halves + 2 * u64(rows[i]));
+    }
+  } else if (form == BIT_VALUE && src) {
+    UNROLL for (int i = 0; i < N; i++) {
+      if (rows[i] != NO_ROW) values[i] = bit_at(src, rows[i]);
+    }
+  } else {
+    UNROLL for (int i = 0; i < N; i++) values[i] = form == ROW ? rows[i] : 1;
+  }
+}
+
+template <typename T>
+INLINE void store(u8* address, u64 value) {
+  __builtin_assume(__isGlobal(address));
+  *reinterpret_cast<T*>(address) = T(value);
+}
+
+// with_width calls body with a value of the unsigned type of that many bytes.
+template <typename Body>
+INLINE void with_width(u32 width, Body body) {
+  if (width == 8) body(u64());
+  else if (width == 4) body(u32());
+  else if (width == 2) body(u16());
+  else body(u8());
+}
+
+// A Claim is room in an output for those of a thread's N rows that it keeps.
+template <int N>
+struct Claim {
+  u64 base;     // the block's first position
+  u32 at[N];    // from base
+  bool granted; // false when the output is full
+};
+
+// claim adds the block's rows that are not NO_ROW to *count. Every thread calls
+// it, and the block must synchronise before the next call.
+template <int N>
+INLINE Claim<N> claim(const u32 (&rows)[N], u64* count, u64 capacity) {
+  __shared__ u64 base;
+  Claim<N> c;
+  const u32 lane = threadIdx.x % 32;
+  u32 in_warp = 0, total;
+  UNROLL for (int i = 0; i < N; i++) {
+    const u32 kept = __ballot_sync(ALL_LANES, rows[i] != NO_ROW);
+    c.at[i] = in_warp + __popc(kept & ((1u << lane) - 1));
+    in_warp += __popc(kept);
+  }
+  const u32 before = sum_before(lane == 31 ? in_warp : 0, total);
+  if (threadIdx.x == 0) base = total ? atomicAdd(count, u64(total)) : 0;
+  __syncthreads();
+  UNROLL for (int i = 0; i < N; i++) c.at[i] += before;
+  c.base = base;
+  c.granted = base + total <= capacity;
+  return c;
+}
+
+// gather copies rows to their claimed places, in each lane.
+template <int N>
+INLINE void gather(const Lane* lanes, u32 n, const u32 (&rows)[N], const Claim<N>& c) {
+#pragma unroll 1
+  for (const Lane* lane = lanes; lane < lanes + n; lane++) {
+    u64 values[N];
+    load_lane(*lane, rows, values);
+    const u32 stride = lane->stride;
+    u8* dst = lane->dst + c.base * stride;
+    with_width(lane->width, [&](auto type) {
+      UNROLL for (int i = 0; i < N; i++) {
+        if (rows[i] != NO_ROW) store<decltype(type)>(dst + u64(c.at[i]) * stride, values[i]);
+      }
+    });
+  }
+}

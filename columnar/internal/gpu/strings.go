@@ -1,0 +1,55 @@
+package gpu
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/shufflebench/shufflebench/columnar/internal/backend"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+)
+
+var (
+	sumLengths    = kernel{"strings", "sum_lengths"}
+	scanSums      = kernel{"strings", "scan_sums"}
+	writeOffsets  = kernel{"strings", "write_offsets"}
+	rebaseOffsets = kernel{"strings", "rebase_offsets"}
+	moveStrings   = kernel{"strings", "move_strings"}
+)
+
+const scanThreads, scanItems = 512, 8
+
+// Scan implements [backend.Backend].
+func (b *Backend) Scan(offsets, lengths memory.Buffer, at ...int64) ([]int64, error) {
+	rows := lengths.Len() / 4
+	all := grid{blocks: blocksFor(rows+1, scanThreads*scanItems), threads: scanThreads}
+	sums, err := b.pool.Allocate(8 * int64(all.blocks))
+	if err != nil {
+		return nil, err
+	}
+	defer b.pool.Release(sums)
+	picked, err := b.stage(padded(8 * len(at)))
+	if err != nil {
+		return nil, err
+	}
+	copy(memory.View[int64](picked), at)
+	err = errors.Join(
+		b.launch(sumLengths, all, address(lengths), uint64(rows), address(sums)),
+		b.launch(scanSums, grid{blocks: 1, threads: 1024}, address(sums), uint64(all.blocks)),
+		b.launch(writeOffsets, all, address(lengths), uint64(rows), address(sums), address(offsets)),
+		b.launch(pickWords, threadEach(int64(len(at))), address(picked), address(offsets), uint64(len(at))),
+		b.Sync(),
+	)
+	return slices.Clone(memory.View[int64](picked)[:len(at)]), err
+}
+
+// Rebase implements [backend.Backend].
+func (b *Backend) Rebase(offsets memory.Buffer, base int64) error {
+	n := offsets.Len() / 8
+	return b.launch(rebaseOffsets, threadEach(n), address(offsets), uint64(n), uint64(base))
+}
+
+// MoveStrings implements [backend.Backend].
+func (b *Backend) MoveStrings(m backend.Move) error {
+	return b.launch(moveStrings, threadEach(m.Rows), uint64(m.Rows), address(m.SrcOffsets), address(m.Src),
+		address(m.From), address(m.To), address(m.DstOffsets), address(m.Dst), uint64(m.Dst.Len()), address(m.Beyond))
+}

@@ -1,0 +1,117 @@
+// Package host is the engine that runs on the CPU: a radix join whose one
+// partitioning pass leaves each hash table small enough for a core's L2 cache.
+package host
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/shufflebench/shufflebench/columnar/internal/backend"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+)
+
+// Backend implements [backend.Backend]. Every call is done when it returns.
+type Backend struct {
+	// workers is each thread's scratch space, kept so that a merge leaves no
+	// large garbage. No contents carry over from one call to the next.
+	workers []worker
+}
+
+type worker struct {
+	stage stage
+	table table
+	batch batch
+}
+
+// New makes an engine of that many threads, or for 0 as many as GOMAXPROCS.
+func New(threads int) *Backend {
+	if threads == 0 {
+		threads = runtime.GOMAXPROCS(0)
+	}
+	return &Backend{workers: make([]worker, threads)}
+}
+
+// partitionRows is the size of partition whose table and payload stay in L2.
+const partitionRows = 16 << 10
+
+// Partitions implements [backend.Backend].
+func (b *Backend) Partitions(rows int64, ranks int) int {
+	return backend.Partitions(rows/partitionRows, ranks, backend.MaxBuckets)
+}
+
+// grain is the fewest rows that are worth a thread.
+const grain = 16 << 10
+
+// threadsFor is how many threads share a pass over rows.
+func (b *Backend) threadsFor(rows int64) int {
+	return int(max(1, min(rows/grain, int64(len(b.workers)))))
+}
+
+// run calls work on that many threads at once.
+func run(threads int, work func(thread int)) {
+	var all sync.WaitGroup
+	for thread := 1; thread < threads; thread++ {
+		all.Go(func() { work(thread) })
+	}
+	work(0)
+	all.Wait()
+}
+
+// split gives each thread one range of rows, the same for the same count. The
+// ranges start at multiples of 64, so no two share a word of a bitmap.
+func (b *Backend) split(rows int64, work func(thread, from, to int)) {
+	threads := b.threadsFor(rows)
+	step := (int(rows)/threads + 64) &^ 63
+	run(threads, func(thread int) {
+		work(thread, min(thread*step, int(rows)), min((thread+1)*step, int(rows)))
+	})
+}
+
+// share hands tasks 0 to n-1 to threads as they come free.
+func (b *Backend) share(threads, n int, work func(w *worker, task int)) {
+	var next atomic.Int64
+	run(threads, func(thread int) {
+		for task := int(next.Add(1)) - 1; task < n; task = int(next.Add(1)) - 1 {
+			work(&b.workers[thread], task)
+		}
+	})
+}
+
+// sized gives n elements with undefined contents, reusing s if it has room.
+func sized[T any](s []T, n int) []T {
+	if cap(s) < n {
+		return make([]T, n, n+n/8)
+	}
+	return s[:n]
+}
+
+func bit(bitmap []byte, row int) byte { return bitmap[row>>3] >> (row & 7) & 1 }
+
+// one is 1 for true, without a branch.
+func one(is bool) int {
+	if is {
+		return 1
+	}
+	return 0
+}
+
+// Fill implements [backend.Backend].
+func (b *Backend) Fill(dst memory.Buffer, value byte) error { return memory.Fill(dst, value) }
+
+// Sync implements [backend.Backend].
+func (b *Backend) Sync() error { return nil }
+
+// Carry implements [backend.Backend].
+func (b *Backend) Carry(_ backend.Way, dst, src []memory.Buffer) error {
+	for i := range dst {
+		copy(dst[i].Bytes(), src[i].Bytes())
+	}
+	return nil
+}
+
+// Close implements [backend.Backend].
+func (b *Backend) Close() error {
+	clear(b.workers)
+	return nil
+}

@@ -1,0 +1,202 @@
+package columnar
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/dustin/go-humanize"
+
+	"github.com/shufflebench/shufflebench/columnar/internal/backend"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+)
+
+// A TooLargeError refuses a join whose output memory cannot hold.
+type TooLargeError struct {
+	Rows  int64 // of output on this rank
+	Bytes int64 // that they need, not counting the text of strings
+	cause error
+}
+
+func (e *TooLargeError) Error() string {
+	return fmt.Sprintf("the join gives %s rows on this rank, which need %s (%d bytes); keep fewer columns or join on keys with fewer duplicates: %v",
+		humanize.Comma(e.Rows), humanize.IBytes(uint64(e.Bytes)), e.Bytes, e.cause)
+}
+
+// Unwrap gives the pool's error.
+func (e *TooLargeError) Unwrap() error { return e.cause }
+
+// An output is a table being written by a join. The join's own pass gathers
+// fixed-width values into place and everything else into loose form; finish
+// makes bitmaps and strings of those once the row count is known.
+type output struct {
+	engine         *Engine
+	capacity       int64
+	table, scratch *Table
+	lanes          [2][]backend.Lane
+	sourceRows     [2]memory.Buffer // for strings, whose bytes follow later
+	columns        []pendingColumn
+}
+
+type pendingColumn struct {
+	side          int
+	source        *Column // nil when the column is all null
+	valid, values memory.Buffer
+}
+
+// newOutput makes room for capacity rows drawn from the sides that are not nil.
+func (j *joining) newOutput(sources [2]*Table, capacity int64) (*output, error) {
+	pool := j.engine.pool
+	out := &output{engine: j.engine, capacity: capacity, table: NewTable(pool, 0), scratch: NewTable(pool, 0)}
+	var rowBytes int64
+	for _, planned := range j.plan.outputs {
+		column := Column{Field: planned.field}
+		out.table.Columns = append(out.table.Columns, column)
+		out.columns = append(out.columns, planned.pending(sources))
+		rowBytes += looseWidth(column.width())
+	}
+	for i := range out.columns {
+		if err := out.addLanes(i); err != nil {
+			out.release()
+			if full := (*memory.OutOfMemoryError)(nil); errors.As(err, &full) {
+				err = &TooLargeError{capacity, capacity * rowBytes, err}
+			}
+			return nil, err
+		}
+	}
+	return out, nil
+}
+
+func (c outputColumn) pending(sources [2]*Table) pendingColumn {
+	for side, table := range sources {
+		if table != nil && c.source[side] != absent {
+			source := &table.Columns[c.source[side]]
+			if storedType(source.Field.Type).ID() == arrow.NULL {
+				source = nil
+			}
+			return pendingColumn{side: side, source: source}
+		}
+	}
+	return pendingColumn{}
+}
+
+func (o *output) addLanes(i int) (err error) {
+	pending := &o.columns[i]
+	source, lanes := pending.source, &o.lanes[pending.side]
+	if source == nil || o.capacity == 0 {
+		return nil
+	}
+	if source.Validity.Len() > 0 {
+		if pending.valid, err = o.scratch.Allocate(o.capacity); err != nil {
+			return err
+		}
+		*lanes = append(*lanes, source.validityLane(pending.valid, memory.Buffer{}))
+	}
+	width, owner := source.width(), o.table
+	if _, differs := conversion(source.Field.Type, o.table.Columns[i].Field.Type); differs || width < 0 {
+		owner = o.scratch
+	}
+	if pending.values, err = owner.Allocate(o.capacity * looseWidth(width)); err != nil {
+		return err
+	}
+	*lanes = append(*lanes, source.valueLanes(pending.values, memory.Buffer{})...)
+	if rows := &o.sourceRows[pending.side]; width == Variable && rows.Len() == 0 {
+		if *rows, err = o.scratch.Allocate(o.capacity * 4); err != nil {
+			return err
+		}
+		*lanes = append(*lanes, backend.Lane{Form: backend.Row, Width: 4, Stride: 4, Dst: *rows})
+	}
+	return nil
+}
+
+// conversion gives how to read a key for a column of the keys' common type,
+// and whether that changes its bytes.
+func conversion(from, to arrow.DataType) (backend.Coding, bool) {
+	source, target := describe(from), describe(to)
+	coding := source.coding(target)
+	return coding, source.width != target.width || source.class != target.class || coding.Factors[0] != 0
+}
+
+func (o *output) finish(rows int64) error {
+	defer o.scratch.Release()
+	o.table.Rows = rows
+	for i, pending := range o.columns {
+		column := &o.table.Columns[i]
+		var err error
+		if pending.source == nil || rows == 0 {
+			err = o.fillNulls(column)
+		} else {
+			err = o.finishColumn(column, pending)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *output) fillNulls(column *Column) (err error) {
+	rows := o.table.Rows
+	if column.Validity, err = o.engine.zeros(o.table, bitmapBytes(rows)); err != nil {
+		return err
+	}
+	switch width := column.width(); width {
+	case Bit:
+		column.Values, err = o.engine.zeros(o.table, bitmapBytes(rows))
+	case Variable:
+		column.Offsets, err = o.engine.zeros(o.table, offsetBytes(rows))
+	default:
+		column.Values, err = o.engine.zeros(o.table, rows*int64(width))
+	}
+	return err
+}
+
+func (o *output) finishColumn(column *Column, pending pendingColumn) (err error) {
+	e, rows, source := o.engine, o.table.Rows, pending.source
+	if pending.valid.Len() > 0 {
+		if column.Validity, err = e.pack(o.table, pending.valid.Slice(0, rows)); err != nil {
+			return err
+		}
+	}
+	column.Values = pending.values.Slice(0, rows*looseWidth(source.width()))
+	switch source.width() {
+	case Bit:
+		column.Values, err = e.pack(o.table, column.Values)
+		return err
+	case Variable:
+		var total int64
+		if column.Offsets, total, err = e.scan(o.table, column.Values); err != nil {
+			return err
+		}
+		if column.Values, err = o.table.Allocate(total); err != nil {
+			return err
+		}
+		return e.backend.MoveStrings(backend.Move{
+			Rows: rows, SrcOffsets: source.Offsets, Src: source.Values,
+			From: o.sourceRows[pending.side], DstOffsets: column.Offsets, Dst: column.Values,
+		})
+	}
+	if coding, differs := conversion(source.Field.Type, column.Field.Type); differs {
+		return o.widen(column, column.key(coding), source.Field.Type)
+	}
+	return nil
+}
+
+// widen converts one side's keys to the type that holds both sides'.
+func (o *output) widen(column *Column, keys backend.Key, from arrow.DataType) (err error) {
+	width := column.width()
+	if column.Values, err = o.table.Allocate(o.table.Rows * int64(width)); err != nil {
+		return err
+	}
+	fits, err := o.engine.backend.Cast(column.Values, width, arrow.IsFloating(column.Field.Type.ID()), keys)
+	if err == nil && !fits {
+		return fmt.Errorf("key %q has a %s value that %s, the type for both sides' keys, cannot hold: give both sides one type, or the keys different names",
+			column.Field.Name, from, column.Field.Type)
+	}
+	return err
+}
+
+func (o *output) release() {
+	o.table.Release()
+	o.scratch.Release()
+}
