@@ -1,0 +1,99 @@
+package parquetfile
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/parquet"
+
+	"github.com/shufflebench/shufflebench/columnar/files/internal/vector"
+)
+
+const (
+	secondsPerDay  = 24 * 60 * 60
+	julianDayOfEra = 2440588 // 1970-01-01
+)
+
+// toLogical converts values from their physical type to the layout of t.
+func toLogical(v vector.Vector, physical parquet.Type, t arrow.DataType) (vector.Vector, error) {
+	width, _ := vector.WidthOf(t)
+	isBytes := physical == parquet.Types.ByteArray || physical == parquet.Types.FixedLenByteArray
+	switch {
+	case t.ID() == arrow.NULL:
+		return vector.Nulls(width, v.Len()), nil
+	case physical == parquet.Types.Int96:
+		return v.Map(width, int96ToNanoseconds)
+	case arrow.IsDecimal(t.ID()) && isBytes:
+		var reversed []byte
+		return v.Map(width, func(to, from []byte) error {
+			reversed = append(reversed[:0], from...)
+			slices.Reverse(reversed)
+			vector.Extend(to, reversed, true)
+			return nil
+		})
+	}
+	return v.Resize(width, true), nil
+}
+
+func int96ToNanoseconds(to, from []byte) error {
+	const perDay = secondsPerDay * 1_000_000_000
+	days := int64(int32(binary.LittleEndian.Uint32(from[8:]))) - julianDayOfEra
+	if days <= math.MinInt64/perDay || days >= math.MaxInt64/perDay {
+		return errors.New("an INT96 timestamp lies outside the years 1677 to 2262; write it as TIMESTAMP_MICROS, or leave it out with --columns")
+	}
+	binary.LittleEndian.PutUint64(to, uint64(days*perDay)+binary.LittleEndian.Uint64(from))
+	return nil
+}
+
+// storedType returns the type that values of type t are written as. Parquet
+// has no unit of seconds, and counts dates in days.
+func storedType(t arrow.DataType) arrow.DataType {
+	switch t := t.(type) {
+	case *arrow.DictionaryType:
+		return &arrow.DictionaryType{IndexType: t.IndexType, ValueType: storedType(t.ValueType), Ordered: t.Ordered}
+	case *arrow.TimestampType:
+		return &arrow.TimestampType{Unit: max(t.Unit, arrow.Millisecond), TimeZone: t.TimeZone}
+	case *arrow.Time32Type:
+		return arrow.FixedWidthTypes.Time32ms
+	case *arrow.Date64Type:
+		return arrow.FixedWidthTypes.Date32
+	}
+	return t
+}
+
+// toPhysical converts values of type t to a physical type of the given width.
+func toPhysical(v vector.Vector, t arrow.DataType, width int) (vector.Vector, error) {
+	switch {
+	case arrow.IsDecimal(t.ID()):
+		return v.Map(width, func(to, from []byte) error {
+			vector.Extend(to, from, true)
+			slices.Reverse(to)
+			return nil
+		})
+	case !arrow.TypeEqual(t, storedType(t)):
+		return v.Map(width, func(to, from []byte) error { return changeUnit(to, from, t) })
+	}
+	return v.Resize(width, arrow.IsSignedInteger(t.ID())), nil
+}
+
+// changeUnit turns date64 into days, and other types' seconds into milliseconds.
+func changeUnit(to, from []byte, t arrow.DataType) error {
+	var wide [8]byte
+	vector.Extend(wide[:], from, true)
+	value := int64(binary.LittleEndian.Uint64(wide[:]))
+	converted := value * 1000
+	exact := converted/1000 == value
+	if t.ID() == arrow.DATE64 {
+		converted, exact = value/(1000*secondsPerDay), value%(1000*secondsPerDay) == 0
+	}
+	if !exact || len(to) == 4 && converted != int64(int32(converted)) {
+		return fmt.Errorf("the %s value %d cannot be stored in Parquet", t, value)
+	}
+	binary.LittleEndian.PutUint64(wide[:], uint64(converted))
+	copy(to, wide[:])
+	return nil
+}

@@ -1,0 +1,135 @@
+package files
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/bits"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+
+	"github.com/shufflebench/shufflebench/columnar/files/internal/vector"
+)
+
+// A piece is rows [from, to) of one block of one part.
+type piece struct {
+	part, block int
+	from, to    int64
+}
+
+// Read returns one worker's share of the rows, in order: from Rows*rank/workers
+// up to Rows*(rank+1)/workers, however they lie in files and row groups. Of
+// Parquet it reads only the pages that hold them, and of Arrow the batches. The
+// records are in Go memory; there are none for a share with no rows.
+func (s *Source) Read(rank, workers int) ([]arrow.Record, error) {
+	if rank < 0 || rank >= workers {
+		return nil, fmt.Errorf("there is no rank %d among %d workers", rank, workers)
+	}
+	pieces := s.pieces(shareStart(s.Rows(), rank, workers), shareStart(s.Rows(), rank+1, workers))
+	schema, records := s.Schema(), make([][]arrow.Record, len(pieces))
+	err := inParallel(len(pieces), func(i int) error {
+		return s.parts[pieces[i].part].guard(func() error {
+			vectors, err := s.readPiece(pieces[i])
+			if err == nil {
+				records[i], err = toRecords(schema, vectors, 0, int(pieces[i].to-pieces[i].from))
+			}
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(records...), nil
+}
+
+func shareStart(rows int64, rank, workers int) int64 {
+	high, low := bits.Mul64(uint64(rows), uint64(rank))
+	start, _ := bits.Div64(high, low, uint64(workers))
+	return int64(start)
+}
+
+// pieces returns where rows [from, to) of the table lie.
+func (s *Source) pieces(from, to int64) (pieces []piece) {
+	var first int64
+	for i, p := range s.parts {
+		for block, rows := range p.file.Blocks() {
+			if overlap := (piece{i, block, max(from-first, 0), min(to-first, rows)}); overlap.from < overlap.to {
+				pieces = append(pieces, overlap)
+			}
+			first += rows
+		}
+	}
+	return pieces
+}
+
+// readPiece returns a piece's values in the table's columns and types.
+func (s *Source) readPiece(at piece) ([]vector.Vector, error) {
+	p, positions := s.parts[at.part], make([]int, len(s.columns))
+	for i, c := range s.columns {
+		positions[i] = c.positions[at.part]
+	}
+	vectors, err := p.read(at.block, positions, at.from, at.to)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range s.columns {
+		if c.texts != nil {
+			vectors[i], err = c.texts[at.part].Parse(vectors[i], c.field.Type)
+		} else {
+			vectors[i], err = widen(vectors[i], p.fields[positions[i]].Type, c.field.Type)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("column %q: %w", c.field.Name, err)
+		}
+	}
+	return vectors, nil
+}
+
+// toRecords returns rows [from, to) as one record, or as several if one would
+// overflow a column's offsets or dictionary indices.
+func toRecords(schema *arrow.Schema, vectors []vector.Vector, from, to int) ([]arrow.Record, error) {
+	arrays := make([]arrow.Array, len(vectors))
+	for i, whole := range vectors {
+		rows := whole.Slice(from, to)
+		var err error
+		arrays[i], err = rows.Array(schema.Field(i).Type)
+		if errors.Is(err, vector.ErrTooLong) && to-from > 1 {
+			first, firstErr := toRecords(schema, vectors, from, (from+to)/2)
+			second, secondErr := toRecords(schema, vectors, (from+to)/2, to)
+			return append(first, second...), cmp.Or(firstErr, secondErr)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("column %q: %w", schema.Field(i).Name, err)
+		}
+	}
+	return []arrow.Record{array.NewRecord(schema, arrays, int64(to-from))}, nil
+}
+
+// inParallel runs tasks 0 to n-1 on all allowed CPUs. It returns the error of
+// the lowest task that failed, so that every process reports the same one.
+func inParallel(n int, task func(i int) error) error {
+	failures := make([]error, n)
+	var next atomic.Int64
+	var failed atomic.Bool
+	var workers sync.WaitGroup
+	for range min(n, runtime.GOMAXPROCS(0)) {
+		workers.Go(func() {
+			for !failed.Load() {
+				i := int(next.Add(1) - 1)
+				if i >= n {
+					return
+				}
+				if failures[i] = task(i); failures[i] != nil {
+					failed.Store(true)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	return cmp.Or(failures...)
+}
