@@ -1,0 +1,152 @@
+// Package generate makes the two tables of a benchmark merge, in host or GPU
+// memory. A seed gives the same rows in either.
+//
+// With N rows on each of W ranks and a matching fraction F, rank r's left keys
+// are rN..rN+N-1. Let s = floor(N/W) and m = trunc(s x F), raised to 1 when F
+// and s are both above 0. Rank r's right table takes, for each rank i, m
+// distinct keys at random from [iN+rs, iN+rs+s). Its other keys count up from
+// WN+rN, and then all its keys are shuffled. The inner join has W² x m rows. A
+// Shape varies this rule.
+package generate
+
+import (
+	"fmt"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/shufflebench/shufflebench/columnar"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/rule"
+)
+
+// A Shape says which keys the tables hold. The zero value is dense.
+//
+//	dense         the package's rule as it stands
+//	sparse        the same keys, mapped one to one onto 64 bits
+//	string        the same keys, mapped one to one onto 16-byte strings
+//	zipf:S        the matching right keys follow Zipf's law with exponent S
+//	duplicates:K  each left key stands K times, and 1/K as many right rows match
+type Shape string
+
+// ParseShape checks a shape and returns its canonical spelling, so that shapes
+// that mean the same compare equal.
+func ParseShape(text string) (Shape, error) {
+	shape, err := rule.ParseShape(text)
+	if err != nil {
+		return "", err
+	}
+	return Shape(shape.String()), nil
+}
+
+// A Spec describes the tables of all ranks.
+type Spec struct {
+	Rows    int64   // of each table on each rank; 0 or more
+	Workers int     // ranks; 1 or more
+	Match   float64 // the fraction of right rows that hold a left key; 0 to 1
+	Seed    uint64
+	Keys    Shape
+	// PayloadColumns counts the int64 columns after "key"; 0 to 1024. The first,
+	// "payload", numbers a rank's rows from 0. "payload2" and the rest are random.
+	PayloadColumns int
+	// NullFraction is the chance that a key of either side is null; 0 to 1.
+	NullFraction float64
+}
+
+func (s Spec) rule() (*rule.Rule, error) {
+	return rule.New(rule.Params{
+		Rows: s.Rows, Workers: s.Workers, Match: s.Match, Seed: s.Seed,
+		Keys: string(s.Keys), PayloadColumns: s.PayloadColumns, NullFraction: s.NullFraction,
+	})
+}
+
+// Validate reports the first field that is out of range.
+func (s Spec) Validate() error {
+	_, err := s.rule()
+	return err
+}
+
+func (s Spec) hasStrings() bool {
+	shape, err := rule.ParseShape(string(s.Keys))
+	return err == nil && shape.Kind == rule.String
+}
+
+// Schema returns the schema that both tables have.
+func (s Spec) Schema() *arrow.Schema {
+	fields := []arrow.Field{{Name: "key", Type: arrow.PrimitiveTypes.Int64, Nullable: s.NullFraction > 0}}
+	if s.hasStrings() {
+		fields[0].Type = arrow.BinaryTypes.String
+	}
+	for column := range s.PayloadColumns {
+		name := "payload"
+		if column > 0 {
+			name = fmt.Sprint(name, column+1)
+		}
+		fields = append(fields, arrow.Field{Name: name, Type: arrow.PrimitiveTypes.Int64})
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+// keyBytes returns the sizes of the key column's buffers.
+func (s Spec) keyBytes() (validity, offsets, values int64) {
+	if s.NullFraction > 0 {
+		validity = (s.Rows + 63) / 64 * 8
+	}
+	if s.hasStrings() {
+		return validity, 8 * (s.Rows + 1), rule.StringBytes * s.Rows
+	}
+	return validity, 0, 8 * s.Rows
+}
+
+// Bytes returns the size of the buffers of one table of one rank.
+func (s Spec) Bytes() int64 {
+	validity, offsets, values := s.keyBytes()
+	return validity + offsets + values + 8*s.Rows*int64(s.PayloadColumns)
+}
+
+// Tables makes a rank's two tables in pool. The GPU does the work if the pool
+// has one, also for pinned memory. The caller releases the tables.
+func (s Spec) Tables(pool *memory.Pool, rank int) (left, right *columnar.Table, err error) {
+	r, err := s.rule()
+	if err != nil {
+		return nil, nil, err
+	}
+	if rank < 0 || rank >= s.Workers {
+		return nil, nil, fmt.Errorf("rank %d: need 0 to %d", rank, s.Workers-1)
+	}
+	tables := [2]*columnar.Table{columnar.NewTable(pool, s.Rows), columnar.NewTable(pool, s.Rows)}
+	for _, table := range tables {
+		if err == nil {
+			err = s.allocate(table)
+		}
+	}
+	switch {
+	case err != nil:
+	case pool.Kind() == memory.Host:
+		fillOnHost(r, uint64(rank), tables)
+	default:
+		err = fillOnDevice(pool.Device(), r, uint64(rank), tables)
+	}
+	if err != nil {
+		tables[rule.Left].Release()
+		tables[rule.Right].Release()
+		return nil, nil, fmt.Errorf("generating tables: %w", err)
+	}
+	return tables[rule.Left], tables[rule.Right], nil
+}
+
+func (s Spec) allocate(table *columnar.Table) (err error) {
+	take := func(n int64) (buffer memory.Buffer) {
+		if err == nil {
+			buffer, err = table.Allocate(n)
+		}
+		return buffer
+	}
+	validity, offsets, values := s.keyBytes()
+	for _, field := range s.Schema().Fields() {
+		table.Columns = append(table.Columns, columnar.Column{
+			Field: field, Validity: take(validity), Offsets: take(offsets), Values: take(values),
+		})
+		validity, offsets, values = 0, 0, 8*s.Rows
+	}
+	return err
+}
