@@ -1,0 +1,43 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/shufflebench/shufflebench/columnar"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+)
+
+// poison makes large numbers, negative offsets and a mix of nulls and values.
+const poison = 0xa5
+
+// Poison overwrites the tables of an iteration before they are released. The
+// next iteration gets the same memory from the pool, and would otherwise pass
+// even if it wrote nothing.
+//
+// Buffers that overlap one of the inputs are spared, since a table that did not
+// have to move may be the input itself. Nil tables are ignored.
+func Poison(inputs []*columnar.Table, tables ...*columnar.Table) error {
+	spared := buffersOf(inputs)
+	for _, buffer := range buffersOf(tables) {
+		overlaps := func(input memory.Buffer) bool {
+			return buffer.Address() < input.Address()+uintptr(input.Len()) &&
+				input.Address() < buffer.Address()+uintptr(buffer.Len())
+		}
+		if slices.ContainsFunc(spared, overlaps) {
+			continue
+		}
+		if err := memory.Fill(buffer, poison); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func buffersOf(tables []*columnar.Table) (buffers []memory.Buffer) {
+	for _, table := range tables {
+		if table != nil {
+			buffers = append(buffers, table.Buffers()...)
+		}
+	}
+	return buffers
+}
