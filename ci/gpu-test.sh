@@ -1,0 +1,127 @@
+#!/usr/bin/env bash
+# Runs the GPU tests from build/gpu-bundle.tar.xz, which ci/gpu-bundle.sh makes.
+# It needs a checkout and an NVIDIA driver, and no Go. A GPU test that skips fails.
+#
+#   ci/gpu-test.sh [OPTION...] [PACKAGE...]
+#
+#   --binding NAME     purego or cu (default: all in the bundle)
+#   --run PATTERN      these tests, as for go test -run (default: the GPU tests)
+#   --skip PATTERN     not these tests, as for go test -skip
+#   --sanitizer TOOL   under compute-sanitizer's memcheck or racecheck
+#   --jobs N           packages at once (default 4)
+#   --timeout TIME     for each package (default 10m)
+#   --logs DIR         where each package's output goes (default build/gpu-logs)
+#   --unpack           only unpack the bundle, into build/gpu/BINDING
+#
+# A PACKAGE is a folder, such as columnar/memory, or "merges": merge-bench over
+# each key shape and join kind without its pool, so that memcheck sees overruns.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+refuse() {
+	echo "gpu-test.sh: $*" >&2
+	exit 2
+}
+
+binding='*' run='' skip='' sanitizer='' jobs=4 timeout=10m logs=build/gpu-logs unpack=false
+packages=()
+while (($#)); do
+	case $1 in
+	--binding | --run | --skip | --sanitizer | --jobs | --timeout | --logs)
+		(($# > 1)) || refuse "$1 needs a value"
+		printf -v "${1#--}" %s "$2"
+		shift
+		;;
+	--unpack) unpack=true ;;
+	-h | --help) sed -n '2,/^set /s/^# \?//p' "ci/$(basename "$0")" && exit ;;
+	-*) refuse "unknown option $1; see --help" ;;
+	*) packages+=("${1%/}") ;;
+	esac
+	shift
+done
+
+archive=build/gpu-bundle.tar.xz
+bundle=$PWD/build/gpu
+[[ -e $archive ]] || refuse "no $archive: run ci/gpu-bundle.sh on a machine with Go, and copy it here"
+checksum=$(sha256sum <$archive)
+if [[ $checksum != "$(cat "$bundle/checksum" 2>/dev/null)" ]]; then
+	rm -rf "$bundle"
+	mkdir -p "$bundle"
+	tar --extract --no-same-owner --file $archive --directory "$bundle"
+	echo "$checksum" >"$bundle/checksum"
+fi
+! $unpack || exit 0
+
+wrapper=()
+if [[ $sanitizer ]]; then
+	command -v compute-sanitizer >/dev/null || refuse "--sanitizer needs compute-sanitizer, from the CUDA toolkit, on PATH"
+	# Some tests provoke driver errors, and a coordinator never starts CUDA.
+	wrapper=(compute-sanitizer --tool "$sanitizer" --error-exitcode 99 --target-processes all
+		--report-api-errors no --require-cuda-init no --launch-timeout 0)
+fi
+export SHUFFLEBENCH_REQUIRE_GPU=1
+mkdir -p "$logs"
+logs=$(realpath "$logs")
+
+merges() {
+	local flags result
+	while read -r -a flags; do
+		result=PASS
+		"${wrapper[@]}" merge-bench --devs 0 --chunks-per-dev 2 --chunk-size 20011 --iter 1 --warmup-iter 0 \
+			--disable-rmm-pool --timeout "$timeout" "${flags[@]}" </dev/null || result=FAIL
+		echo "--- $result: merge-bench ${flags[*]}"
+	done <<-'END'
+		--keys dense
+		--keys string --how outer --null-fraction 0.2 --payload-columns 2
+		--keys zipf:1.2 --how semi
+		--keys duplicates:100 --how left --broadcast-join
+	END
+}
+
+tests() {
+	cd "$1"
+	"${wrapper[@]}" "${1//\//_}.test" -test.v -test.timeout "$timeout" -test.run "${run:-$2}" -test.skip "$skip" </dev/null
+}
+
+# one BINDING PACKAGE PATTERN prints a verdict, and leaves the count of passed tests, or "failed".
+one() {
+	local log=$logs/$1-${2//\//_}.log started=$SECONDS body=tests status=0 passed
+	[[ $2 != merges ]] || body=merges
+	(PATH=$bundle/$1:$PATH && $body "$2" "$3") >"$log" 2>&1 || status=$?
+	passed=$(grep -c '^ *--- PASS' "$log" || true)
+	if ((status == 0)) && ! grep -qE '^ *--- (FAIL|SKIP: .*GPU)' "$log"; then
+		printf 'ok    %-7s %-28s %4d passed %4d s\n' "$1" "$2" "$passed" $((SECONDS - started))
+	else
+		passed=failed
+		printf 'FAIL  %-7s %-28s status %d, %d s, in %s\n%s\n' "$1" "$2" $status $((SECONDS - started)) "$log" \
+			"$(grep -vE '^ *(=== [A-Z]|--- PASS)' "$log" | cut -c 1-240 | sed -n '1,30s/^/      /p')"
+	fi
+	echo "$passed" >>"$results"
+}
+
+queue=()
+for list in "$bundle"/$binding/tests.txt; do
+	[[ -e $list ]] || refuse "the bundle has no binding \"$binding\""
+	while read -r package pattern; do
+		if [[ " ${packages[*]} " == *" $package "* || ${#packages[@]} == 0 && ($package != merges || -z $run) ]]; then
+			queue+=("$(basename "$(dirname "$list")") $package $pattern")
+		fi
+	done < <(cat "$list" && echo merges -)
+done
+for package in "${packages[@]}"; do
+	[[ " ${queue[*]} " == *" $package "* ]] || refuse "the bundle has no package \"$package\""
+done
+
+results=$(mktemp)
+trap 'rm -f "$results"' EXIT
+for entry in "${queue[@]}"; do
+	while (($(jobs -rp | wc -l) >= jobs)); do wait -n || true; done
+	read -r -a arguments <<<"$entry"
+	one "${arguments[@]}" &
+done
+wait
+
+failed=$((${#queue[@]} - $(grep -c '^[0-9]' "$results" || true)))
+echo "$failed of ${#queue[@]} failed, $SECONDS s"
+grep -q '^[1-9f]' "$results" || refuse "no test ran"
+((failed == 0))
