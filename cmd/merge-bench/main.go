@@ -1,0 +1,87 @@
+// Merge-bench times a distributed hash merge on GPUs or CPUs, and checks every
+// iteration's answer. See docs/merge-bench.md, or run it with --help.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/shufflebench/shufflebench/columnar/files"
+	"github.com/shufflebench/shufflebench/internal/bench/merge"
+	"github.com/shufflebench/shufflebench/internal/cli"
+	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/launch"
+)
+
+const name = "merge-bench"
+
+func main() {
+	launch.Worker(merge.Work)
+	cli.Main(name, run)
+}
+
+// run is the coordinator. It reads no rows and makes no CUDA context.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	var o options
+	b := cli.NewBenchmark(name, about, stdout, stderr)
+	o.define(b)
+	cluster := b.ClusterFlags()
+	b.CommonFlags()
+	if err := b.Parse(args); err != nil {
+		return err
+	}
+	if err := o.finish(b); err != nil {
+		return err
+	}
+	job, err := cluster.Job(o.Placement)
+	if err != nil {
+		return err
+	}
+	if !job.Cluster.Reports() {
+		return b.Follow(ctx, job)
+	}
+	sources, err := o.checkInput(job.Workers, stderr)
+	if err != nil {
+		return exit.Wrap(exit.BadInput, err)
+	}
+	if o.Output == "" || o.DryRun {
+		return b.Launch(ctx, job, o.Spec)
+	}
+
+	output, err := files.CreateOutput(o.Output, sources...)
+	if err != nil {
+		return exit.Errorf(exit.BadInput, "--output: %w", err)
+	}
+	defer output.Discard()
+	runs, err := b.Collect(ctx, job, o.Spec)
+	if err != nil {
+		return err
+	}
+	if err := output.Commit(job.Workers); err != nil {
+		return fmt.Errorf("--output: %w", err)
+	}
+	return b.Publish(runs)
+}
+
+// checkInput refuses, before any worker starts, tables that cannot be made or
+// joined. It returns the sources of tables from files.
+func (o *options) checkInput(workers int, stderr io.Writer) ([]*files.Source, error) {
+	if most := int64(merge.MaxSamples / workers); o.Stop.Iterations > most {
+		return nil, fmt.Errorf("--iter: a result holds the times of at most %d iterations of this many workers", most)
+	}
+	if o.Files == nil {
+		o.Generated.Workers = workers
+		return nil, o.Generated.Validate()
+	}
+	left, right, err := files.OpenPair(*o.Files)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(left.Notes(), right.Notes())))) {
+		fmt.Fprintf(stderr, "%s: %s\n", name, note)
+	}
+	_, err = o.Join.Schema(left.Schema(), right.Schema())
+	return []*files.Source{left, right}, err
+}

@@ -1,0 +1,109 @@
+package merge
+
+import (
+	"slices"
+
+	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/report"
+)
+
+// describe gathers the figures of the run. It releases the inputs and the last
+// result, to time the plain copies in their place.
+func (w *Worker) describe(s *samples) (report.Run, error) {
+	account := w.account(s)
+	inputBytes := w.inputs[left].Bytes() + w.inputs[right].Bytes()
+	w.result.Release()
+	w.inputs[left].Release()
+	w.inputs[right].Release()
+	ceilings, err := w.ceilings(account.Rank.SentBytes, inputBytes)
+	if err != nil {
+		return report.Run{}, err
+	}
+	allInputBytes, err := bench.Gather(w.Group, inputBytes)
+	if err != nil {
+		return report.Run{}, err
+	}
+	run, err := w.Describe(account)
+	if err != nil {
+		return report.Run{}, err
+	}
+
+	run.Benchmark, run.Params, run.Verified = report.Merge, w.spec.params(), true
+	run.InputBytes, run.WallNS, run.Ceilings = bench.AddBytes(allInputBytes...), s.wall, ceilings
+	for _, rank := range run.Ranks {
+		if w.spec.ShuffleOnly {
+			run.Rows += rank.ReceivedRows
+		} else {
+			run.Rows += rank.OutputRows
+		}
+	}
+	for p, name := range phaseNames {
+		if name == "join" && w.spec.ShuffleOnly || name == "spill" && w.spill == nil {
+			continue
+		}
+		run.Phases = append(run.Phases, report.Phase{Name: name, NS: s.phases[p]})
+	}
+	return run, nil
+}
+
+// account returns this rank's own figures. Rows and bytes are the same in every
+// iteration, so the last one stands for all.
+func (w *Worker) account(s *samples) bench.Account {
+	stats := w.pool.Stats()
+	a := bench.Account{Rank: report.Rank{
+		InputRows:    rows(w.inputs[:]...),
+		ReceivedRows: w.receivedRows,
+		OutputRows:   rows(w.result.Output...),
+		ExchangeNS:   s.exchange,
+		PeakBytes:    stats.Peak,
+		PoolBytes:    stats.Reserved,
+		LimitBytes:   w.spec.DeviceLimit,
+	}}
+	if w.Device == nil {
+		a.Rank.Threads = w.Threads
+	}
+	if w.spill != nil {
+		a.Rank.SpilledBytes, a.Rank.Rounds = w.result.SpilledBytes+w.result.LoadedBytes, w.options.Rounds
+	}
+	if s.links == nil {
+		w.Warnf("the times of single pairs were not kept: there were more than %d", MaxSamples)
+	}
+	for i, traffic := range w.result.Links {
+		a.Rank.SentBytes += traffic.Sent
+		a.Rank.ReceivedBytes += traffic.Received
+		link := w.Link(traffic.Peer, w.Group.Rank())
+		link.Bytes = traffic.Received
+		if s.links != nil && !slices.Contains(s.links[i], 0) {
+			link.NS = s.links[i]
+		}
+		a.Links = append(a.Links, link)
+	}
+	return a
+}
+
+// ceilings times a plain copy of what the exchange sent, so that caches and fixed
+// costs favour neither; for a lone worker, of its input. A job that spills also
+// gets a copy from pinned memory to the GPU.
+func (w *Worker) ceilings(sent, input int64) ([]report.Ceiling, error) {
+	medium := report.SameGPU
+	if w.Device == nil {
+		medium = report.HostMemory
+	}
+	n := input
+	if w.Group.Size() > 1 {
+		n = min(sent, input) // a broadcast sends the same bytes many times
+	}
+	plain, err := w.PoolCeiling(medium, w.pool, w.pool, n, w.Threads)
+	if err != nil {
+		return nil, err
+	}
+	ceilings := []report.Ceiling{plain}
+	if w.spill != nil {
+		pinned, err := w.PoolCeiling(report.HostDevice, w.pool, w.spill, min(input, w.spec.DeviceLimit/2), w.Threads)
+		if err != nil {
+			return nil, err
+		}
+		ceilings = append(ceilings, pinned)
+	}
+	return slices.DeleteFunc(ceilings, func(c report.Ceiling) bool { return c.Bytes == 0 }), nil
+}

@@ -1,0 +1,142 @@
+package merge
+
+import (
+	"errors"
+	"runtime/debug"
+
+	"github.com/shufflebench/shufflebench/columnar"
+	"github.com/shufflebench/shufflebench/columnar/files"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/internal/bench/check"
+	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/shuffle"
+)
+
+// loadGenerated plans the memory and then makes the tables and their checker.
+func (w *Worker) loadGenerated() error {
+	g := w.spec.Generated
+	d := w.spec.generatedDemand(g)
+	if err := w.plan(d); err != nil || w.spec.DryRun {
+		return err
+	}
+	err := w.Busy("generate", func() (err error) {
+		w.inputs[left], w.inputs[right], err = g.Tables(w.inputPool(), int(w.Group.Rank()))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return w.newChecker(d.Options.Broadcast, w.inputs)
+}
+
+// loadFiles reads this rank's share into host memory, where the checker counts the
+// rows of the answer. Only then is the job's size known, and its memory planned.
+func (w *Worker) loadFiles() (err error) {
+	staging, err := memory.NewPool(memory.Options{Kind: memory.Host, Disabled: true})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, staging.Close()) }()
+	tables, err := w.readFiles(staging)
+	if err != nil {
+		return err
+	}
+	d, err := w.filesDemand(tables)
+	if err != nil {
+		return err
+	}
+	if err := w.newChecker(d.Options.Broadcast, tables); err != nil {
+		return err
+	}
+	d.setOutput(w.checker.Rows(), likelyShare(w.checker.Rows(), w.Group.Size()))
+	if err := w.plan(d); err != nil || w.spec.DryRun {
+		return err
+	}
+	return w.Busy("load", func() (err error) {
+		for side, table := range tables {
+			if w.inputs[side], err = copyTable(w.inputPool(), table); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (w *Worker) readFiles(pool *memory.Pool) (tables [2]*columnar.Table, err error) {
+	var sources [2]*files.Source
+	err = w.Busy("open", func() (err error) {
+		sources[left], sources[right], err = files.OpenPair(*w.spec.Files)
+		return exit.Wrap(exit.BadInput, err)
+	})
+	if err != nil {
+		return tables, err
+	}
+	// Both tables, and beside them the records of one.
+	l, r := sources[left].Bytes(), sources[right].Bytes()
+	if err := w.RequireHost(bench.AddBytes(l, r, max(l, r))/int64(w.Group.Size()), "that is only to read the input; "+fewerColumns); err != nil {
+		return tables, err
+	}
+	return tables, w.Busy("read", func() error {
+		for side, source := range sources {
+			records, err := source.Read(int(w.Group.Rank()), w.Group.Size())
+			if err != nil {
+				return exit.Wrap(exit.BadInput, err)
+			}
+			tables[side], err = columnar.FromRecords(pool, source.Schema(), records...)
+			for _, record := range records {
+				record.Release()
+			}
+			if err != nil {
+				return err
+			}
+			debug.FreeOSMemory()
+		}
+		return nil
+	})
+}
+
+func (w *Worker) newChecker(broadcast shuffle.Side, tables [2]*columnar.Table) (err error) {
+	if err := w.Progress("working out the answer", 0, 0); err != nil {
+		return err
+	}
+	w.Group.Enter("expected answer")
+	job := check.Job{
+		Join: w.spec.Join, ShuffleOnly: w.spec.ShuffleOnly,
+		BroadcastLeft: broadcast == shuffle.Left, BroadcastRight: broadcast == shuffle.Right,
+		Threads: w.Threads,
+	}
+	if w.spec.Files == nil {
+		job.Generated = &w.spec.Generated
+	}
+	w.checker, err = check.New(w.Group, w.Transport, job, tables[left], tables[right])
+	return err
+}
+
+// inputPool returns the pool that the input tables live in.
+func (w *Worker) inputPool() *memory.Pool {
+	if w.spill != nil {
+		return w.spill
+	}
+	return w.pool
+}
+
+// copyTable copies a table into pool.
+func copyTable(pool *memory.Pool, from *columnar.Table) (*columnar.Table, error) {
+	to := columnar.NewTable(pool, from.Rows)
+	for _, column := range from.Columns {
+		for _, buffer := range []*memory.Buffer{&column.Validity, &column.Offsets, &column.Values} {
+			original := *buffer
+			var err error
+			if *buffer, err = to.Allocate(original.Len()); err == nil {
+				err = memory.Copy(*buffer, original)
+			}
+			if err != nil {
+				to.Release()
+				return nil, err
+			}
+		}
+		to.Columns = append(to.Columns, column)
+	}
+	return to, nil
+}
