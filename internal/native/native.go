@@ -4,6 +4,7 @@ package native
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -90,4 +91,15 @@ func CString(s string) *byte {
 // GoString copies the C string at address, which may be zero.
 func GoString(address uintptr) string {
 	return unix.BytePtrToString((*byte)(Pointer(address)))
+}
+
+// SetDefaults sets those environment variables that are not set, for Go and for
+// C alike, and returns their names.
+func SetDefaults(values map[string]string) (added []string) {
+	for name, value := range values {
+		if _, set := os.LookupEnv(name); !set && os.Setenv(name, value) == nil {
+			added = append(added, name)
+		}
+	}
+	return added
 }

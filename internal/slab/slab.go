@@ -76,11 +76,20 @@ func (s *Slab) Free() error {
 		return nil
 	}
 	unregister(s)
+	if hook := beforeFree.Load(); hook != nil {
+		(*hook)(s.address, s.size)
+	}
 	if s.exported.Load() {
 		frees.Add(1)
 	}
 	return s.release()
 }
+
+var beforeFree atomic.Pointer[func(uintptr, int64)]
+
+// BeforeFree sets the one function that is told of each slab about to be freed.
+// It is for a library that keeps memory registered by address.
+func BeforeFree(hook func(address uintptr, size int64)) { beforeFree.Store(&hook) }
 
 // Frees counts the exported slabs that were freed. When it changes, a transport
 // looks for Freed among those it exported and tells its peers to unmap them.
