@@ -9,20 +9,27 @@ import (
 	"testing"
 
 	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
-	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
 // A subject is a transport, in one configuration, that must conform.
 type subject struct {
 	options Options
-	require func(*testing.T, trial) // may skip the trial; optional
-	prepare func(group.Rank)        // runs on each rank before Open; optional
+	suits   func(trial) bool        // whether it can run the trial at all; optional
+	require func(*testing.T, trial) // skips for want of a library, and sets the environment; optional
 }
 
 var subjects = map[string]subject{
 	"auto": {options: Options{Threads: 3}},
 	"ipc":  {options: Options{Name: IPC}},
 	"tcp":  {options: Options{Name: TCP}},
+
+	"ucx":                 {options: Options{Name: UCX}, require: requireUCX},
+	"ucx active messages": {options: Options{Name: UCX, UCX: UCXOptions{ActiveMessages: true}}, require: requireUCX},
+	"ucx error handling": {
+		options: Options{Name: UCX, UCX: UCXOptions{ErrorHandling: true}}, require: requireUCX,
+		suits: func(tr trial) bool { return !tr.GPU },
+	},
+	"nccl": {options: Options{Name: NCCL}, require: requireNCCL, suits: func(tr trial) bool { return tr.GPU && tr.Processes }},
 }
 
 var (
@@ -38,6 +45,9 @@ func eachSubject(t *testing.T, tr trial, test func(*testing.T, trial)) {
 		cudatest.Require(t)
 	}
 	for _, name := range slices.Sorted(maps.Keys(subjects)) {
+		if suits := subjects[name].suits; suits != nil && !suits(tr) {
+			continue
+		}
 		ranksAre := map[bool]string{false: "goroutines", true: "processes"}[tr.Processes]
 		t.Run(fmt.Sprintf("%s/%d_%s", name, tr.Ranks, ranksAre), func(t *testing.T) {
 			tr.Subject, tr.Seed = name, rand.Uint64()

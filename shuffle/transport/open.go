@@ -23,7 +23,11 @@ type opener func(s *setup, peers []group.Rank) (Transport, error)
 var openers = map[string]opener{
 	IPC: openIPC,
 	TCP: openTCP,
+	UCX: openUCX,
 }
+
+// NCCL opens another transport itself, which an initialiser may not refer to.
+func init() { openers[NCCL] = openNCCL }
 
 // pairErrors holds, for each peer that could not be reached, the cause.
 type pairErrors map[group.Rank]error

@@ -79,11 +79,7 @@ func inGoroutines(size int, timeout time.Duration, body func(*group.Group) error
 }
 
 func (tr trial) rank(g *group.Group) (err error) {
-	subject := subjects[tr.Subject]
-	if subject.prepare != nil {
-		subject.prepare(g.Rank())
-	}
-	o := subject.options
+	o := subjects[tr.Subject].options
 	if tr.GPU {
 		if o.Device, err = memory.OpenDevice(0); err != nil {
 			return err

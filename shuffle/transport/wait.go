@@ -34,6 +34,9 @@ var epoch = time.Now()
 // now is time.Now at half the price: it reads only the monotonic clock.
 func now() time.Time { return epoch.Add(time.Since(epoch)) }
 
+// yield offers the CPU to another thread that is waiting for it.
+func yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
 // A pacer tells a polling loop when to stop spinning. When to give up is for
 // the group's watchdog to say, so a loop looks at the group before each sleep.
 type pacer struct {
@@ -65,7 +68,7 @@ func (p *pacer) tired() bool {
 	p.idleFor = t - p.idleSince
 	if spinning && t-p.yielded > yieldTime {
 		p.yielded = t
-		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+		yield()
 	}
 	return !spinning
 }

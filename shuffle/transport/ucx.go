@@ -1,0 +1,232 @@
+package transport
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/slab"
+	"github.com/shufflebench/shufflebench/internal/ucx"
+	"github.com/shufflebench/shufflebench/shuffle/group"
+)
+
+const (
+	// librarySpinTime is how long a rank with a CPU of its own polls UCX or NCCL
+	// before it naps. Nothing wakes it from a nap, so a wait that is longer than
+	// this is lengthened by libraryNapTime, half a percent, at most.
+	librarySpinTime = 200 * time.Millisecond
+	libraryNapTime  = time.Millisecond
+
+	// pollsPerTest is how often requests are looked at when UCX reports no
+	// activity. It completes a few without saying so.
+	pollsPerTest = 8
+
+	// A tag is the sender's rank above its count of messages to the receiver.
+	sequenceBits = 40
+)
+
+// ucxTransport hands each message to UCX whole. UCX chooses lanes, protocols and
+// fragments as it would for any other program.
+type ucxTransport struct {
+	*setup
+	pacer   pacer
+	links   []*ucxLink // by peer; nil where there is none
+	version string
+	keeper  *keeper
+
+	mutex      sync.Mutex  // guards the rest, which the keeper uses too
+	worker     *ucx.Worker // nil once closed
+	operations []ucxOperation
+	pending    []*ucxOperation
+	passes     uint64 // over pending
+}
+
+type ucxLink struct {
+	peer     group.Rank
+	endpoint *ucx.Endpoint
+	lanes    []string
+	out, in  ucxQueue
+
+	// The link's own operations, and the bytes that they greet with.
+	hello, reply, flush ucx.Operation
+	greeting            [2]byte
+	failure             error // of one of them
+}
+
+// A ucxQueue is one direction of a link.
+type ucxQueue struct {
+	count   uint64 // of messages so far
+	blocked uint64 // the last pass that found one unfinished
+}
+
+func (q *ucxQueue) nextTag(sender group.Rank) uint64 {
+	q.count++
+	return uint64(sender)<<sequenceBits | q.count%(1<<sequenceBits)
+}
+
+type ucxOperation struct {
+	ucx.Operation
+	message *Message
+	link    *ucxLink
+	queue   *ucxQueue
+}
+
+// enter takes the worker, with the GPU's context current for UCX to use.
+func (t *ucxTransport) enter() error {
+	if t.device != nil {
+		if err := t.device.Enter(); err != nil {
+			return err
+		}
+	}
+	t.mutex.Lock()
+	return nil
+}
+
+func (t *ucxTransport) leave() {
+	t.mutex.Unlock()
+	if t.device != nil {
+		t.device.Leave()
+	}
+}
+
+func (t *ucxTransport) Exchange(sends, receives []Message) error {
+	if err := t.enter(); err != nil {
+		return err
+	}
+	defer t.leave()
+	n := len(sends) + len(receives)
+	t.operations, t.pending = slices.Grow(t.operations[:0], n)[:n], t.pending[:0]
+	// Receives go first, so that a message that comes early lands in place.
+	for i := range receives {
+		l := t.links[receives[i].Peer]
+		t.worker.Receive(t.add(&receives[i], l, &l.in, l.peer))
+	}
+	for i := range sends {
+		l := t.links[sends[i].Peer]
+		t.worker.Send(l.endpoint, t.add(&sends[i], l, &l.out, t.group.Rank()))
+	}
+	err := t.finish()
+	if err != nil {
+		// The caller is about to get its buffers back, and only the end of the
+		// worker stops UCX from using them. Peers should hear the cause first.
+		t.group.Abort(err)
+		for _, op := range t.pending {
+			t.worker.Abandon(&op.Operation)
+		}
+		t.closeWorker()
+	}
+	for i := range t.operations {
+		forgetBorrowed(t.operations[i].message.Buffer)
+	}
+	return err
+}
+
+func (t *ucxTransport) add(m *Message, l *ucxLink, q *ucxQueue, sender group.Rank) *ucx.Operation {
+	op := &t.operations[len(t.pending)]
+	*op = ucxOperation{message: m, link: l, queue: q}
+	op.Tag, op.Address, op.Length = q.nextTag(sender), m.Buffer.Address(), m.Buffer.Len()
+	switch kind := m.Buffer.Kind(); {
+	case op.Length > 0 && kind == memory.GPU:
+		op.Memory = ucx.CUDA
+	case op.Length > 0 && kind == memory.Managed:
+		op.Memory = ucx.CUDAManaged
+	}
+	t.pending = append(t.pending, op)
+	return &op.Operation
+}
+
+// forgetBorrowed drops UCX's registration of memory that is not a pool's, since
+// nobody will say when it is freed.
+func forgetBorrowed(b memory.Buffer) {
+	if s, _ := slab.Find(b.Address(), b.Len()); s == nil && b.Len() > 0 {
+		ucx.Forget(b.Address(), b.Len())
+	}
+}
+
+// finish polls until nothing is pending.
+func (t *ucxTransport) finish() error {
+	t.pacer.progressed()
+	for {
+		if err := t.collect(); err != nil || len(t.pending) == 0 {
+			return err
+		}
+		if t.poll() {
+			t.pacer.progressed()
+		} else if t.pacer.tired() {
+			if err := t.rest(); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (t *ucxTransport) poll() (moved bool) {
+	for range pollsPerTest {
+		if t.worker.Progress() {
+			return true
+		}
+		if !t.pacer.spin {
+			break
+		}
+	}
+	return false
+}
+
+// collect drops the finished operations from pending. In each queue it stops at
+// the first that is not, since every look is a call into C.
+func (t *ucxTransport) collect() (err error) {
+	t.passes++
+	left := t.pending[:0]
+	for _, op := range t.pending {
+		if err == nil && op.queue.blocked != t.passes {
+			if done, failure := t.worker.Test(&op.Operation); done {
+				err = t.conclude(op, failure)
+				continue
+			}
+			op.queue.blocked = t.passes
+		}
+		left = append(left, op)
+	}
+	t.pending = left
+	return err
+}
+
+func (t *ucxTransport) conclude(op *ucxOperation, failure error) error {
+	peer := op.link.peer
+	if failure != nil && !ucx.IsTruncated(failure) {
+		return lost(t.group, peer, fmt.Errorf("UCX: %w", failure))
+	}
+	if op.queue == &op.link.out {
+		return failure
+	}
+	if err := cmp.Or(checkLength(uint64(op.Length), op.message.Buffer.Len()), failure); err != nil {
+		return receiveError(t.group, peer, err)
+	}
+	op.message.Done = now()
+	return nil
+}
+
+// rest looks for a reason to stop waiting, and sleeps if it is time to.
+func (t *ucxTransport) rest() error {
+	// A peer's last message can come in the same poll as news of its leaving.
+	before := len(t.pending)
+	if err := t.collect(); err != nil || len(t.pending) < before {
+		return err
+	}
+	for _, op := range t.pending {
+		if err := op.link.endpoint.Err(); err != nil {
+			return lost(t.group, op.link.peer, fmt.Errorf("UCX: %w", err))
+		}
+	}
+	if err := t.group.Err(); err != nil {
+		return err
+	}
+	if t.pacer.spin && t.pacer.idleFor < librarySpinTime {
+		yield()
+		return nil
+	}
+	return t.worker.Wait(libraryNapTime)
+}
