@@ -47,6 +47,7 @@ func New(pool *memory.Pool) (*Backend, error) {
 
 // Close implements [backend.Backend].
 func (b *Backend) Close() error {
+	dump()
 	err := errors.Join(b.Sync(), b.freeStaging())
 	for way, stream := range b.carriers {
 		if stream != nil {

@@ -3,6 +3,7 @@ package gpu
 import (
 	"fmt"
 	"os"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -26,11 +27,32 @@ func readModule(name string) ([]byte, error) {
 var Traced = map[string]time.Duration{}
 
 // Tracing turns that on.
-var Tracing bool
+var Tracing = os.Getenv("TUNE_TRACE") != ""
+var merges, counts int
+
+func dump() {
+	if !Tracing {
+		return
+	}
+	var parts []string
+	var sum time.Duration
+	for k, d := range Traced {
+		sum += d
+		if ms := d.Seconds() * 1e3 / float64(merges); ms > 0.02 {
+			parts = append(parts, fmt.Sprintf("%s=%.2f", k, ms))
+		}
+	}
+	sort.Strings(parts)
+	fmt.Fprintf(os.Stderr, "TRACE sum=%.2f %s\n", sum.Seconds()*1e3/float64(merges), strings.Join(parts, " "))
+}
 
 func trace(b *Backend, k kernel) func() {
 	if !Tracing {
 		return func() {}
+	}
+	if k.name == "count_rows" {
+		counts++
+		merges = counts / 2
 	}
 	start, _ := b.device.NewEvent()
 	end, _ := b.device.NewEvent()
