@@ -15,9 +15,13 @@ const (
 	// this is lengthened by a few percent at most.
 	spinTime = 2 * time.Millisecond
 
-	// yieldTime is how often a polling rank offers its CPU, in case another
-	// program has pushed its peer onto the same one.
-	yieldTime = 20 * time.Microsecond
+	// yieldTime is how often a polling rank offers its CPU to other threads.
+	// If one takes it, the CPU is not the rank's own after all. The rank then
+	// sleeps where it would have yielded, for shyFactor times as long as it
+	// lost: a sleeper gets the CPU back at once, or is woken on an idle one.
+	yieldTime  = 20 * time.Microsecond
+	shyFactor  = 10
+	maxShyTime = 100 * time.Millisecond
 
 	// napTime bounds one sleep, and so how late an abort is noticed.
 	napTime = 20 * time.Millisecond
@@ -43,34 +47,43 @@ type pacer struct {
 	group *group.Group
 	spin  bool
 
-	polls              int           // fruitless polls in a row
-	idleSince, yielded time.Duration // since epoch
-	idleFor            time.Duration // as of the last clock read
+	polls   int           // fruitless polls in a row
+	idleFor time.Duration // as of the last clock read
+	asleep  bool          // this wait is past spinning
+
+	idleSince, yielded, shyUntil time.Duration // since epoch
 }
 
 // progressed records a poll that moved data.
 func (p *pacer) progressed() {
-	p.polls, p.idleFor = 0, 0
+	p.polls, p.idleFor, p.asleep = 0, 0, false
 	p.group.Progress()
 }
 
 // tired records a fruitless poll, and reports whether to sleep before the next.
 func (p *pacer) tired() bool {
 	p.polls++
-	spinning := p.spin && p.idleFor < spinTime
+	spinning := p.spin && !p.asleep
 	if spinning && p.polls%pollsPerClockRead != 0 {
 		return false
 	}
 	t := time.Since(epoch)
-	if p.polls == 1 || p.spin && p.polls == pollsPerClockRead {
+	if p.polls == 1 || spinning && p.polls == pollsPerClockRead {
 		p.idleSince, p.yielded = t, t
 	}
 	p.idleFor = t - p.idleSince
-	if spinning && t-p.yielded > yieldTime {
-		p.yielded = t
+	switch {
+	case spinning && t-p.yielded < yieldTime:
+	case !spinning || p.idleFor > spinTime || t < p.shyUntil:
+		p.asleep = true
+	default:
 		yield()
+		p.yielded = time.Since(epoch)
+		if away := p.yielded - t; away > yieldTime/2 {
+			p.shyUntil = p.yielded + min(shyFactor*away, maxShyTime)
+		}
 	}
-	return !spinning
+	return p.asleep
 }
 
 // lost returns the error for a peer that went away in mid-exchange.
