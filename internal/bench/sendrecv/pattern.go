@@ -1,0 +1,120 @@
+package sendrecv
+
+import "github.com/shufflebench/shufflebench/shuffle/group"
+
+// cargo is what one exchange carries.
+type cargo uint8
+
+const (
+	signal cargo = iota // one word of host memory
+	primer              // one word of the messages' memory
+	batch               // the messages
+)
+
+// A move is one exchange, as one rank sees it.
+type move struct {
+	cargo    cargo
+	to, from []group.Rank
+}
+
+// A script is one rank's part in one timed turn.
+//
+// The lead makes sure that the ranks are awake and waiting, and have finished
+// checking the turn before. The trail keeps them from checking this one while a
+// clock still runs. Both go through the transport, so they work alike within
+// and between hosts, and no two clocks are compared.
+type script struct {
+	lead, timed, trail []move
+	clocked            bool // this rank's clock counts
+}
+
+// pairScript is for a turn in which sender starts. It ends when the answer, a
+// batch in ping-pong and otherwise a signal, is back with the sender.
+func pairScript(self, sender, receiver group.Rank, answer cargo) script {
+	if self != sender && self != receiver {
+		return script{}
+	}
+	peer := []group.Rank{sender + receiver - self}
+	out := func(c cargo) move { return move{cargo: c, to: peer} }
+	back := func(c cargo) move { return move{cargo: c, from: peer} }
+	if self == receiver {
+		out, back = back, out
+	}
+	lead := signal
+	if answer == batch {
+		// Ranks that share a GPU then find it as the last round trip left it,
+		// not as the checks did.
+		lead = primer
+	}
+	return script{
+		lead:    []move{out(lead), back(lead)},
+		timed:   []move{out(batch), back(answer)},
+		trail:   []move{out(signal)},
+		clocked: self == sender,
+	}
+}
+
+// everyoneScript has every rank send to every other. A rank stops its clock
+// when all the others have signalled that they have their data, so the clock
+// that started first covers every message.
+func everyoneScript(self group.Rank, workers int) script {
+	var others []group.Rank
+	for rank := range group.Rank(workers) {
+		if rank != self {
+			others = append(others, rank)
+		}
+	}
+	all := func(c cargo) move { return move{cargo: c, to: others, from: others} }
+	return script{
+		lead:    []move{all(signal), all(signal)}, // the first wakes those that slept
+		timed:   []move{all(batch), all(signal)},
+		trail:   []move{all(signal)},
+		clocked: true,
+	}
+}
+
+// A route is an ordered pair of ranks.
+type route struct{ from, to group.Rank }
+
+// routes returns the pairs that carry messages. For a matrix they are in the
+// order of its turns.
+func (s *Spec) routes(workers int) []route {
+	if s.Pattern == Stream {
+		return []route{{Client, Server}}
+	}
+	var routes []route
+	for from := range group.Rank(workers) {
+		for to := range group.Rank(workers) {
+			if from != to {
+				routes = append(routes, route{from, to})
+			}
+		}
+	}
+	return routes
+}
+
+// scripts returns this rank's part in each turn of an iteration.
+func (s *Spec) scripts(self group.Rank, workers int) []script {
+	switch s.Pattern {
+	case PingPong:
+		return []script{pairScript(self, Client, Server, batch)}
+	case Bidirectional, AllToAll:
+		return []script{everyoneScript(self, workers)}
+	}
+	var scripts []script
+	for _, r := range s.routes(workers) {
+		scripts = append(scripts, pairScript(self, r.from, r.to, signal))
+	}
+	return scripts
+}
+
+// place is which part of its source a sender cuts a receiver's batch from.
+func (s *Spec) place(sender, receiver group.Rank) int64 {
+	switch {
+	case s.Pattern != AllToAll:
+		return 0
+	case receiver > sender:
+		return int64(receiver - 1)
+	}
+	return int64(receiver)
+}

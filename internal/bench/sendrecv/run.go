@@ -1,0 +1,162 @@
+package sendrecv
+
+import (
+	"encoding/json"
+
+	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/shuffle/group"
+	"github.com/shufflebench/shufflebench/shuffle/transport"
+)
+
+// Work returns the body of a worker process. If wrap is not nil, it stands
+// between the workload and its transport.
+func Work(wrap func(transport.Transport) transport.Transport) func(*group.Group, []byte, func([]byte) error) error {
+	return func(g *group.Group, spec []byte, send func([]byte) error) error {
+		w := &worker{group: g, send: send, wrap: wrap}
+		if err := json.Unmarshal(spec, &w.spec); err != nil {
+			return err
+		}
+		return w.run()
+	}
+}
+
+// A worker is one rank of a launch.
+type worker struct {
+	group   *group.Group
+	spec    Spec
+	speaker group.Rank // the rank whose send gets the progress and the results
+	send    func(message []byte) error
+	wrap    func(transport.Transport) transport.Transport
+
+	rank       *bench.Rank
+	stock      *stock
+	iterations int64 // since the launch, so that no payload follows itself
+}
+
+// run measures every size and tells one run for each. It is collective.
+func (w *worker) run() error {
+	g, s := w.group, &w.spec
+	if err := s.Validate(g.Size()); err != nil {
+		return err
+	}
+	gpu, err := s.gpu(g)
+	if err != nil {
+		return err
+	}
+	warning, err := s.pin(g.Rank())
+	if err != nil {
+		return err
+	}
+	w.rank, err = bench.Open(bench.Setup{Group: g, Send: w.send, Settings: s.Settings, GPU: gpu, Threads: 1})
+	if err != nil {
+		return err
+	}
+	if warning != "" {
+		w.rank.Warnf("%s", warning)
+	}
+	if w.wrap != nil {
+		w.rank.Transport = w.wrap(w.rank.Transport)
+	}
+	return w.rank.Close(w.sweep())
+}
+
+func (w *worker) tell(m bench.Message) error {
+	if w.group.Rank() != w.speaker {
+		return nil
+	}
+	encoded, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return w.send(encoded)
+}
+
+func (w *worker) sweep() (err error) {
+	if w.stock, err = newStock(w.rank, &w.spec); err != nil {
+		return err
+	}
+	// A profile is one unbroken stretch: the timed loop of a single size, or
+	// the whole of a sweep.
+	whole, timed := func(work func() error) error { return work() }, w.rank.Profiled
+	if len(w.spec.Sizes) > 1 {
+		whole, timed = timed, whole
+	}
+	return whole(func() error {
+		for _, size := range w.spec.Sizes {
+			run, err := w.measureSize(size, timed)
+			if err != nil {
+				return err
+			}
+			if w.speaker != 0 { // only rank 0 has the whole description
+				runs, err := bench.Gather(w.group, run)
+				if err != nil {
+					return err
+				}
+				runs[0].Environment = run.Environment // it goes with this side's command
+				run = runs[0]
+			}
+			if err := w.tell(bench.Message{Run: &run}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// measureSize runs its timed loop inside profiled.
+func (w *worker) measureSize(size int64, profiled func(func() error) error) (report.Run, error) {
+	s := &w.spec
+	w.group.Enter("allocate")
+	for _, pool := range w.stock.pools() {
+		pool.ResetPeak()
+	}
+	layout, err := newLayout(w.stock, s, w.group, size)
+	if err != nil {
+		return report.Run{}, err
+	}
+	label := s.Pattern + " of " + bench.FormatBytes(size*s.Buffers)
+	warmups, err := w.measure("warm-up", "warm-up for "+label, layout.turns, s.Warmup)
+	if err != nil {
+		return report.Run{}, err
+	}
+	var samples [][]int64
+	err = profiled(func() (err error) {
+		samples, err = w.measure(s.Pattern, label, layout.turns, s.Timed)
+		return err
+	})
+	if err != nil {
+		return report.Run{}, err
+	}
+	run, err := describe(w.rank, s, size, w.stock.pools(), samples)
+	if err != nil {
+		return report.Run{}, err
+	}
+	run.Warmups = len(warmups[0])
+	layout.release()
+	if size*s.Buffers*s.window(size) < minCeilingBytes {
+		return run, nil
+	}
+	ceiling, err := copyCeiling(w.rank, s, size, w.stock.receives)
+	run.Ceilings = []report.Ceiling{ceiling}
+	return run, err
+}
+
+// minCeilingBytes is the least that is worth a ceiling. The time of a smaller
+// copy is mostly that of the barrier before it.
+const minCeilingBytes = 1 << 20
+
+// copyCeiling has each rank that sends at one time copy its batch.
+func copyCeiling(r *bench.Rank, s *Spec, size int64, pool *memory.Pool) (report.Ceiling, error) {
+	medium, bytes := report.HostMemory, size*s.Buffers*s.window(size)
+	if s.Memory != Host {
+		medium = report.SameGPU
+	}
+	if s.Pattern == AllToAll {
+		bytes *= int64(r.Group.Size() - 1)
+	} else if s.Pattern != Bidirectional && r.Group.Rank() != Client {
+		bytes = 0
+	}
+	return r.PoolCeiling(medium, pool, pool, bytes, 1)
+}

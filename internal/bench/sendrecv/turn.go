@@ -1,0 +1,115 @@
+package sendrecv
+
+import (
+	"time"
+
+	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/shuffle/transport"
+)
+
+// A step is a move with its buffers.
+type step struct {
+	sends, receives []transport.Message
+	// sentFrom and expected give each message's offset in its sender's source,
+	// before the iteration's shift.
+	sentFrom, expected []int64
+
+	bytes   int64 // of each buffer
+	source  memory.Buffer
+	payload payload
+	fresh   *memory.Pool // if set, receive buffers come from it in every iteration
+}
+
+// A turn is a script with its buffers. Nothing that it does allocates on the
+// Go heap, unless the pool is disabled.
+type turn struct {
+	steps      []step
+	start, end int // steps[start:end] are timed
+	clocked    bool
+}
+
+// take runs the turn once and checks what came. It returns the time on this
+// rank's clock, or zero if that does not count.
+func (t *turn) take(via transport.Transport, iteration int64) (time.Duration, error) {
+	shift := shiftOf(iteration)
+	for i := range t.steps {
+		t.steps[i].aim(shift)
+	}
+	timed := t.steps[t.start:t.end]
+	if err := exchange(via, t.steps[:t.start]); err != nil {
+		return 0, err
+	}
+
+	began := time.Since(epoch)
+	for i := range timed {
+		if err := timed[i].allocate(); err != nil {
+			return 0, err
+		}
+	}
+	err := exchange(via, timed)
+	took := time.Since(epoch) - began
+
+	if err == nil {
+		err = exchange(via, t.steps[t.end:])
+	}
+	for i := 0; i < len(t.steps) && err == nil; i++ {
+		err = t.steps[i].verify(shift)
+		t.steps[i].release()
+	}
+	if !t.clocked {
+		took = 0
+	}
+	return took, err
+}
+
+// epoch lets a clock be read with one call to the kernel's page, not two.
+var epoch = time.Now()
+
+func exchange(via transport.Transport, steps []step) error {
+	for i := range steps {
+		if err := via.Exchange(steps[i].sends, steps[i].receives); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *step) aim(shift int64) {
+	for i, offset := range s.sentFrom {
+		s.sends[i].Buffer = s.source.Slice(offset+shift, s.bytes)
+	}
+}
+
+func (s *step) allocate() (err error) {
+	for i := 0; s.fresh != nil && i < len(s.receives) && err == nil; i++ {
+		s.receives[i].Buffer, err = s.fresh.Allocate(s.bytes)
+	}
+	return err
+}
+
+func (s *step) release() {
+	for i := 0; s.fresh != nil && i < len(s.receives); i++ {
+		s.fresh.Release(s.receives[i].Buffer)
+	}
+}
+
+func (s *step) verify(shift int64) error {
+	if len(s.receives) == 0 {
+		return nil
+	}
+	for i, m := range s.receives {
+		if err := s.payload.check(m.Buffer, wordAt(m.Peer, s.expected[i]+shift)); err != nil {
+			return err
+		}
+	}
+	if wrong, err := s.payload.wrong(); err != nil || !wrong {
+		return err
+	}
+	for i, m := range s.receives {
+		if at, err := firstDifference(m.Buffer, wordAt(m.Peer, s.expected[i]+shift)); err == nil && at >= 0 {
+			return exit.Errorf(exit.WrongResult, "wrong result: byte %d of a %d-byte buffer from rank %d is not what was sent", at, s.bytes, m.Peer)
+		}
+	}
+	return exit.Errorf(exit.WrongResult, "wrong result: a %d-byte buffer was not what was sent when the transport returned", s.bytes)
+}
