@@ -42,7 +42,7 @@ func (r *Rank) Link(from, to group.Rank) report.Link {
 
 // Describe gathers every rank's account into a run that has the type, transport,
 // ranks, links, machines, versions, environment and warnings. It is collective.
-// Only on rank 0 does the run hold what was gathered, which grows with the square
+// Only on the speaker does the run hold what was gathered, which grows with the square
 // of the number of ranks.
 func (r *Rank) Describe(mine Account) (report.Run, error) {
 	r.Group.Enter("report")
@@ -61,7 +61,7 @@ func (r *Rank) Describe(mine Account) (report.Run, error) {
 	machine := r.machine
 	machine.Host = mine.Rank.Host
 
-	all, err := gather(r.Group, statement{mine, machine, r.warnings}, r.Group.Rank() == 0)
+	all, err := gather(r.Group, statement{mine, machine, r.warnings}, r.Group.Rank() == r.speaker)
 	if err != nil {
 		return report.Run{}, err
 	}

@@ -31,9 +31,9 @@ type Progress struct {
 // the coordinator on a CPU that a worker may need.
 const progressInterval = 200 * time.Millisecond
 
-// Tell sends m to the coordinator if this is rank 0, which speaks for the job.
+// Tell sends m to the coordinator if this is the rank that speaks for the job.
 func (r *Rank) Tell(m Message) error {
-	if r.Group.Rank() != 0 {
+	if r.Group.Rank() != r.speaker {
 		return nil
 	}
 	encoded, err := json.Marshal(m)
@@ -46,7 +46,7 @@ func (r *Rank) Tell(m Message) error {
 // Progress feeds the watchdog and the progress bar. Call it outside the timing.
 func (r *Rank) Progress(step string, done, total int64) error {
 	r.Group.Progress()
-	if r.Group.Rank() != 0 || step == r.step && time.Since(r.stepShown) < progressInterval {
+	if r.Group.Rank() != r.speaker || step == r.step && time.Since(r.stepShown) < progressInterval {
 		return nil
 	}
 	r.step, r.stepShown = step, time.Now()

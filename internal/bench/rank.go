@@ -25,7 +25,9 @@ import (
 type Setup struct {
 	Group *group.Group
 	// Send delivers a message to the coordinator.
-	Send     func(message []byte) error
+	Send func(message []byte) error
+	// Speaker is the rank whose messages are sent.
+	Speaker  group.Rank
 	Settings Settings
 	// GPU is this rank's; nil on the CPU.
 	GPU *cuda.Info
@@ -48,6 +50,7 @@ type Rank struct {
 	pools     []*memory.Pool
 	warnings  []string
 	send      func([]byte) error
+	speaker   group.Rank
 	step      string
 	stepShown time.Time
 }
@@ -63,7 +66,7 @@ type site struct {
 // affinity first. It is collective.
 func Open(s Setup) (_ *Rank, err error) {
 	g := s.Group
-	r := &Rank{Group: g, Settings: s.Settings, send: s.Send, machine: report.LocalMachine()}
+	r := &Rank{Group: g, Settings: s.Settings, send: s.Send, speaker: s.Speaker, machine: report.LocalMachine()}
 	defer func() {
 		if err != nil {
 			err = r.Close(err)

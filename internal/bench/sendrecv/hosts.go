@@ -38,7 +38,7 @@ func Serve(g *group.Group, own Spec) (Spec, error) {
 	if err != nil {
 		return Spec{}, exit.Errorf(exit.BadInput, "the server refuses the client's request: %w", err)
 	}
-	return s, (&worker{group: g, spec: s, speaker: Client, send: func([]byte) error { return nil }}).run()
+	return s, (&worker{group: g, spec: s, speaker: Client}).run()
 }
 
 // admit returns the spec that a server runs for a client's request.

@@ -29,7 +29,7 @@ func (w *worker) measure(phase, label string, turns []turn, rule bench.StopRule)
 	began := time.Now()
 	var elapsed time.Duration
 	for done := int64(0); !rule.Done(done, elapsed); {
-		if err := w.tell(bench.Message{Progress: &bench.Progress{Step: label, Done: done, Total: rule.Iterations}}); err != nil {
+		if err := w.rank.Progress(label, done, rule.Iterations); err != nil {
 			return nil, err
 		}
 		count := min(blockLength(rule, done, elapsed), most)

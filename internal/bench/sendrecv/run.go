@@ -49,7 +49,7 @@ func (w *worker) run() error {
 	if err != nil {
 		return err
 	}
-	w.rank, err = bench.Open(bench.Setup{Group: g, Send: w.send, Settings: s.Settings, GPU: gpu, Threads: 1})
+	w.rank, err = bench.Open(bench.Setup{Group: g, Send: w.send, Speaker: w.speaker, Settings: s.Settings, GPU: gpu, Threads: 1})
 	if err != nil {
 		return err
 	}
@@ -60,17 +60,6 @@ func (w *worker) run() error {
 		w.rank.Transport = w.wrap(w.rank.Transport)
 	}
 	return w.rank.Close(w.sweep())
-}
-
-func (w *worker) tell(m bench.Message) error {
-	if w.group.Rank() != w.speaker {
-		return nil
-	}
-	encoded, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
-	return w.send(encoded)
 }
 
 func (w *worker) sweep() (err error) {
@@ -89,15 +78,7 @@ func (w *worker) sweep() (err error) {
 			if err != nil {
 				return err
 			}
-			if w.speaker != 0 { // only rank 0 has the whole description
-				runs, err := bench.Gather(w.group, run)
-				if err != nil {
-					return err
-				}
-				runs[0].Environment = run.Environment // it goes with this side's command
-				run = runs[0]
-			}
-			if err := w.tell(bench.Message{Run: &run}); err != nil {
+			if err := w.rank.Tell(bench.Message{Run: &run}); err != nil {
 				return err
 			}
 		}
