@@ -158,6 +158,16 @@ func TestEveryNodeEndsWithTheJob(t *testing.T) {
 	}
 }
 
+func TestANodeTellsTheServerOfAWorkerThatDiedBeforeJoining(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "job.json")
+	serve := serverJob(file, 3, script{})
+	serve.Timeout = time.Hour
+	server := startCommand(t, serve)
+	startCommand(t, nodeJob(file, 3, 1, 1), startVariable+"=crash").wait().want(t, exit.RunFailed, "rank 1", "exit status 7")
+	server.wait().want(t, exit.RunFailed, "rank 1 on "+hostname()+", phase rendezvous", "died")
+}
+
 func TestNodesCleanUpAfterAKilledServer(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "job.json")

@@ -3,9 +3,11 @@ package launch
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
+	"github.com/shufflebench/shufflebench/internal/control"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
@@ -32,7 +34,7 @@ func runNode(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
-	return crew.watch(ctx, job.Timeout)
+	return crew.watch(ctx, a.Join)
 }
 
 // assign returns the assignment, but for its rank, of a worker in a cluster.
@@ -49,8 +51,9 @@ func (job Job) assign(ctx context.Context, address string, secret []byte) (assig
 
 // watch waits for the workers of a node. Each of them ends by itself when the
 // job does, unless it is stopped; so that is the one thing to look for.
-func (c *crew) watch(ctx context.Context, timeout time.Duration) error {
+func (c *crew) watch(ctx context.Context, join group.JoinOptions) error {
 	const interval = 250 * time.Millisecond
+	timeout := join.Timeout
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for stoppedFor := time.Duration(0); ; {
@@ -59,6 +62,9 @@ func (c *crew) watch(ctx context.Context, timeout time.Duration) error {
 			c.dismiss(0)
 			return errInterrupted
 		case w := <-c.failed:
+			if !w.joined && w.outcome == "" {
+				w.standIn(ctx, join)
+			}
 			c.dismiss(teardown)
 			return w.failure()
 		case <-c.gone:
@@ -73,4 +79,19 @@ func (c *crew) watch(ctx context.Context, timeout time.Duration) error {
 			return c.workers[i].blame(fmt.Sprintf("process %d has been stopped for %v", c.workers[i].process.Pid, timeout))
 		}
 	}
+}
+
+// standIn takes the seat of a worker that died before it could, and hangs up.
+// The coordinator then reports the death now, and not an absence at its deadline.
+func (w *worker) standIn(ctx context.Context, join group.JoinOptions) {
+	ctx, cancel := context.WithTimeout(ctx, teardown)
+	defer cancel()
+	conn, err := control.Dial(ctx, join.Address, join.Secret)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	host, _ := os.Hostname()
+	hello := control.Hello{Member: control.Member{Host: host, Address: loopback, PID: w.process.Pid}, Rank: int(w.rank), Size: join.Size}
+	_, _ = conn.Write(control.AppendFrame(nil, control.KindHello, control.Encode(hello)))
 }

@@ -13,7 +13,10 @@ import (
 	"github.com/shufflebench/shufflebench/internal/control"
 )
 
-const loopback = "127.0.0.1"
+const (
+	loopback   = "127.0.0.1"
+	rendezvous = "rendezvous" // the phase of a rank inside Join
+)
 
 // JoinOptions say which job a process joins, and as whom.
 type JoinOptions struct {

@@ -31,7 +31,7 @@ type seat struct {
 func newSeat(conn net.Conn, hello control.Hello) *seat {
 	cpus, _ := affinity.Parse(hello.CPUs) // none makes it crowded, which is safe
 	// At most a ping, a welcome or an all-gather, and a verdict are ever queued.
-	return &seat{conn: conn, hello: hello, cpus: cpus, outbox: make(chan []byte, 4)}
+	return &seat{conn: conn, hello: hello, cpus: cpus, outbox: make(chan []byte, 4), status: control.Status{Phase: rendezvous}}
 }
 
 // post queues a frame. Only a rank that breaks the protocol can fill its

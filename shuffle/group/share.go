@@ -24,7 +24,7 @@ func (g *Group) shareSegment() error {
 	if slices.ContainsFunc(g.welcome.Members, elsewhere) {
 		return nil
 	}
-	defer g.Enter(g.Enter("rendezvous"))
+	defer g.Enter(g.Enter(rendezvous))
 	fd, address := -1, ""
 	if g.rank == 0 {
 		if offer, err := g.offerSegment(); err == nil {
