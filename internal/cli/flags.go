@@ -25,6 +25,10 @@ var ErrAnswered = errors.New("nothing left to do")
 // it stays unambiguous.
 type Flags struct {
 	*pflag.FlagSet
+	// Operands names the arguments that are not flags, as in "BASE NEW", for the
+	// help. While it is empty, Parse refuses any.
+	Operands string
+
 	about    string
 	aliases  map[string]string // other name to flag name
 	ignored  map[string]string // flag name to the reason it means nothing here
@@ -73,7 +77,7 @@ func (f *Flags) Ignore(name string, takesValue bool, reason string) {
 	f.ignored[name] = reason
 }
 
-// Parse reads a command line that holds flags only. It answers --help and
+// Parse reads a command line. It answers --help and
 // --version on stdout with ErrAnswered; any other error has the status of bad input.
 func (f *Flags) Parse(args []string, stdout, stderr io.Writer) error {
 	f.Section("Information")
@@ -95,7 +99,7 @@ func (f *Flags) Parse(args []string, stdout, stderr io.Writer) error {
 	case *version:
 		fmt.Fprintln(stdout, f.Name(), bench.ThisBuild())
 		return ErrAnswered
-	case f.NArg() > 0:
+	case f.NArg() > 0 && f.Operands == "":
 		return exit.Errorf(exit.BadInput, "unexpected argument %q: %s takes only flags (quote a value that holds spaces or *); see --help",
 			f.Arg(0), f.Name())
 	}

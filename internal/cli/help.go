@@ -16,7 +16,7 @@ const (
 // help returns the text of --help.
 func (f *Flags) help() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "Usage: %s [flags]\n\n%s\n", f.Name(), strings.TrimSpace(f.about))
+	fmt.Fprintf(&b, "Usage: %s [flags]\n\n%s\n", strings.TrimSpace(f.Name()+" "+f.Operands), strings.TrimSpace(f.about))
 	for i, flag := range f.all() {
 		if heading, ok := f.sections[i]; ok {
 			fmt.Fprintf(&b, "\n%s:\n", heading)
