@@ -1,0 +1,158 @@
+// Package cases sorts runs into cases: launches that measured the same thing,
+// and so may be pooled or compared.
+package cases
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/report/internal/sample"
+)
+
+// A Case is the verified launches that share a name and a setup.
+type Case struct {
+	// Name says what was asked for; see [Name].
+	Name string
+	// ID is Name, extended where one name has several setups.
+	ID string
+	// Label is ID without the settings that tell no cases apart.
+	Label string
+	Setup Facts
+	// Launches is never empty.
+	Launches []report.Run
+}
+
+// Group returns the cases of runs in order of first appearance, and the runs
+// that failed. A launch that was copied into a second file counts once.
+func Group(runs []report.Run) (all []*Case, failures []report.Run) {
+	type launch struct {
+		c       *Case
+		started int64
+		total   float64
+	}
+	index, files := map[string]*Case{}, map[launch]string{}
+	for _, run := range runs {
+		if run.Failed() {
+			failures = append(failures, run)
+			continue
+		}
+		name, setup := Name(&run), Setup(&run)
+		key := fmt.Sprintf("%q %s", name, setup.Key())
+		c := index[key]
+		if c == nil {
+			c = &Case{Name: name, Setup: setup}
+			index[key], all = c, append(all, c)
+		}
+		id := launch{c, run.Started.UnixNano(), sample.Sum(run.WallNS)}
+		if file, seen := files[id]; seen && file != run.File && !run.Started.IsZero() {
+			continue
+		}
+		files[id], c.Launches = run.File, append(c.Launches, run)
+	}
+	Label(all)
+	return all, failures
+}
+
+// Label sets each case's ID and Label so that they tell these cases apart.
+func Label(all []*Case) {
+	namesakes := map[string][]Facts{}
+	params := map[string][]Facts{}
+	for _, c := range all {
+		namesakes[c.Name] = append(namesakes[c.Name], c.Setup)
+		params[c.First().Benchmark] = append(params[c.First().Benchmark], c.First().Params)
+	}
+	shown := map[string][]string{}
+	for benchmark, each := range params {
+		shown[benchmark] = append(Varying(each), "chunk-size", "left", "right", "object-type")
+	}
+	distinguishing := map[string][]string{}
+	for name, setups := range namesakes {
+		distinguishing[name] = Varying(setups)
+	}
+	for _, c := range all {
+		var suffix string
+		for _, fact := range distinguishing[c.Name] {
+			suffix += "/" + fact + "=" + c.Setup[fact]
+		}
+		c.ID = c.Name + suffix
+		c.Label = name(c.First(), func(param string) bool { return slices.Contains(shown[c.First().Benchmark], param) }) + suffix
+	}
+}
+
+// First returns a launch that stands for the case's settings and hardware.
+func (c *Case) First() *report.Run { return &c.Launches[0] }
+
+// Each returns one figure of every launch.
+func (c *Case) Each(figure func(*report.Run) float64) sample.Sample {
+	values := make([]float64, len(c.Launches))
+	for i := range c.Launches {
+		values[i] = figure(&c.Launches[i])
+	}
+	return sample.Of(values)
+}
+
+// Time is a launch's median time, in nanoseconds.
+func Time(r *report.Run) float64 { return r.Percentile(50) }
+
+// Memory is a launch's peak pool use over all ranks; 0 when not recorded.
+func Memory(r *report.Run) float64 { return float64(r.PeakBytes()) }
+
+// Phase gives a launch's median time in the named phase; 0 without that phase.
+func Phase(name string) func(*report.Run) float64 {
+	return func(r *report.Run) float64 {
+		for _, phase := range r.Phases {
+			if phase.Name == name && len(phase.NS) > 0 {
+				return sample.Of(phase.NS).Median()
+			}
+		}
+		return 0
+	}
+}
+
+// Pooled returns one run that holds the iterations of all launches, so that
+// its rates are total bytes over total time.
+func (c *Case) Pooled() *report.Run {
+	pooled := *c.First()
+	pooled.Phases, pooled.Ranks, pooled.Links = slices.Clone(pooled.Phases), slices.Clone(pooled.Ranks), slices.Clone(pooled.Links)
+	join := func(samples func(*report.Run) []int64) (all []int64) {
+		for i := range c.Launches {
+			all = append(all, samples(&c.Launches[i])...)
+		}
+		return all
+	}
+	pooled.WallNS = join(func(r *report.Run) []int64 { return r.WallNS })
+	for i, phase := range pooled.Phases {
+		pooled.Phases[i].NS = join(func(r *report.Run) []int64 {
+			return at(r.Phases, slices.IndexFunc(r.Phases, func(p report.Phase) bool { return p.Name == phase.Name })).NS
+		})
+	}
+	for i := range pooled.Ranks {
+		pooled.Ranks[i].ExchangeNS = join(func(r *report.Run) []int64 { return at(r.Ranks, i).ExchangeNS })
+	}
+	for i, link := range pooled.Links {
+		pooled.Links[i].NS = join(func(r *report.Run) []int64 {
+			if l := at(r.Links, i); l.From == link.From && l.To == link.To && l.Bytes == link.Bytes {
+				return l.NS
+			}
+			return nil
+		})
+	}
+	return &pooled
+}
+
+// Typical returns the launch whose time is the median.
+func (c *Case) Typical() *report.Run {
+	median := c.Each(Time).Median()
+	return &c.Launches[slices.IndexFunc(c.Launches, func(r report.Run) bool { return Time(&r) == median })]
+}
+
+func at[T any](items []T, i int) (item T) {
+	if 0 <= i && i < len(items) {
+		item = items[i]
+	}
+	return item
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
