@@ -1,0 +1,70 @@
+package chart
+
+import (
+	"image/color"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/shufflebench/shufflebench/report/internal/units"
+)
+
+// Shares is a chart of bars of equal length, each split into parts.
+type Shares struct {
+	Title, Label string
+	// Parts names up to MostSeries parts, from left to right.
+	Parts []string
+	Bars  []Bar
+}
+
+// A Bar holds a time in nanoseconds for each part. Not all are zero.
+type Bar struct {
+	Label string
+	NS    []float64
+}
+
+// SVG implements [Chart].
+func (s Shares) SVG() ([]byte, error) {
+	p := newPlot(s.Title, s.Label, "")
+	Axis{Unit: Percent}.apply(&p.X, 0, 100)
+	p.X.Max = 100
+	var names plot.ConstantTicks
+	for i, bar := range s.Bars {
+		names = append(names, plot.Tick{Value: -float64(i), Label: shorten(bar.Label, 52)})
+	}
+	p.Y.Min, p.Y.Max, p.Y.Tick.Marker = 0.5-float64(len(s.Bars)), 0.5, names
+	p.Y.Width, p.Y.Tick.Length = 0, 0
+	p.Add(s)
+	var keys []key
+	for i, part := range s.Parts {
+		keys = append(keys, key{part, []plot.Thumbnailer{swatch(hues[i])}})
+	}
+	return render(p, 85+20*vg.Length(len(s.Bars)), keys)
+}
+
+// Plot draws the bars, with the time inside each part that has room for it.
+func (s Shares) Plot(c draw.Canvas, p *plot.Plot) {
+	x, y := p.Transforms(&c)
+	for row, bar := range s.Bars {
+		var total, done float64
+		for _, ns := range bar.NS {
+			total += ns
+		}
+		middle := y(-float64(row))
+		for i, ns := range bar.NS {
+			left, right := x(100*done/total), x(100*(done+ns)/total)
+			done += ns
+			c.FillPolygon(hues[i], rectangle(left, middle-8, right, middle+8))
+			if inside := style(8.5, color.Black); inside.Width(units.Time(ns))+4 < right-left {
+				centred(c, inside, vg.Point{X: (left + right) / 2, Y: middle}, units.Time(ns))
+			}
+		}
+	}
+}
+
+type swatch color.NRGBA
+
+func (s swatch) Thumbnail(c *draw.Canvas) {
+	c.FillPolygon(color.NRGBA(s), rectangle(c.Min.X, c.Min.Y, c.Max.X, c.Max.Y))
+}

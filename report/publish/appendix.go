@@ -1,0 +1,104 @@
+package publish
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/report/internal/cases"
+	"github.com/shufflebench/shufflebench/report/internal/page"
+	"github.com/shufflebench/shufflebench/report/internal/units"
+)
+
+// details folds in what the benchmark printed for each case's median launch.
+func (d *document) details() {
+	const most = 60
+	var groups [][]*cases.Case
+	for _, c := range d.of(report.Merge) {
+		groups = append(groups, []*cases.Case{c})
+	}
+	if groups = append(groups, d.sweeps()...); len(groups) == 0 {
+		return
+	}
+	d.Heading(2, "Details")
+	d.Textf("For each case, the launch whose time is the median.")
+	for _, group := range groups[:min(len(groups), most)] {
+		var runs []report.Run
+		for _, c := range group {
+			runs = append(runs, *c.Typical())
+		}
+		var text strings.Builder
+		d.err = errors.Join(d.err, report.Print(&text, runs, report.PrintOptions{Markdown: true}))
+		d.Folded(cases.WithoutSize(group[0]), text.String())
+	}
+	if len(groups) > most {
+		d.Textf("The other %s are left out; report on fewer files to see them.", units.Count(len(groups)-most))
+	}
+}
+
+// hardware lists each machine, GPU model, version and setting once.
+func (d *document) hardware() {
+	var fields []page.Field
+	seen := map[page.Field]bool{}
+	add := func(name, value string) {
+		if f := (page.Field{Name: name, Value: value}); value != "" && !seen[f] {
+			seen[f], fields = true, append(fields, f)
+		}
+	}
+	for _, c := range d.latest {
+		for _, r := range c.Launches {
+			for _, m := range r.Machines {
+				add("Machine", m.String())
+			}
+		}
+		add("GPU", c.Setup[cases.GPUModel])
+	}
+	for _, c := range d.latest {
+		for _, r := range c.Launches {
+			for _, settings := range []cases.Facts{r.Versions, r.Environment} {
+				for _, name := range settings.Names() {
+					add(name, settings[name])
+				}
+			}
+		}
+	}
+	if len(fields) > 0 {
+		d.Heading(2, "Hardware and software")
+		d.Fields(fields...)
+	}
+}
+
+func (d *document) commands() {
+	var commands [][]string
+	for _, c := range d.latest {
+		commands = append(commands, c.First().Command)
+	}
+	for _, r := range d.failures {
+		commands = append(commands, r.Command)
+	}
+	var distinct [][]string
+	for _, same := range groupBy(commands, page.Shell) {
+		if len(same[0]) > 0 {
+			distinct = append(distinct, same[0])
+		}
+	}
+	if len(distinct) > 0 {
+		d.Heading(2, "Commands")
+		d.Commands(distinct...)
+	}
+}
+
+func (d *document) formulas() {
+	d.Heading(2, "Formulas")
+	d.Table([]string{"figure", "definition"}, [][]string{
+		{"time of an iteration", "from a common release until the result is in memory and GPU work has finished; the largest over the ranks"},
+		{"time of a case", "the median of each launch's iterations, then the median of the launches"},
+		{"throughput", "decoded input bytes of all ranks ÷ iteration time"},
+		{"merge bandwidth", "bytes sent to other ranks ÷ exchange time of the slowest rank; bytes that stay local do not count"},
+		{"latency", "half the round trip for ping-pong; for the other patterns, the time until a whole batch has arrived"},
+		{"send/recv bandwidth", "message size × messages ÷ time; for ping-pong, 2 × size ÷ round trip"},
+		{"rates", "total bytes ÷ total time over all iterations, never a mean of rates; a GiB is 2³⁰ bytes"},
+		{"percentiles", "nearest rank, so each is a measured value"},
+		{"peak memory", "the most that each worker's pool had in use at once, summed over the workers"},
+	})
+}

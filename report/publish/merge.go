@@ -1,0 +1,54 @@
+package publish
+
+import (
+	"slices"
+
+	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/report/internal/cases"
+	"github.com/shufflebench/shufflebench/report/internal/chart"
+	"github.com/shufflebench/shufflebench/report/internal/units"
+)
+
+func (d *document) mergeSection() {
+	merges := d.of(report.Merge)
+	if len(merges) == 0 {
+		return
+	}
+	d.Heading(2, "Merge")
+	var phases []string
+	for _, c := range merges {
+		for _, phase := range c.First().Phases {
+			if !slices.Contains(phases, phase.Name) && len(phases) < chart.MostSeries {
+				phases = append(phases, phase.Name)
+			}
+		}
+	}
+	var rows [][]string
+	var bars []chart.Bar
+	for _, c := range merges {
+		row, bar := []string{c.Label, units.Count(c.First().Rows), units.Time(c.Each(cases.Time).Median())}, chart.Bar{Label: c.Label}
+		for _, phase := range phases {
+			ns, cell := c.Each(cases.Phase(phase)).Median(), units.None
+			if ns > 0 {
+				cell = units.Time(ns)
+			}
+			row, bar.NS = append(row, cell), append(bar.NS, ns)
+		}
+		rows = append(rows, row)
+		if slices.ContainsFunc(bar.NS, func(ns float64) bool { return ns > 0 }) {
+			bars = append(bars, bar)
+		}
+	}
+	d.Table(append([]string{"case", "result rows", "time"}, phases...), rows)
+	if len(bars) > 0 {
+		d.Textf("Each phase is that of its slowest rank, so the phases can add up to more than the time.")
+	}
+	var charts []chart.Chart
+	for some := range slices.Chunk(bars, 24) {
+		charts = append(charts, chart.Shares{Title: "Phases of a merge", Label: "share of the sum of the phases", Parts: phases, Bars: some})
+	}
+	d.plots("phases", "Each case's time, split into phases", charts)
+	d.scalingPlots(merges)
+	d.distributionPlots("merge-distribution", "Distribution of iteration times", "time of an iteration", merges)
+	d.heatMaps("merge-pairs", slices.DeleteFunc(merges, func(c *cases.Case) bool { return c.First().Workers < 3 }))
+}

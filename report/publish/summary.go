@@ -1,0 +1,97 @@
+package publish
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/report/internal/cases"
+	"github.com/shufflebench/shufflebench/report/internal/page"
+	"github.com/shufflebench/shufflebench/report/internal/units"
+)
+
+// summary says what ran where, what failed, and each case's main figures. Its
+// lists and tables stop at mostRows.
+func (d *document) summary(mostRows int) {
+	launches := 0
+	for _, c := range d.latest {
+		launches += len(c.Launches)
+	}
+	text := units.Plural(len(d.latest), "case") + ", " + units.Plural(launches, "verified run")
+	if len(d.failures) > 0 {
+		text += ", " + units.Plural(len(d.failures), "failed run")
+	}
+	var hardware []string
+	for _, group := range groupBy(d.latest, processor) {
+		hardware = append(hardware, processor(group[0]))
+	}
+	if hardware = slices.DeleteFunc(hardware, func(s string) bool { return s == "" }); len(hardware) > 0 {
+		text += ", on " + strings.Join(hardware[:min(len(hardware), mostRows)], " and ")
+	}
+	if !slices.EqualFunc(d.all, d.latest, func(a, b *cases.Case) bool { return len(a.Launches) == len(b.Launches) }) {
+		text += ". These are the latest results of each case; earlier ones count only in the trend"
+	}
+	d.Textf("%s.", text)
+
+	var failures []page.Field
+	for _, r := range d.failures[:min(len(d.failures), mostRows)] {
+		failures = append(failures, page.Field{Name: "Failed", Value: cases.Name(&r) + ": " + r.Failure()})
+	}
+	d.Fields(failures...)
+
+	merges, sweeps := d.of(report.Merge), d.sweeps()
+	var rows [][]string
+	for _, c := range merges[:min(len(merges), mostRows)] {
+		pooled := c.Pooled()
+		rows = append(rows, []string{c.Label, units.Count(len(c.Launches)), units.Time(c.Each(cases.Time).Median()), spread(c),
+			units.Rate(pooled.Throughput()), bandwidth(pooled), peak(c)})
+	}
+	d.Table([]string{"merge", "launches", "time", "range", "throughput", "bandwidth", "peak memory"}, rows)
+
+	rows = nil
+	for _, sweep := range sweeps[:min(len(sweeps), mostRows)] {
+		smallest, largest := sweep[0], sweep[len(sweep)-1]
+		latency := units.None
+		if pingPong(smallest) {
+			latency = units.Time(smallest.Each(cases.Time).Median()) + " at " + units.Bytes(smallest.First().Bytes)
+		}
+		rows = append(rows, []string{cases.WithoutSize(smallest), units.Count(len(smallest.Launches)),
+			latency, units.Bytes(largest.First().Bytes), bandwidth(largest.Pooled())})
+	}
+	d.Table([]string{"send/recv", "launches", "latency", "largest size", "its bandwidth"}, rows)
+	if more := max(len(d.failures)-mostRows, 0) + max(len(merges)-mostRows, 0) + max(len(sweeps)-mostRows, 0); more > 0 {
+		d.Textf("The full report has %s.", units.Plural(more, "more row"))
+	}
+	if len(d.latest) > 0 {
+		d.Textf("A time is the median of the launches' medians, and its range spans the launches. A rate is total bytes over total time.")
+	}
+}
+
+// processor names what did a case's work.
+func processor(c *cases.Case) string {
+	return cmp.Or(c.Setup[cases.GPUModel], c.Setup[cases.CPUModel])
+}
+
+func spread(c *cases.Case) string {
+	if len(c.Launches) < 2 {
+		return ""
+	}
+	times := c.Each(cases.Time)
+	return units.Time(times[0]) + " to " + units.Time(times[len(times)-1])
+}
+
+// bandwidth never gives a rate without what the bytes crossed, when known.
+func bandwidth(r *report.Run) string {
+	if r.Bandwidth() == 0 || r.Media() == "" {
+		return units.Rate(r.Bandwidth())
+	}
+	return units.Rate(r.Bandwidth()) + " (" + r.Media() + ")"
+}
+
+func peak(c *cases.Case) string {
+	if bytes := c.Each(cases.Memory).Median(); bytes > 0 {
+		return units.Bytes(int64(bytes))
+	}
+	return ""
+}
