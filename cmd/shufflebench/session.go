@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/suite"
+	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/report/publish"
+)
+
+// A session is one run of a suite: its progress, its saving and its outcome.
+type session struct {
+	suite *suite.Suite
+	// sides ends with the build under test.
+	sides          []*side
+	stdout, stderr io.Writer
+}
+
+// A side is a build and the file that its results go to.
+type side struct {
+	suite.Build
+	label, path string
+}
+
+func (s *session) run(ctx context.Context, scratch string) error {
+	var builds []*suite.Build
+	for _, side := range s.sides {
+		builds = append(builds, &side.Build)
+		fmt.Fprintf(s.stderr, "%sbenchmarks from %s\n", side.label, side.Folder)
+	}
+	err := s.suite.Run(ctx, builds, scratch, func(step suite.Step) error {
+		side := s.sides[slices.Index(builds, step.Build)]
+		s.show(side, step)
+		if !isStream(side.path) {
+			// A full disk may clear; the last save decides, and rescues the runs.
+			if err := report.Write(side.path, side.Runs); err != nil {
+				fmt.Fprintf(s.stderr, "%s: %v; going on\n", name, err)
+			}
+		}
+		return ctx.Err()
+	})
+	var unsaved error
+	for _, side := range s.sides {
+		unsaved = errors.Join(unsaved, s.save(side))
+	}
+	last := s.sides[len(s.sides)-1]
+	switch {
+	case err != nil && unsaved != nil:
+		return exit.Errorf(exit.Interrupted, "interrupted; %w", unsaved)
+	case err != nil && len(last.Runs) > 0:
+		return exit.Errorf(exit.Interrupted, "interrupted; what was measured is in %s", last.path)
+	case err != nil || unsaved != nil:
+		return errors.Join(err, unsaved)
+	}
+	if !slices.ContainsFunc(s.sides, func(side *side) bool { return isStream(side.path) }) {
+		if err := publish.Summary(s.stdout, last.Runs, false); err != nil {
+			return err
+		}
+	}
+	if len(s.sides) > 1 {
+		fmt.Fprintf(s.stderr, "for the verdict: %s compare %s %s\n", name, s.sides[0].path, last.path)
+	}
+	return s.outcome()
+}
+
+// show prints a line for each launch, which reads as well in a CI log as on a
+// terminal.
+func (s *session) show(side *side, step suite.Step) {
+	first := &step.Runs[0]
+	result := time.Duration(first.Percentile(50)).String()
+	switch {
+	case first.Failed():
+		result = "FAILED: " + first.Failure()
+	case len(step.Runs) > 1:
+		result = fmt.Sprintf("%d sizes", len(step.Runs))
+	}
+	var left string
+	if step.Done < step.Total {
+		left = fmt.Sprintf(", about %v left", max(step.Left.Round(time.Second), time.Second))
+	}
+	fmt.Fprintf(s.stderr, "[%d/%d%s] %s%s: %s\n", step.Done, step.Total, left, side.label, step.Case.Name, result)
+}
+
+// save stores a side's runs for the last time. With none, an older file stays.
+func (s *session) save(side *side) error {
+	switch {
+	case len(side.Runs) == 0:
+		return nil
+	case side.path == "-":
+		return report.Encode(s.stdout, side.Runs)
+	}
+	err := report.Write(side.path, side.Runs)
+	if err == nil {
+		return nil
+	}
+	rescue, rescueErr := os.CreateTemp("", name+"-*.json")
+	if rescueErr == nil && errors.Join(report.Encode(rescue, side.Runs), rescue.Close()) == nil {
+		return fmt.Errorf("%w; the results are in %s instead", err, rescue.Name())
+	}
+	return err
+}
+
+// outcome gives the status of the gravest failure, if any launch failed.
+func (s *session) outcome() error {
+	var statuses []int
+	for _, side := range s.sides {
+		for _, run := range side.Runs {
+			if run.Failed() {
+				statuses = append(statuses, run.ExitStatus)
+			}
+		}
+	}
+	if len(statuses) == 0 {
+		return nil
+	}
+	status := exit.RunFailed
+	switch {
+	case slices.Contains(statuses, exit.WrongResult) || slices.Contains(statuses, exit.Done):
+		status = exit.WrongResult // Done: it finished, but was not verified
+	case slices.Max(statuses) == exit.BadInput:
+		status = exit.BadInput
+	}
+	return exit.Errorf(status, "%d of the launches failed; the result file says why", len(statuses))
+}
+
+// isStream reports whether path can be written only once: a pipe or a device.
+func isStream(path string) bool {
+	info, err := os.Stat(path)
+	return path == "-" || err == nil && !info.Mode().IsRegular()
+}

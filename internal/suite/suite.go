@@ -1,0 +1,134 @@
+// Package suite reads a TOML file of benchmark cases and launches them.
+package suite
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// A Suite is the cases to launch, and how.
+type Suite struct {
+	Launches int
+	// Launcher goes before each benchmark's command; empty for none.
+	Launcher []string
+	// Limit is the longest that one launch may take.
+	Limit time.Duration
+	Cases []Case
+}
+
+// A Case is one command line of a benchmark.
+type Case struct {
+	// Name is unique in its suite.
+	Name      string
+	Benchmark string
+	// Workers is 0 when the benchmark is left to choose.
+	Workers int64
+	Args    []string
+}
+
+// The defaults of a suite file.
+const (
+	DefaultLaunches = 10
+	defaultLimit    = 30 * time.Minute
+)
+
+// file is the top level of a suite file.
+type file struct {
+	Launches *int    `toml:"launches"`
+	Launcher any     `toml:"launcher"`
+	Limit    string  `toml:"launch-limit"`
+	Tables   []table `toml:"case"`
+}
+
+// Load reads a suite file. An error names the file, and the line or the case.
+func Load(path string) (*Suite, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var f file
+	decoder := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff"))))
+	if err := decoder.DisallowUnknownFields().Decode(&f); err != nil {
+		return nil, located(path, err)
+	}
+	s, err := f.suite()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+func (f file) suite() (*Suite, error) {
+	s := &Suite{Launches: *cmp.Or(f.Launches, new(DefaultLaunches)), Limit: defaultLimit}
+	if s.Launches < 1 {
+		return nil, errors.New("launches must be at least 1")
+	}
+	var err error
+	if s.Launcher, err = words(f.Launcher); err != nil {
+		return nil, fmt.Errorf("launcher: %w", err)
+	}
+	if f.Limit != "" {
+		if s.Limit, err = time.ParseDuration(f.Limit); err != nil || s.Limit <= 0 {
+			return nil, fmt.Errorf(`launch-limit is %q; want a positive duration such as "90s" or "2h"`, f.Limit)
+		}
+	}
+	origin := map[string]int{}
+	for i, t := range f.Tables {
+		cases, err := t.expand()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", strings.TrimSpace(fmt.Sprintf("case %d %s", i+1, t.Name)), err)
+		}
+		for _, c := range cases {
+			if first := origin[c.Name]; first > 0 {
+				return nil, fmt.Errorf("case %d gives the name %q, which case %d already gave; set a name, or drop the repeated value", i+1, c.Name, first)
+			}
+			origin[c.Name] = i + 1
+		}
+		s.Cases = append(s.Cases, cases...)
+	}
+	if len(s.Cases) == 0 {
+		return nil, errors.New("it has no cases; add a [[case]] table")
+	}
+	return s, nil
+}
+
+// goField matches the decoder's name for where a value was to go.
+var goField = regexp.MustCompile(`(struct field )?suite\.\w+\.\w+ of type `)
+
+// located adds the line to a decoding error, and the keys that would be right.
+func located(path string, err error) error {
+	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		var problems []error
+		for _, unknown := range strict.Errors {
+			line, _ := unknown.Position()
+			key, known := unknown.Key(), "a suite's keys are "+keys[file]()
+			if len(key) > 1 && key[0] == "case" {
+				key, known = key[1:], "a case's keys are "+keys[table]()+" (any other flag goes in args)"
+			}
+			problems = append(problems, fmt.Errorf("%s:%d: unknown key %q; %s", path, line, strings.Join(key, "."), known))
+		}
+		return errors.Join(problems...)
+	}
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		return fmt.Errorf("%s:%d: %s", path, line, goField.ReplaceAllString(strings.TrimPrefix(syntax.Error(), "toml: "), ""))
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+func keys[T any]() string {
+	var names []string
+	for field := range reflect.TypeFor[T]().Fields() {
+		names = append(names, field.Tag.Get("toml"))
+	}
+	return strings.Join(names, ", ")
+}

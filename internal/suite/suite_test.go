@@ -1,0 +1,116 @@
+package suite
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func load(t *testing.T, text string) (*Suite, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "s.toml")
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return Load(path)
+}
+
+func TestAxesMultiplyAndListsAreNamed(t *testing.T) {
+	const text = `
+[[case]]
+benchmark = "merge"
+workers = [1, 2]
+total-rows = 1e6
+keys = ["zipf:1.0"]
+args = "--left 'a b' --iter 3"
+
+[[case]]
+name = "sweep"
+benchmark = "sendrecv"
+transport = "tcp"
+sizes = [8, "1MiB"]
+args = ["--n-iter", 5]
+`
+	want := []string{
+		"merge/workers=1/keys=zipf:1.0|merge-bench|--num-workers|1|--chunk-size|1000000|--keys|zipf:1.0|--left|a b|--iter|3",
+		"merge/workers=2/keys=zipf:1.0|merge-bench|--num-workers|2|--chunk-size|500000|--keys|zipf:1.0|--left|a b|--iter|3",
+		"sweep|sendrecv-bench|--transport|tcp|--n-bytes|8,1MiB|--n-iter|5",
+	}
+	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")} {
+		s, err := load(t, saved)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, c := range s.Cases {
+			got = append(got, c.Name+"|"+strings.Join(s.Command(c), "|"))
+		}
+		if !slices.Equal(got, want) || s.Launches != 10 {
+			t.Errorf("%d launches of %q", s.Launches, got)
+		}
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	const merge = "[[case]]\nbenchmark = 'merge'\n"
+	for text, want := range map[string]string{
+		merge + "\nwokers = 2":                  `s.toml:4: unknown key "wokers"; a case's keys are name, benchmark`,
+		"lunches = 3\n" + merge:                 `s.toml:1: unknown key "lunches"; a suite's keys are launches`,
+		"[[cases]]\nbenchmark = 'merge'":        `s.toml:1: unknown key "cases"`,
+		merge + "launches = 3":                  `s.toml:3: unknown key "launches"`,
+		merge + "rows = [1,":                    "s.toml:3: ",
+		"launches = 'ten'\n" + merge:            "s.toml:1: cannot decode TOML string into",
+		"launches = 0\n" + merge:                "at least 1",
+		"launch-limit = '5'\n" + merge:          "positive duration",
+		"":                                      "no cases",
+		"[[case]]\nbenchmark = 'join'":          `case 1: benchmark is "join"`,
+		merge + merge:                           `case 2 gives the name "merge", which case 1`,
+		merge + "workers = []":                  "workers: the list is empty",
+		merge + "workers = [2, 0]":              `workers: "0": want a whole number`,
+		merge + "rows = 1.5":                    `rows: "1.5": want a whole number`,
+		merge + "keys = true":                   "keys: true is not text or a number",
+		merge + "sizes = 8":                     "sizes is for sendrecv",
+		merge + "pattern = 'stream'":            "pattern is for sendrecv",
+		merge + "total-rows = 10":               "set workers too",
+		merge + "total-rows = 10\nworkers = 3":  "such as 12",
+		merge + "total-rows = 10\nrows = 3":     "not both",
+		merge + "args = '--iter 3; echo other'": "cannot split",
+	} {
+		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "suite.file") {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestOnlyALauncherOfRanksGetsAServerFile(t *testing.T) {
+	c := Case{Benchmark: "merge", Workers: 8}
+	for launcher, want := range map[string]string{
+		"mpirun -n {workers}":    "mpirun -n 8 merge-bench --server-file server.json",
+		"/usr/bin/srun":          "/usr/bin/srun merge-bench --server-file server.json",
+		"own --ntasks={workers}": "own --ntasks=8 merge-bench --server-file server.json",
+		"taskset -c 0":           "taskset -c 0 merge-bench",
+	} {
+		s := Suite{Launcher: strings.Fields(launcher)}
+		if got := strings.Join(s.Command(c), " "); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestTimeLeftFollowsEachCasesOwnPace(t *testing.T) {
+	step := progress([]*job{{done: 2, left: 8, spent: 2 * time.Second}, {done: 1, left: 9, spent: 10 * time.Second}, {left: 10}})
+	if want := (8 + 90 + 40) * time.Second; step.Left != want || step.Done != 3 || step.Total != 30 {
+		t.Errorf("got %+v, want %v left", step, want)
+	}
+}
+
+func TestShippedSuitesLoad(t *testing.T) {
+	for _, name := range []string{"smoke", "cpu", "gpu"} {
+		if _, err := Load("../../ci/suites/" + name + ".toml"); err != nil {
+			t.Error(err)
+		}
+	}
+}
