@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Regenerates the report and plots of each folder under results/ that holds
+# result files. With --check it changes nothing, and fails if one is out of date.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+go build -o "$work/" ./cmd/shufflebench
+
+for folder in results/*/; do
+  compgen -G "$folder*.json" >/dev/null || continue
+  if [[ ${1:-} != --check ]]; then
+    "$work/shufflebench" report "$folder"*.json --out "$folder"
+    continue
+  fi
+  "$work/shufflebench" report "$folder"*.json --out "$work/$folder" >/dev/null
+  # The plots' coordinates round differently on other processors.
+  if ! diff -u "${folder}report.md" "$work/${folder}report.md" || ! diff <(ls "${folder}plots") <(ls "$work/${folder}plots"); then
+    echo "${folder}report.md is out of date; run ci/reports.sh" >&2
+    exit 1
+  fi
+done
