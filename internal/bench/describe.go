@@ -8,8 +8,11 @@ import (
 
 	"github.com/shufflebench/shufflebench/internal/affinity"
 	"github.com/shufflebench/shufflebench/internal/cuda"
+	"github.com/shufflebench/shufflebench/internal/nccl"
+	"github.com/shufflebench/shufflebench/internal/ucx"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/shuffle/group"
+	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
 
 var (
@@ -54,7 +57,7 @@ func (r *Rank) Describe(mine Account) (report.Run, error) {
 	mine.Rank.Rank = int(r.Group.Rank())
 	mine.Rank.Host = r.Group.Member(r.Group.Rank()).Host
 	mine.Rank.CPUs = affinity.Format(r.site().CPUs)
-	run := report.Run{Type: CPU, Workers: r.Group.Size(), Versions: r.versions(), Environment: environment()}
+	run := report.Run{Type: CPU, Workers: r.Group.Size(), Environment: environment()}
 	if gpu := r.site().GPU; gpu != nil {
 		run.Type, mine.Rank.Device, mine.Rank.UUID = GPU, gpu.Name, gpu.UUID
 	}
@@ -79,7 +82,8 @@ func (r *Rank) Describe(mine Account) (report.Run, error) {
 		}
 	}
 	slices.SortStableFunc(run.Links, func(a, b report.Link) int { return (a.From-b.From)*run.Workers + a.To - b.To })
-	run.Transport = r.transportName(run.Links)
+	run.Transport = transportName(run.Links)
+	run.Versions = versions(run)
 	return run, nil
 }
 
@@ -97,7 +101,7 @@ func (r *Rank) cpusOfHost(host string) int {
 }
 
 // transportName says what carried the bytes; a lone worker has no links.
-func (r *Rank) transportName(links []report.Link) string {
+func transportName(links []report.Link) string {
 	var names []string
 	for _, l := range links {
 		names = append(names, l.Transport)
@@ -109,14 +113,23 @@ func (r *Rank) transportName(links []report.Link) string {
 	return strings.Join(slices.Compact(names), "+")
 }
 
-func (r *Rank) versions() map[string]string {
+// versions asks only the libraries that the run used, since asking loads them.
+func versions(run report.Run) map[string]string {
 	b := ThisBuild()
 	versions := map[string]string{"shufflebench": b.Version, "commit": b.Commit, "tags": b.Tags, "go": b.Go}
-	if r.Device != nil {
-		versions["binding"] = cuda.Binding
-		if driver, err := cuda.DriverVersion(); err == nil {
-			versions["cuda"] = driver
+	add := func(name string, used bool, ask func() (string, error)) {
+		if !used {
+			return
 		}
+		if version, err := ask(); err == nil {
+			versions[name] = version
+		}
+	}
+	add("cuda", run.Type == GPU, cuda.DriverVersion)
+	add("ucx", strings.Contains(run.Transport, transport.UCX), ucx.Version)
+	add("nccl", strings.Contains(run.Transport, transport.NCCL), nccl.Version)
+	if run.Type == GPU {
+		versions["binding"] = cuda.Binding
 	}
 	return versions
 }

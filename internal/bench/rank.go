@@ -105,8 +105,9 @@ func Open(s Setup) (_ *Rank, err error) {
 func (r *Rank) Close(workErr error) error {
 	if workErr != nil {
 		r.Group.Abort(workErr)
+	} else {
+		r.Group.Enter("shutdown")
 	}
-	r.Group.Enter("shutdown")
 	// No rank may hang up on a peer that still reads, or free what a peer has mapped.
 	_, err := r.Group.Barrier()
 	errs := []error{err}
