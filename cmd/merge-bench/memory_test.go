@@ -1,0 +1,135 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/shufflebench/shufflebench/internal/cli"
+	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+)
+
+// find returns the first group of pattern in text.
+func find(t *testing.T, pattern, text string) string {
+	t.Helper()
+	match := regexp.MustCompile(pattern).FindStringSubmatch(text)
+	if match == nil {
+		t.Fatalf("nothing like %s in:\n%s", pattern, text)
+	}
+	return match[1]
+}
+
+func findSize(t *testing.T, pattern, text string) int64 {
+	t.Helper()
+	n, err := cli.ParseSize(find(t, pattern, text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
+}
+
+func TestAJobBeyondMemoryIsRefusedWithASizeThatFits(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, engine string) {
+		job := engine + "--chunks-per-dev 3 --payload-columns 1000 "
+		p := command(t, job+"-c 1e9 --json result.json").fails(4, "not enough memory", "needed for 3 workers", " free")
+		// What is free changes as other tests run, so compare with what was free then.
+		free := findSize(t, `([\d.]+ \w+) free`, p.stderr.String())
+		dry := command(t, job+"--dry-run "+find(t, `(--chunk-size \S+) fits`, p.stderr.String()))
+		_ = dry.Run()
+		if needed := findSize(t, `([\d.]+ \w+) needed`, dry.stdout.String()); needed > free || needed < free/2 {
+			t.Errorf("%v needs %d bytes, and %d were free", dry.Args[1:], needed, free)
+		}
+
+		p = command(t, engine+"--chunks-per-dev 3 --rmm-init-pool-size 100TB").fails(4, "needed for 3 workers", " free")
+		find(t, `(--rmm-init-pool-size \S+) fits`, p.stderr.String())
+	})
+}
+
+func TestTheSizeSuggestedUnderACapRunsUnderIt(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, engine string) {
+		job := engine + "--num-workers 2 --rmm-maximum-pool-size 40MiB "
+		p := command(t, job).fails(4, "--rmm-maximum-pool-size allows 40")
+		run := merged(t, job+find(t, `(--chunk-size \S+) fits`, p.stderr.String()))
+		if rank := run.Ranks[0]; rank.PoolBytes > 40<<20 || rank.PeakBytes < 15<<20 {
+			t.Errorf("a peak of %d bytes in a pool of %d", rank.PeakBytes, rank.PoolBytes)
+		}
+	})
+}
+
+func TestAnOutputOfBillionsOfRowsIsCountedAndRefused(t *testing.T) {
+	table := writeFile(t, "equal.csv", "k,v\n"+strings.Repeat("5,1\n", 65_567))
+	onEachEngine(t, func(t *testing.T, engine string) {
+		command(t, engine+"--num-workers 2 --rmm-maximum-pool-size 4GiB --on k --left "+table+" --right "+table).
+			fails(4, "not enough memory", "4,299,031,489 rows", "96.1 GiB")
+	})
+}
+
+func TestDryRunPrintsThePlanAndWritesNothing(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, engine string) {
+		p := command(t, engine+"--chunks-per-dev 2 -c 1048576 --dry-run --json result.json --output out").ends(0)
+		contains(t, p.stdout.String(), "32.0 MiB", "needed for 2 workers", "free: fits")
+		p.leftNothing()
+
+		p = command(t, engine+"-c 1e9 --payload-columns 1000 --dry-run --json -")
+		p.fails(4, "does not fit", "not enough memory")
+	})
+}
+
+func TestAPoolThatGrowsInATimedIterationIsOwnedUpTo(t *testing.T) {
+	const job = "-t cpu -c 200000 --rmm-init-pool-size 1MiB --iter 2 --json - --warmup-iter "
+	for warmups, want := range map[string]bool{"0": true, "1": false} {
+		run := command(t, job+warmups).result()
+		if got := strings.Contains(strings.Join(run.Warnings, "\n"), "grew during a timed iteration"); got != want {
+			t.Errorf("--warmup-iter %s: %q", warmups, run.Warnings)
+		}
+	}
+}
+
+func TestSixteenWorkersShareOneDevice(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, engine string) {
+		if run := merged(t, engine+"--chunks-per-dev 16 --chunk-size 10000"); run.Rows != 16*16*187 {
+			t.Errorf("%d rows", run.Rows)
+		}
+	})
+}
+
+func TestGPUAloneNineTenthsTakenStillServes(t *testing.T) {
+	device := cudatest.Device(t)
+	free, total, err := device.MemInfo()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Four contexts do not fit in a tenth of a small card.
+	taken, err := device.Allocate(free - max(total/10, 4<<30))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer device.Free(taken)
+	if run := merged(t, "--type gpu --chunks-per-dev 4 --chunk-size 10000"); run.Rows != 12_000 {
+		t.Errorf("%d rows", run.Rows)
+	}
+}
+
+func TestGPUSpillsPastTheLimitAndStaysUnderIt(t *testing.T) {
+	cudatest.Require(t)
+	// 2,097,152 rows a side are 64 MiB for each worker.
+	const limit = 16 << 20
+	runs := each(t, fmt.Sprintf("--type gpu -c 2097152 --frac-match 0.5 --device-memory-limit %d", limit), map[string]int64{
+		"--num-workers 1": 1 << 20,
+		"--num-workers 2": 2 << 20,
+		"--num-workers 2 --keys string --how outer": 6 << 20,
+		"--num-workers 2 --shuffle-only":            8 << 20,
+		"--num-workers 2 --broadcast-join":          2 << 20,
+	})
+	for line, run := range runs {
+		rank := run.Ranks[0]
+		if rank.PoolBytes > limit || rank.LimitBytes != limit || rank.SpilledBytes < 64<<20 || rank.Rounds < 4 ||
+			len(run.Ceilings) != 2 || run.Ceilings[1].Medium != "host-device" {
+			t.Errorf("%s: %+v, %+v", line, rank, run.Ceilings)
+		}
+	}
+	if rank := merged(t, "--type gpu --num-workers 1 -c 1000 --device-memory-limit 1GiB").Ranks[0]; rank.SpilledBytes != 0 {
+		t.Errorf("a job that fits spilled %d bytes", rank.SpilledBytes)
+	}
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/nccl"
+	"github.com/shufflebench/shufflebench/internal/ucx"
+)
+
+// mergeOver requires a right merge of three workers, and that transport in the result.
+func mergeOver(t *testing.T, transport, flags string) {
+	t.Helper()
+	run := merged(t, flags+" -c 90000 --num-workers 3")
+	if run.Rows != 81_000 || run.Transport != transport || len(run.Links) != 6 {
+		t.Errorf("%s: %d rows over %s, with %d links", flags, run.Rows, run.Transport, len(run.Links))
+	}
+	if library := transport == "ucx" || transport == "nccl"; library != (run.Versions[transport] != "") {
+		t.Errorf("%s: versions %v", flags, run.Versions)
+	}
+}
+
+func TestOverOurOwnTransports(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, engine string) {
+		mergeOver(t, "ipc", engine+"--transport auto")
+		mergeOver(t, "ipc", engine+"--transport ipc --keys string")
+		mergeOver(t, "tcp", engine+"--transport tcp")
+	})
+}
+
+func TestOverUCX(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, engine string) {
+		switch _, err := ucx.Version(); {
+		case err == nil:
+		case strings.Contains(engine, "gpu"):
+			cudatest.Missing(t, "UCX", err)
+		case os.Getenv("CI") == "true":
+			t.Fatal(err)
+		default:
+			t.Skip(err)
+		}
+		mergeOver(t, "ucx", engine+"--net-devices lo")
+		mergeOver(t, "ucx", engine+"--net-devices lo --transport ucx --enable-am --error-handling")
+	})
+}
+
+func TestGPUOverNCCL(t *testing.T) {
+	cudatest.Require(t)
+	if _, err := nccl.Version(); err != nil {
+		cudatest.Missing(t, "NCCL", err)
+	}
+	mergeOver(t, "nccl", "SHUFFLEBENCH_NCCL_SHARE_GPU=1 NCCL_SOCKET_IFNAME=lo --type gpu --transport nccl")
+}
+
+func TestANamedTransportThatCannotWorkFailsInOneLine(t *testing.T) {
+	p := command(t, "--type cpu --transport nccl --json result.json").fails(4, "NCCL")
+	if strings.Count(p.stderr.String(), "\n") != 1 {
+		t.Errorf("%q", &p.stderr)
+	}
+}
