@@ -1,0 +1,123 @@
+// Package ci holds tests of the repository as a whole.
+package ci
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/shufflebench/shufflebench/"
+
+// layers lists the folders from the top down. A package belongs to the longest
+// entry that is its folder or lies above it, and may import its own entry and
+// later layers. Entries of one layer know nothing of each other.
+var layers = [][]string{
+	{"ci", "cmd"},
+	{"internal/doctor", "internal/suite"},
+	{"internal/cli"},
+	{"internal/bench"},
+	{"internal/launch", "internal/fault"},
+	{"report", "shuffle"},
+	{"shuffle/transport"},
+	{"shuffle/group"},
+	{"columnar"},
+	{"columnar/memory"},
+	{"internal/ucx", "internal/nccl"},
+	{"internal/slab"},
+	{"internal/cuda"},
+	{"internal/affinity", "internal/control", "internal/native", "internal/parallel", "internal/rule"},
+	{"internal/exit"},
+}
+
+// barred lists what an entry must not import although it lies below.
+var barred = map[string][]string{
+	"internal/launch":   {"report", "shuffle", "columnar"}, // it knows no workload
+	"shuffle/transport": {"columnar"},                      // it never sees a column
+	"shuffle/group":     {"columnar", "columnar/memory", "internal/cuda"},
+}
+
+func locate(folder string) (entry string, layer int) {
+	for ; folder != "."; folder = path.Dir(folder) {
+		if layer := slices.IndexFunc(layers, func(entries []string) bool { return slices.Contains(entries, folder) }); layer >= 0 {
+			return folder, layer
+		}
+	}
+	return "", -1
+}
+
+// objection returns why a package must not import another, or "".
+func objection(importer, imported string) string {
+	from, fromLayer := locate(importer)
+	to, toLayer := locate(imported)
+	switch {
+	case from == "" || to == "":
+		return "one of them is in no layer"
+	case importer == "internal/bench/check" && (to == "shuffle" || strings.HasPrefix(imported, "columnar/internal")):
+		return "the check shares no code with the merge"
+	case from == to:
+		return ""
+	case from == "report":
+		return "report imports nothing else of the project's"
+	case toLayer <= fromLayer:
+		return "imports point down the layers"
+	case slices.Contains(barred[from], to):
+		return from + " must not know " + to
+	}
+	return ""
+}
+
+// It reads the files itself, since go list would show one set of build tags.
+func TestImportsPointDown(t *testing.T) {
+	root, imports := os.DirFS(".."), 0
+	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && slices.Contains([]string{".git", "build", "dist", "testdata"}, entry.Name()):
+			return fs.SkipDir
+		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path.Join("..", name), nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range file.Imports {
+			quoted, _ := strconv.Unquote(spec.Path.Value)
+			if imported, ours := strings.CutPrefix(quoted, module); ours {
+				imports++
+				if why := objection(path.Dir(name), imported); why != "" {
+					t.Errorf("%s imports %s: %s", name, imported, why)
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil || imports == 0 {
+		t.Fatalf("found %d imports: %v", imports, err)
+	}
+}
+
+func TestForbiddenImportsAreNoticed(t *testing.T) {
+	for _, pair := range [][2]string{
+		{"columnar/memory", "columnar"},
+		{"columnar/files", "shuffle/group"},
+		{"report/internal/page", "internal/exit"},
+		{"shuffle/transport", "columnar/generate"},
+		{"internal/launch", "internal/bench/merge"},
+		{"internal/launch", "shuffle"},
+		{"internal/bench/check", "shuffle"},
+		{"internal/new", "internal/exit"},
+	} {
+		if objection(pair[0], pair[1]) == "" {
+			t.Errorf("%s may import %s", pair[0], pair[1])
+		}
+	}
+}
