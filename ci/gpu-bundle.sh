@@ -33,10 +33,11 @@ for binding in "${bindings[@]}"; do
 	: >"$stage/$binding/tests.txt"
 	files+=("$binding/tests.txt")
 
-	for command in cmd/*/main.go; do
-		[[ -e $command ]] || continue
-		name=$(basename "$(dirname "$command")")
-		"${go[@]}" build -tags "$tags" -ldflags '-s -w' -o "$stage/$binding/$name" "./cmd/$name"
+	commands=(cmd/*)
+	[[ $binding != purego ]] || commands+=(ci/peers/peer-tables)
+	for command in "${commands[@]}"; do
+		name=$(basename "$command")
+		"${go[@]}" build -tags "$tags" -ldflags '-s -w' -o "$stage/$binding/$name" "./$command"
 		files+=("$binding/$name")
 	done
 	while read -r package pattern; do
