@@ -72,29 +72,23 @@ func (r *Run) mergeMemory() string {
 	return fmt.Sprintf("%s in all pools, %.2f times the input", units.Bytes(peak), float64(peak)/float64(r.InputBytes))
 }
 
-// spill gives the speed twice: copies overlap other work, so their own time
-// alone would not tell how much of the iteration the link stood idle.
+// spill holds only the busier direction against the one-way plain copy, since
+// both run at once, and takes it over the whole iteration, idle moments included.
 func (r *Run) spill() string {
-	spilled := r.total(func(k Rank) int64 { return k.SpilledBytes })
-	if spilled == 0 {
+	spilled, loaded := r.total(func(k Rank) int64 { return k.SpilledBytes }), r.total(func(k Rank) int64 { return k.LoadedBytes })
+	if spilled+loaded == 0 {
 		return ""
 	}
-	speed := func(ns []int64, when string) string {
-		rate := sample.Rate(float64(spilled), ns)
-		if rate == 0 {
-			return ""
-		}
-		text := "; " + units.Rate(rate) + " " + when
-		if pinned, ok := r.ceiling(HostDevice); ok {
-			text += fmt.Sprintf(" (%s of the plain host-device copy)", units.Percent(rate/pinned.Bandwidth()))
-		}
-		return text
-	}
-	text := units.Bytes(spilled) + " to and from pinned host memory"
+	text := fmt.Sprintf("%s to pinned host memory and %s from it", units.Bytes(spilled), units.Bytes(loaded))
 	if rounds := slices.MaxFunc(r.Ranks, func(a, b Rank) int { return cmp.Compare(a.Rounds, b.Rounds) }).Rounds; rounds > 0 {
-		text += " in " + units.Plural(rounds, "round")
+		text += ", in " + units.Plural(rounds, "round")
 	}
-	return text + speed(r.slowest(func(k Rank) []int64 { return k.SpillNS }), "while copying") + speed(r.WallNS, "over the whole iteration")
+	rate := sample.Rate(float64(max(spilled, loaded)), r.WallNS)
+	text += "; " + units.Rate(rate) + " in the busier direction over the whole iteration"
+	if pinned, ok := r.ceiling(HostDevice); ok {
+		text += fmt.Sprintf(" (%s of the plain host-device copy)", units.Percent(rate/pinned.Bandwidth()))
+	}
+	return text
 }
 
 func (r *Run) mergeImbalance() string {
@@ -133,11 +127,11 @@ func (p *printer) ranks(r *Run) {
 		}
 		rows = append(rows, []string{
 			strconv.Itoa(k.Rank), host, units.Count(k.InputRows), units.Count(k.ReceivedRows), units.Count(k.OutputRows),
-			sent, received, bandwidth, bytesIfAny(k.PeakBytes), bytesIfAny(k.LimitBytes), bytesIfAny(k.SpilledBytes),
+			sent, received, bandwidth, bytesIfAny(k.PeakBytes), bytesIfAny(k.LimitBytes), bytesIfAny(k.SpilledBytes), bytesIfAny(k.LoadedBytes),
 		})
 	}
 	p.Table([]string{"rank", "host", "input rows", "received rows", "output rows",
-		"sent", "received", "bandwidth", "peak memory", "limit", "spilled"}, rows)
+		"sent", "received", "bandwidth", "peak memory", "limit", "spilled", "loaded"}, rows)
 }
 
 func (p *printer) mergeIterations(r *Run) {

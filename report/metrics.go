@@ -17,7 +17,7 @@ func (r *Run) Failed() bool { return !r.Verified || r.Error != "" }
 func (r *Run) Times() []float64 {
 	divisor := 1.0
 	if r.pingPong() {
-		divisor = r.messages()
+		divisor = 2
 	}
 	times := make([]float64, len(r.WallNS))
 	for i, ns := range r.WallNS {
@@ -75,14 +75,9 @@ func (r *Run) exchangeNS() []int64 {
 	if i := slices.IndexFunc(r.Phases, func(p Phase) bool { return p.Name == "exchange" }); i >= 0 {
 		return r.Phases[i].NS
 	}
-	return r.slowest(func(k Rank) []int64 { return k.ExchangeNS })
-}
-
-// slowest returns the largest of the ranks' samples in each iteration.
-func (r *Run) slowest(field func(Rank) []int64) []int64 {
 	var largest []int64
 	for _, rank := range r.Ranks {
-		for i, ns := range field(rank) {
+		for i, ns := range rank.ExchangeNS {
 			if i == len(largest) {
 				largest = append(largest, 0)
 			}

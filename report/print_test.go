@@ -93,6 +93,10 @@ func TestPingPongLatencyIsHalfTheRoundTrip(t *testing.T) {
 	if run.Percentile(50) != 0.5e9 || run.Bandwidth() != 2*gib {
 		t.Errorf("ping-pong: %v ns, %v B/s", run.Percentile(50), run.Bandwidth())
 	}
+	run.Messages = 64 // a window does not shorten any message's trip
+	if run.Percentile(50) != 0.5e9 || run.Bandwidth() != 64*gib {
+		t.Errorf("ping-pong in batches: %v ns, %v B/s", run.Percentile(50), run.Bandwidth())
+	}
 	run.Pattern, run.Messages = "stream", 32
 	if run.Percentile(50) != 1e9 || run.Bandwidth() != 32*gib {
 		t.Errorf("stream: %v ns, %v B/s", run.Percentile(50), run.Bandwidth())
@@ -131,10 +135,10 @@ func TestImbalanceAndSpillAreShown(t *testing.T) {
 	run.Ceilings = append(run.Ceilings, report.Ceiling{Medium: report.HostDevice, Bytes: 5 * gib, NS: []int64{1e9}})
 	for i, rows := range []int64{300, 100} {
 		k := &run.Ranks[i]
-		k.ReceivedRows, k.SpilledBytes, k.SpillNS, k.Rounds = rows, 4*gib, []int64{int64(i+1) * 1e9}, 8
+		k.ReceivedRows, k.SpilledBytes, k.LoadedBytes, k.Rounds = rows, 3*gib, 4*gib, 8
 	}
 	expect(t, words(t, run), "1.50 for received rows, 1.00 for output rows",
-		"8 GiB to and from pinned host memory in 8 rounds", "4.00 GiB/s while copying (80% of", "2.00 GiB/s over the whole iteration (40% of")
+		"6 GiB to pinned host memory and 8 GiB from it, in 8 rounds", "2.00 GiB/s in the busier direction over the whole iteration (40% of")
 }
 
 func TestTrafficIsSplitWithinAndBetweenHosts(t *testing.T) {

@@ -133,7 +133,7 @@ func (r *Run) validate() error {
 		times = append(times, phase.NS)
 	}
 	for _, rank := range r.Ranks {
-		times = append(times, rank.ExchangeNS, rank.SpillNS)
+		times = append(times, rank.ExchangeNS)
 	}
 	for _, ceiling := range r.Ceilings {
 		times = append(times, ceiling.NS)

@@ -152,12 +152,11 @@ type Rank struct {
 	PoolBytes int64 `json:"pool_bytes,omitempty"`
 	// LimitBytes is the device memory limit; zero when there is none.
 	LimitBytes int64 `json:"limit_bytes,omitempty"`
-	// SpilledBytes counts the bytes copied between the device and pinned host
-	// memory, in both directions. SpillNS is the time in each iteration over
-	// which those copies ran, and Rounds the number of pieces joined in turn.
-	SpilledBytes int64   `json:"spilled_bytes,omitempty"`
-	SpillNS      []int64 `json:"spill_ns,omitempty"`
-	Rounds       int     `json:"rounds,omitempty"`
+	// SpilledBytes were copied from the device to pinned host memory, and
+	// LoadedBytes the other way. Rounds is the number of pieces joined in turn.
+	SpilledBytes int64 `json:"spilled_bytes,omitempty"`
+	LoadedBytes  int64 `json:"loaded_bytes,omitempty"`
+	Rounds       int   `json:"rounds,omitempty"`
 }
 
 // A Medium is what bytes crossed.

@@ -22,7 +22,7 @@ func (p *printer) sweep(runs []Run) {
 
 	ps := percentiles{50, 90, 99, 99.9}
 	fewest := math.MaxInt
-	batched := !first.pingPong() && slices.ContainsFunc(runs, func(r Run) bool { return r.messages() > 1 })
+	batched := !first.pingPong() || first.messages() > 2
 	var rows [][]string
 	for _, r := range runs {
 		var messages, plainCopy string
@@ -52,6 +52,9 @@ func (p *printer) sweep(runs []Run) {
 func (r *Run) latencyMeaning() string {
 	switch r.pattern() {
 	case "pingpong":
+		if r.messages() > 2 {
+			return "half the round trip of a whole batch, which counts the messages out and back"
+		}
 		return "half the round trip"
 	case "matrix":
 		return "the time of one turn for every pair; bandwidth is that of one pair at a time"

@@ -68,7 +68,7 @@ func (d *document) sendRecvSection() {
 }
 
 // pingPong reports whether a case's time is the latency of one message.
-func pingPong(c *cases.Case) bool { return c.Setup["pattern"] == "pingpong" }
+func pingPong(c *cases.Case) bool { return c.Setup["pattern"] == "pingpong" && c.First().Messages <= 2 }
 
 // tail gives a high percentile only where the samples tell it from the maximum.
 func tail(r *report.Run, p float64) string {
