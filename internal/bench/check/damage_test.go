@@ -208,7 +208,19 @@ func TestPoisonSparesTheInput(t *testing.T) {
 	if err := Poison([]*columnar.Table{nil, input}, input, nil, other); err != nil {
 		t.Fatal(err)
 	}
-	if payload := other.Columns[1].Values.Bytes(); !slices.Equal(keys.Bytes(), before) || slices.Min(payload) != poison || slices.Max(payload) != poison {
+	if payload := other.Columns[1].Values.Bytes(); !slices.Equal(keys.Bytes(), before) || slices.Min(payload) < 0x80 || slices.Max(payload) != slices.Min(payload) {
 		t.Errorf("input keys %x, other payload %x", keys.Bytes(), payload)
+	}
+}
+
+func TestPoisonedSidesDoNotMatch(t *testing.T) {
+	pool := newPool(t, memory.Host)
+	m, _ := wideModels()
+	left, right := build(t, pool, m.fields, m.rows), build(t, pool, m.fields, m.rows)
+	if err := Poison(nil, left, right); err != nil {
+		t.Fatal(err)
+	}
+	if l, r := left.Columns[0].Values.Bytes()[0], right.Columns[0].Values.Bytes()[0]; l == r {
+		t.Errorf("both sides' keys are made of %#x", l)
 	}
 }

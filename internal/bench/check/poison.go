@@ -7,8 +7,10 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/memory"
 )
 
-// poison makes large numbers, negative offsets and a mix of nulls and values.
-const poison = 0xa5
+// poison returns the byte for the nth buffer. Its top bit makes offsets
+// negative. Buffers differ because two sides with one and the same key would
+// join to a result too large for memory, and the run would end before the check.
+func poison(n int) byte { return 0x80 + byte((0x25+n)%127) }
 
 // Poison overwrites the tables of an iteration before they are released. The
 // next iteration gets the same memory from the pool, and would otherwise pass
@@ -18,7 +20,7 @@ const poison = 0xa5
 // have to move may be the input itself. Nil tables are ignored.
 func Poison(inputs []*columnar.Table, tables ...*columnar.Table) error {
 	spared := buffersOf(inputs)
-	for _, buffer := range buffersOf(tables) {
+	for n, buffer := range buffersOf(tables) {
 		overlaps := func(input memory.Buffer) bool {
 			return buffer.Address() < input.Address()+uintptr(input.Len()) &&
 				input.Address() < buffer.Address()+uintptr(buffer.Len())
@@ -26,7 +28,7 @@ func Poison(inputs []*columnar.Table, tables ...*columnar.Table) error {
 		if slices.ContainsFunc(spared, overlaps) {
 			continue
 		}
-		if err := memory.Fill(buffer, poison); err != nil {
+		if err := memory.Fill(buffer, poison(n)); err != nil {
 			return err
 		}
 	}
