@@ -15,6 +15,7 @@
 #
 # A PACKAGE is a folder, such as columnar/memory, or "merges": merge-bench over
 # each key shape and join kind without its pool, so that memcheck sees overruns.
+# Tests named TestGPUAlone... fill the card, so they run last and one at a time.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -80,20 +81,20 @@ merges() {
 
 tests() {
 	cd "$1"
-	"${wrapper[@]}" "${1//\//_}.test" -test.v -test.timeout "$timeout" -test.run "${run:-$2}" -test.skip "$skip" </dev/null
+	"${wrapper[@]}" "${1//\//_}.test" -test.v -test.timeout "$timeout" -test.run "$2" -test.skip "$3" </dev/null
 }
 
-# one BINDING PACKAGE PATTERN prints a verdict, and leaves the count of passed tests, or "failed".
+# one BINDING PACKAGE RUN SKIP [SUFFIX] prints a verdict, and notes the count of passed tests, or "failed".
 one() {
-	local log=$logs/$1-${2//\//_}.log started=$SECONDS body=tests status=0 passed
+	local log=$logs/$1-${2//\//_}${5:-}.log started=$SECONDS body=tests status=0 passed
 	[[ $2 != merges ]] || body=merges
-	(PATH=$bundle/$1:$PATH && $body "$2" "$3") >"$log" 2>&1 || status=$?
+	(PATH=$bundle/$1:$PATH && $body "$2" "$3" "$4") >"$log" 2>&1 || status=$?
 	passed=$(grep -c '^ *--- PASS' "$log" || true)
 	if ((status == 0)) && ! grep -qE '^ *--- (FAIL|SKIP: .*GPU)' "$log"; then
-		printf 'ok    %-7s %-28s %4d passed %4d s\n' "$1" "$2" "$passed" $((SECONDS - started))
+		printf 'ok    %-7s %-28s %4d passed %4d s\n' "$1" "$2${5:-}" "$passed" $((SECONDS - started))
 	else
 		passed=failed
-		printf 'FAIL  %-7s %-28s status %d, %d s, in %s\n%s\n' "$1" "$2" $status $((SECONDS - started)) "$log" \
+		printf 'FAIL  %-7s %-28s status %d, %d s, in %s\n%s\n' "$1" "$2${5:-}" $status $((SECONDS - started)) "$log" \
 			"$(grep -vE '^ *(=== [A-Z]|--- PASS)' "$log" | cut -c 1-240 | sed -n '1,30s/^/      /p')"
 	fi
 	echo "$passed" >>"$results"
@@ -116,12 +117,21 @@ results=$(mktemp)
 trap 'rm -f "$results"' EXIT
 for entry in "${queue[@]}"; do
 	while (($(jobs -rp | wc -l) >= jobs)); do wait -n || true; done
-	read -r -a arguments <<<"$entry"
-	one "${arguments[@]}" &
+	read -r binding package pattern <<<"$entry"
+	one "$binding" "$package" "${run:-$pattern}" "^TestGPUAlone${skip:+|$skip}" &
 done
 wait
+total=${#queue[@]}
+for entry in "${queue[@]}"; do
+	read -r binding package pattern <<<"$entry"
+	alone=$(grep -oE 'TestGPUAlone\w*' <<<"$pattern" | grep -E -- "${run%%/*}" | paste -s -d '|' || true)
+	if [[ $alone ]]; then
+		total=$((total + 1))
+		one "$binding" "$package" "^($alone)\$" "$skip" -alone
+	fi
+done
 
-failed=$((${#queue[@]} - $(grep -c '^[0-9]' "$results" || true)))
-echo "$failed of ${#queue[@]} failed, $SECONDS s"
+failed=$((total - $(grep -c '^[0-9]' "$results" || true)))
+echo "$failed of $total failed, $SECONDS s"
 grep -q '^[1-9f]' "$results" || refuse "no test ran"
 ((failed == 0))
