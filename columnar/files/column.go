@@ -124,7 +124,11 @@ func (s *Source) resolve(c *column, name string) error {
 			continue
 		}
 		if c.field.Type.ID() == arrow.NULL {
-			typedBy, c.field.Metadata = p, field.Metadata
+			first, err := p.field(positions[0])
+			if err != nil {
+				return err
+			}
+			typedBy, c.field.Metadata = p, first.Metadata
 		}
 		common, ok := commonType(c.field.Type, withoutViews(field.Type))
 		if !ok {

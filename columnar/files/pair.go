@@ -103,10 +103,12 @@ func (k key) follow(other key) error {
 
 func (k key) whyText() string {
 	for i, values := range k.texts {
-		if misfit, _ := values.Misfit(); misfit.Value != "" && len(k.texts) == 1 && k.source.parts[i].path == k.source.path {
+		switch misfit, _ := values.Misfit(); {
+		case misfit.Value == "":
+		case k.source.parts[i].path == k.source.path:
 			return fmt.Sprintf(" because of %s", misfit)
-		} else if misfit.Value != "" {
-			return fmt.Sprintf(" because of %s of %s", misfit, k.source.parts[i].path)
+		default:
+			return fmt.Sprintf(" because of %s in %s", misfit, k.source.parts[i].path)
 		}
 	}
 	return ""
@@ -134,8 +136,8 @@ func (s *Source) noteText() {
 			if doubt := values.Doubt(); doubt != "" {
 				note("is kept as text: %s", doubt)
 			}
-			if misfit, late := values.Misfit(); late && c.key {
-				note("is compared as text because of %s", misfit)
+			if misfit, stray := values.Misfit(); stray {
+				note("is kept as text because of %s", misfit)
 			}
 			if file, ok := p.file.(*csvfile.File); ok && c.key && p.partition(c.positions[i]) == nil {
 				if word, found := file.FirstNullWord(c.positions[i]); found {

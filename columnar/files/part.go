@@ -157,6 +157,26 @@ func (p *part) textBytes(position int) (n int64) {
 	return n
 }
 
+// field returns a column whose type the file states, with the order of its
+// categories if it has such.
+func (p *part) field(position int) (field arrow.Field, err error) {
+	field = p.fields[position]
+	file, ok := p.file.(interface {
+		Dictionary(column int) (vector.Vector, error)
+	})
+	if !ok || !vector.HasCategories(field.Type) || p.rows() == 0 {
+		return field, nil
+	}
+	err = p.guard(func() error {
+		categories, err := file.Dictionary(position)
+		if err == nil {
+			field = vector.WithCategories(field, categories)
+		}
+		return err
+	})
+	return field, err
+}
+
 func (p *part) notes() (notes []string) {
 	if file, ok := p.file.(*csvfile.File); ok {
 		for _, note := range file.Notes() {

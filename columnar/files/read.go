@@ -7,13 +7,12 @@ import (
 	"math/bits"
 	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 
 	"github.com/shufflebench/shufflebench/columnar/files/internal/vector"
+	"github.com/shufflebench/shufflebench/internal/parallel"
 )
 
 // A piece is rows [from, to) of one block of one part.
@@ -114,22 +113,6 @@ func toRecords(schema *arrow.Schema, vectors []vector.Vector, from, to int) ([]a
 // the lowest task that failed, so that every process reports the same one.
 func inParallel(n int, task func(i int) error) error {
 	failures := make([]error, n)
-	var next atomic.Int64
-	var failed atomic.Bool
-	var workers sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		workers.Go(func() {
-			for !failed.Load() {
-				i := int(next.Add(1) - 1)
-				if i >= n {
-					return
-				}
-				if failures[i] = task(i); failures[i] != nil {
-					failed.Store(true)
-				}
-			}
-		})
-	}
-	workers.Wait()
+	parallel.Blocks(runtime.GOMAXPROCS(0), int64(n), 1, func(_ int, i, _ int64) { failures[i] = task(int(i)) })
 	return cmp.Or(failures...)
 }

@@ -14,6 +14,7 @@ import (
 	"os"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 	"github.com/apache/arrow/go/v15/arrow/memory"
 
@@ -158,6 +159,20 @@ func (f *File) Read(block int, columns []int, from, to int64) ([]vector.Vector, 
 		vectors[i] = whole.Slice(int(from), int(to))
 	}
 	return vectors, nil
+}
+
+// Dictionary returns the values of a dictionary column in the first batch.
+func (f *File) Dictionary(column int) (vector.Vector, error) {
+	in, err := os.Open(f.path)
+	if err != nil {
+		return vector.Vector{}, err
+	}
+	defer in.Close()
+	record, err := f.record(in, 0)
+	if err != nil {
+		return vector.Vector{}, err
+	}
+	return vector.FromArray(record.Column(column).(*array.Dictionary).Dictionary())
 }
 
 // record leaves the record to the garbage collector, as vectors share its memory.

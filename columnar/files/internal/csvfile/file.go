@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,9 @@ import (
 
 // nullWords stand for a missing value in a column of any type.
 var nullWords = []string{"NA", "N/A", "#N/A", "NULL", `\N`}
+
+// totalLabel starts the row of sums that spreadsheets often end with.
+var totalLabel = regexp.MustCompile(`(?i)^(grand )?(totals?|sum):?$`)
 
 // A File is what one pass over a delimited text file has found. It keeps no
 // descriptor open, and none of the rows.
@@ -55,8 +59,11 @@ func Open(path string, isKey func(name string) bool) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	var lastLine int64
+	var lastLabel []byte
 	skips, err := f.scan(f.setHeader, func(cells []cell, line int64) bool {
 		f.rows++
+		lastLine, lastLabel = line, append(lastLabel[:0], cells[0].text...)
 		for _, c := range f.columns {
 			if value := cellAt(cells, c.position); !isNull(value, cells) {
 				c.values.Observe(value.text, line)
@@ -72,6 +79,9 @@ func Open(path string, isKey func(name string) bool) (*File, error) {
 	}
 	f.settle()
 	f.notes = skips.notes(f.layout.headerLine)
+	if totalLabel.Match(lastLabel) {
+		f.notes = append(f.notes, fmt.Sprintf("the last row, %q on line %d, is read as data; delete it if it is a sum", lastLabel, lastLine))
+	}
 	return f, nil
 }
 

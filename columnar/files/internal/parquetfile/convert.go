@@ -68,6 +68,8 @@ func storedType(t arrow.DataType) arrow.DataType {
 // toPhysical converts values of type t to a physical type of the given width.
 func toPhysical(v vector.Vector, t arrow.DataType, width int) (vector.Vector, error) {
 	switch {
+	case t.ID() == arrow.NULL:
+		return vector.Nulls(width, v.Len()), nil
 	case arrow.IsDecimal(t.ID()):
 		return v.Map(width, func(to, from []byte) error {
 			vector.Extend(to, from, true)

@@ -218,3 +218,17 @@ func (f *File) TextBytes(column int) int64 {
 	}
 	return stored
 }
+
+// Dictionary returns the dictionary of a string or binary column's first row
+// group, which is empty if it has none.
+func (f *File) Dictionary(column int) (vector.Vector, error) {
+	in, err := os.Open(f.path)
+	if err != nil {
+		return vector.Vector{}, err
+	}
+	defer in.Close()
+	c := f.chunk(in, 0, f.leaves[column])
+	c.decoder.dictionary = vector.New(vector.Variable, 0)
+	_, err = c.read(0, min(c.rows, 1))
+	return c.decoder.dictionary, err
+}

@@ -3,8 +3,10 @@ package parquetfile
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/ipc"
 	"github.com/apache/arrow/go/v15/parquet"
 	"github.com/apache/arrow/go/v15/parquet/schema"
 
@@ -36,7 +38,7 @@ func newNode(field arrow.Field) (schema.Node, error) {
 	case arrow.IsDecimal(id):
 		const signBit = 1
 		length = int(math.Ceil((float64(t.(arrow.DecimalType).GetPrecision())*math.Log2(10) + signBit) / 8))
-	case width == vector.Variable:
+	case width == vector.Variable && id != arrow.NULL:
 		physical = parquet.Types.ByteArray
 	case width == 8:
 		physical = parquet.Types.Int64
@@ -44,8 +46,11 @@ func newNode(field arrow.Field) (schema.Node, error) {
 		physical = parquet.Types.Int32
 	}
 	logical := logicalType(t)
-	if name, ok := field.Metadata.GetValue(annotationKey); ok && annotations[name] != nil && annotations[name].IsApplicable(physical, int32(length)) {
-		logical = annotations[name]
+	for _, key := range []string{annotationKey, ipc.ExtensionTypeKeyName} {
+		name, _ := field.Metadata.GetValue(key)
+		if annotation := annotations[strings.TrimPrefix(name, "arrow.")]; annotation != nil && annotation.IsApplicable(physical, int32(length)) {
+			logical = annotation
+		}
 	}
 	return schema.NewPrimitiveNodeLogical(field.Name, parquet.Repetitions.Optional, logical, physical, length, noFieldID)
 }

@@ -54,10 +54,16 @@ func Write(w io.Writer, fields []arrow.Field, properties map[string]string, reco
 func newWriter(sink io.Writer, fields []arrow.Field, properties map[string]string) (*file.Writer, error) {
 	options := []parquet.WriterProperty{
 		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDictionaryDefault(false), parquet.WithStats(false),
+		parquet.WithDictionaryPageSizeLimit(maxPageBytes),
 	}
 	stored, nodes := slices.Clone(fields), make(schema.FieldList, len(fields))
 	for i := range stored {
+		stored[i], _ = vector.CutCategories(stored[i])
 		stored[i].Type, stored[i].Nullable = storedType(stored[i].Type), true
+		if dictionary, ok := stored[i].Type.(*arrow.DictionaryType); ok {
+			// Polars reads its categories from no other encoding.
+			options = append(options, parquet.WithDictionaryFor(stored[i].Name, arrow.IsBaseBinary(dictionary.ValueType.ID())))
+		}
 		var err error
 		if nodes[i], err = newNode(stored[i]); err != nil {
 			return nil, err
@@ -93,6 +99,9 @@ func writeRowGroup(out *file.Writer, fields []arrow.Field, record arrow.Record) 
 	for i, field := range fields {
 		column, err := group.NextColumn()
 		if err == nil {
+			err = startDictionary(column, field)
+		}
+		if err == nil {
 			err = writeColumn(column, vector.ValueType(field.Type), record.Column(i))
 		}
 		if err != nil {
@@ -100,6 +109,20 @@ func writeRowGroup(out *file.Writer, fields []arrow.Field, record arrow.Record) 
 		}
 	}
 	return group.Close()
+}
+
+// startDictionary puts a field's ordered categories first in its dictionary.
+func startDictionary(column file.ColumnChunkWriter, field arrow.Field) error {
+	_, categories := vector.CutCategories(field)
+	encoder, ok := column.CurrentEncoder().(interface{ PutDictionary(arrow.Array) error })
+	if !ok || categories.Len() == 0 {
+		return nil
+	}
+	values, err := categories.Array(arrow.BinaryTypes.Binary)
+	if err != nil {
+		return err
+	}
+	return encoder.PutDictionary(values)
 }
 
 func writeColumn(column file.ColumnChunkWriter, t arrow.DataType, values arrow.Array) error {

@@ -46,6 +46,8 @@ type Column struct {
 	digits [2]digits
 	times  times
 
+	afterMisfit, numbersAfterMisfit int64 // values in a sample of those that follow it
+
 	misfit  Example // the value that closed the last reading
 	twofold Example // the first value that two open readings take differently
 	scratch number
@@ -85,6 +87,7 @@ func isBlank(cell []byte) bool {
 // Observe takes account of a cell that is not null.
 func (c *Column) Observe(cell []byte, line int64) {
 	if c.closed == every {
+		c.sampleText(cell)
 		return
 	}
 	trimmed := bytes.TrimSpace(cell)
@@ -123,6 +126,16 @@ func (c *Column) Observe(cell []byte, line int64) {
 	}
 	if c.closed == every {
 		c.misfit = Example{string(cell), line}
+	}
+}
+
+func (c *Column) sampleText(cell []byte) {
+	const sample = 100
+	if c.afterMisfit < sample {
+		c.afterMisfit++
+		if c.scratch.scan(cell, '.') || c.scratch.scan(cell, ',') {
+			c.numbersAfterMisfit++
+		}
 	}
 }
 
@@ -203,6 +216,9 @@ func (c *Column) Doubt() string {
 	return ""
 }
 
-// Misfit returns the value that made the column text, and whether values
-// before it had a type.
-func (c *Column) Misfit() (e Example, late bool) { return c.misfit, c.closed == every && c.values > 1 }
+// Misfit returns the value that made the column text, if one did, and whether
+// it is a stray: most values around it have a type.
+func (c *Column) Misfit() (e Example, stray bool) {
+	typed := c.values - 1 + c.numbersAfterMisfit
+	return c.misfit, c.closed == every && 2*typed > c.values+c.afterMisfit
+}
