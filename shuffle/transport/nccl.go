@@ -16,6 +16,8 @@ import (
 // ncclCloseTime bounds the wait for NCCL to close or abort a communicator.
 const ncclCloseTime = 5 * time.Second
 
+var errNCCLStuck = fmt.Errorf("NCCL did not stop within %v", ncclCloseTime)
+
 // ncclTransport runs a batch as one NCCL group on a stream of its own.
 //
 // NCCL hangs or corrupts when two sides disagree on a length, and skips empty
@@ -54,7 +56,9 @@ func (t *ncclTransport) Exchange(sends, receives []Message) error {
 	if err != nil {
 		// NCCL's kernels wait for their peers for ever, and hold the caller's buffers.
 		t.group.Abort(err)
-		_ = t.end((*nccl.Communicator).Abort)
+		if abortErr := t.end((*nccl.Communicator).Abort); abortErr != nil {
+			err = fmt.Errorf("%w; then %w", err, abortErr)
+		}
 	}
 	for _, b := range t.staged {
 		t.staging.Release(b)
@@ -176,7 +180,7 @@ func (t *ncclTransport) end(how func(*nccl.Communicator) error) error {
 	case err := <-t.inBackground(func() error { return errors.Join(how(communicator), t.stream.Sync(), t.stream.Close()) }):
 		return err
 	case <-time.After(ncclCloseTime):
-		return nil
+		return errNCCLStuck
 	}
 }
 
@@ -199,5 +203,9 @@ func (t *ncclTransport) Close() error {
 	if t.failed() {
 		how = (*nccl.Communicator).Abort
 	}
-	return errors.Join(t.end(how), t.side.Close(), t.staging.Close())
+	err := t.end(how)
+	if errors.Is(err, errNCCLStuck) && !t.failed() {
+		err = nil // it is only waiting for ranks that have yet to close
+	}
+	return errors.Join(err, t.side.Close(), t.staging.Close())
 }

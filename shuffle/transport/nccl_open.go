@@ -62,8 +62,11 @@ func prepareNCCL(s *setup) (version string, card ncclCard, err error) {
 		defaults["NCCL_SOCKET_IFNAME"] = "lo"
 	}
 	if os.Getenv(shareGPUVariable) == "1" {
-		defaults["NCCL_HOSTID"] = processToken
 		defaults["NCCL_IB_DISABLE"] = "1"
+		// No default: an inherited value would be the same in every worker.
+		if err := os.Setenv("NCCL_HOSTID", processToken); err != nil {
+			return "", card, err
+		}
 	}
 	native.SetDefaults(defaults)
 	card.HostID = os.Getenv("NCCL_HOSTID")

@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 		}
 		return tr.rank(g)
 	})
+	silentNCCLRank()
 	os.Exit(m.Run())
 }
 
