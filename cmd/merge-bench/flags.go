@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar"
@@ -64,7 +65,9 @@ func (o *options) define(b *cli.Benchmark) {
 	b.List(&o.pair.Columns, "columns", "", "the only other `COLUMNS` to read (default: all)")
 
 	b.Section("Merge")
-	cli.Value(b.Flags, &o.Join.Kind, "how", "", "inner", "`KIND` of join: inner, left, right, outer, semi or anti", columnar.ParseKind)
+	cli.Value(b.Flags, &o.Join.Kind, "how", "", "inner", "`KIND` of join: inner, left, right, outer, semi or anti", func(text string) (columnar.Kind, error) {
+		return columnar.ParseKind(strings.ToLower(text))
+	})
 	b.Switch(&o.Join.NullsEqual, "nulls-equal", "", "let a null key match a null key")
 	b.Switch(&o.ShuffleOnly, "shuffle-only", "", "stop after the exchange")
 	b.Switch(&o.Broadcast, "broadcast-join", "", "copy one table to every worker and leave the other where it is")

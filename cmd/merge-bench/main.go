@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -59,10 +60,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := output.Commit(job.Workers); err != nil {
-		return fmt.Errorf("--output: %w", err)
+	if err = output.Commit(job.Workers); err != nil {
+		err = fmt.Errorf("--output: %w", err)
 	}
-	return b.Publish(runs)
+	return errors.Join(err, b.Publish(runs))
 }
 
 // checkInput refuses, before any worker starts, tables that cannot be made or

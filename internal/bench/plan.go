@@ -18,8 +18,6 @@ const (
 	hostOverhead = 16 << 20
 )
 
-const noCure = "free some memory there, or use fewer workers"
-
 // Need is the memory that one rank's job takes, in bytes.
 type Need struct {
 	// Pool is what the rank's own pool must hold: on its GPU if it has one, else on the host.
@@ -151,11 +149,13 @@ func budgets(claims []claim) []Budget {
 func (p Plan) Refusal(cure func(limit Need) string) error {
 	most, limit := p.most(), p.limit()
 	var problem string
+	fallback := "free some memory there, or use fewer workers"
 	if i := slices.IndexFunc(p.Budgets, func(b Budget) bool { return b.Needed > b.Free }); i >= 0 {
 		b := p.Budgets[i]
 		problem = fmt.Sprintf("%s: %s needed for %s, %s free", b.Name, FormatBytes(b.Needed), countWorkers(b.Workers), FormatBytes(b.Free))
 	} else if maximum := p.settings.MaximumPool; maximum > 0 && most.Pool > maximum {
 		problem = fmt.Sprintf("a worker needs %s, and --rmm-maximum-pool-size allows %s", FormatBytes(most.Pool), FormatBytes(maximum))
+		fallback = "raise the cap"
 	} else {
 		return nil
 	}
@@ -164,9 +164,9 @@ func (p Plan) Refusal(cure func(limit Need) string) error {
 	case poolTooLarge && most.Pool <= limit.Pool && most.Host <= limit.Host:
 		advice = fmt.Sprintf("--rmm-init-pool-size %s fits, and so does leaving it out", FlagBytes(limit.Pool))
 	case poolTooLarge:
-		advice = "leave out --rmm-init-pool-size; " + cmp.Or(cure(limit), noCure)
+		advice = "leave out --rmm-init-pool-size; " + cmp.Or(cure(limit), fallback)
 	default:
-		advice = cmp.Or(cure(limit), noCure)
+		advice = cmp.Or(cure(limit), fallback)
 	}
 	return exit.Errorf(exit.RunFailed, "not enough memory: %s; %s", problem, advice)
 }

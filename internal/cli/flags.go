@@ -84,6 +84,12 @@ func (f *Flags) Parse(args []string, stdout, stderr io.Writer) error {
 	help := f.BoolP("help", "h", false, "print this help")
 	version := f.Bool("version", false, "print the version, commit and build tags")
 
+	for _, arg := range args {
+		// Read as -s and its value, -seed=1 would pass for an address.
+		if name, _, _ := strings.Cut(arg, "="); len(name) > 2 && name[0] == '-' && f.Lookup(name[1:]) != nil {
+			return exit.Errorf(exit.BadInput, "%s needs two dashes: -%[1]s", name)
+		}
+	}
 	f.parsing = true
 	err := f.ParseAll(args, func(flag *pflag.Flag, value string) error {
 		f.given = append(f.given, givenFlag{flag, value})

@@ -90,6 +90,7 @@ func TestBadCommandLinesGetOneLineAndStatus2(t *testing.T) {
 		"--transprot tcp":                 "did you mean --transport?",
 		"--rmm 1":                         "could be --rmm-init-pool-size or --rmm-maximum-pool-size",
 		"--zzz":                           "unknown flag --zzz; see --help",
+		"-devs=0":                         "two dashes: --devs",
 		"-z":                              "'z'",
 		"--transport pigeon":              "want one of auto, ipc, tcp, ucx, nccl",
 		"--num-workers 0":                 "at least 1",

@@ -18,6 +18,10 @@ type demand struct {
 // counting its bytes cannot overflow.
 const mostPlannedRows = 1 << 42
 
+// groupingBytes is the host memory that the checker takes for each row when it
+// groups rows by key: those of files, and those that are only shuffled.
+const groupingBytes = 24
+
 // generatedDemand returns the size of the job on the tables of g.
 func (s *Spec) generatedDemand(g generate.Spec) demand {
 	e, workers := g.Estimate(s.Join.Kind, s.Join.NullsEqual), int64(g.Workers)
@@ -98,14 +102,24 @@ func (d demand) outputBytes() int64 {
 	return bench.MultiplyBytes(d.allOutputRows, row)
 }
 
-// need returns what each rank needs with its pool held to limit, where zero is no
-// limit, and the rounds in which it then merges, where zero is no spilling.
-func (d demand) need(limit int64) (need bench.Need, rounds int, err error) {
-	need.Pool = d.Need()
+// layout is how each rank holds a job.
+type layout struct {
+	bench.Need
+	// rounds is zero unless the job spills, into a pool of pinned bytes.
+	rounds int
+	pinned int64
+}
+
+// layout returns the job's layout with each pool held to limit; zero is no limit.
+func (d demand) layout(limit int64) (l layout, err error) {
+	l.Pool = d.Need()
 	if limit > 0 {
-		if rounds, need.Host, err = d.Rounds(limit); rounds > 0 {
-			need.Pool = limit
+		if l.rounds, l.pinned, err = d.Rounds(limit); l.rounds > 0 {
+			l.Pool, l.Host = limit, l.pinned
 		}
 	}
-	return need, rounds, err
+	if d.Options.ShuffleOnly && d.Options.Broadcast == shuffle.None {
+		l.Host += (d.Left.ReceivedRows + d.Right.ReceivedRows) * groupingBytes
+	}
+	return l, err
 }

@@ -49,6 +49,7 @@ func (w *Worker) loadFiles() (err error) {
 	if err := w.newChecker(d.Options.Broadcast, tables); err != nil {
 		return err
 	}
+	debug.FreeOSMemory() // so that the plan counts the checker's garbage as free
 	d.setOutput(w.checker.Rows(), likelyShare(w.checker.Rows(), w.Group.Size()))
 	if err := w.plan(d); err != nil || w.spec.DryRun {
 		return err
@@ -72,9 +73,10 @@ func (w *Worker) readFiles(pool *memory.Pool) (tables [2]*columnar.Table, err er
 	if err != nil {
 		return tables, err
 	}
-	// Both tables, and beside them the records of one.
+	// Both tables, and beside them first the records of one, then the checker's groups.
 	l, r := sources[left].Bytes(), sources[right].Bytes()
-	if err := w.RequireHost(bench.AddBytes(l, r, max(l, r))/int64(w.Group.Size()), "that is only to read the input; "+fewerColumns); err != nil {
+	groups := bench.MultiplyBytes(bench.AddBytes(sources[left].Rows(), sources[right].Rows()), groupingBytes)
+	if err := w.RequireHost(bench.AddBytes(l, r, max(l, r, groups))/int64(w.Group.Size()), "that is only to read the input; "+fewerColumns); err != nil {
 		return tables, err
 	}
 	return tables, w.Busy("read", func() error {

@@ -25,18 +25,18 @@ func (w *Worker) plan(d demand) error {
 		}
 		w.Settings.MaximumPool = limit
 	}
-	need, rounds, err := d.need(limit)
+	l, err := d.layout(limit)
 	if err != nil {
 		return exit.Errorf(exit.RunFailed, "--device-memory-limit: %w", err)
 	}
-	plan, err := w.Plan(need)
+	plan, err := w.Plan(l.Need)
 	if err != nil {
 		return err
 	}
 	refusal := plan.Refusal(func(room bench.Need) string { return w.cure(d, limit, room) })
 	if w.spec.DryRun {
 		// Only rank 0 refuses, so that its text is out before the job ends.
-		if err := w.Tell(bench.Message{Text: describePlan(d, need, rounds) + plan.String()}); err != nil || w.Group.Rank() != 0 {
+		if err := w.Tell(bench.Message{Text: describePlan(d, l) + plan.String()}); err != nil || w.Group.Rank() != 0 {
 			return err
 		}
 		return refusal
@@ -50,17 +50,17 @@ func (w *Worker) plan(d demand) error {
 		kind, spillKind = memory.Host, memory.Host
 	}
 	w.options = d.Options
-	if w.pool, err = w.NewPool(kind, need.Pool); err != nil || rounds == 0 {
+	if w.pool, err = w.NewPool(kind, l.Pool); err != nil || l.rounds == 0 {
 		return err
 	}
 	w.Warnf("the join's time includes checking each round's received rows, which are gone by the end of the iteration")
-	w.spill, err = w.NewPoolWith(memory.Options{Kind: spillKind, InitialBytes: need.Host})
-	w.options.Rounds, w.options.Spill, w.options.Inspect = rounds, w.spill, w.inspectRound
+	w.spill, err = w.NewPoolWith(memory.Options{Kind: spillKind, InitialBytes: l.pinned})
+	w.options.Rounds, w.options.Spill, w.options.Inspect = l.rounds, w.spill, w.inspectRound
 	return err
 }
 
 // describePlan returns the lines of a dry run that concern one worker.
-func describePlan(d demand, need bench.Need, rounds int) string {
+func describePlan(d demand, l layout) string {
 	var text strings.Builder
 	line := func(name, format string, args ...any) {
 		fmt.Fprintf(&text, "  %-10s"+format+"\n", append([]any{name}, args...)...)
@@ -71,9 +71,9 @@ func describePlan(d demand, need bench.Need, rounds int) string {
 	if !d.Options.ShuffleOnly {
 		line("outputs", "about %s rows, of %s in all", humanize.Comma(d.OutputRows), humanize.Comma(d.allOutputRows))
 	}
-	line("pool", "%s", bench.FormatBytes(need.Pool))
-	if rounds > 0 {
-		line("spills", "in %d rounds, to %s of pinned host memory", rounds, bench.FormatBytes(need.Host))
+	line("pool", "%s", bench.FormatBytes(l.Pool))
+	if l.rounds > 0 {
+		line("spills", "in %d rounds, to %s of pinned host memory", l.rounds, bench.FormatBytes(l.pinned))
 	}
 	return text.String() + "\n"
 }
@@ -81,8 +81,11 @@ func describePlan(d demand, need bench.Need, rounds int) string {
 // cure words the changes that would bring the job within room.
 func (w *Worker) cure(d demand, limit int64, room bench.Need) string {
 	fits := func(d demand, limit int64) bool {
-		need, _, err := d.need(limit)
-		return err == nil && need.Pool <= room.Pool && need.Host <= room.Host
+		l, err := d.layout(limit)
+		if w.Device == nil { // both come out of one memory
+			return err == nil && l.Pool <= room.Pool && l.Pool+l.Host <= room.Host
+		}
+		return err == nil && l.Pool <= room.Pool && l.Host <= room.Host
 	}
 	var cures []string
 	if w.spec.Files != nil {
