@@ -63,7 +63,7 @@ func (w *Worker) account(s *samples) bench.Account {
 		a.Rank.Threads = w.Threads
 	}
 	if w.spill != nil {
-		a.Rank.SpilledBytes, a.Rank.Rounds = w.result.SpilledBytes+w.result.LoadedBytes, w.options.Rounds
+		a.Rank.SpilledBytes, a.Rank.LoadedBytes, a.Rank.Rounds = w.result.SpilledBytes, w.result.LoadedBytes, w.options.Rounds
 	}
 	if s.links == nil {
 		w.Warnf("the times of single pairs were not kept: there were more than %d", MaxSamples)

@@ -82,7 +82,8 @@ func TestAJobOfFourTimesTheLimitStaysUnderIt(t *testing.T) {
 			continue
 		}
 		// The input goes in, out and in again.
-		if rank := run.Ranks[0]; rank.PoolBytes > testLimit || rank.Rounds < 4 || rank.SpilledBytes < 3*32*testRows || len(run.Ceilings) != 2 {
+		if rank := run.Ranks[0]; rank.PoolBytes > testLimit || rank.Rounds < 4 || rank.SpilledBytes < 32*testRows ||
+			rank.LoadedBytes < 2*32*testRows || len(run.Ceilings) != 2 {
 			t.Errorf("%s: %+v, %+v", name, rank, run.Ceilings)
 		}
 	}
