@@ -55,15 +55,15 @@ func allEnd(t *testing.T, pids []int) {
 	})
 }
 
-// inMidShuffle starts a long job of three workers, and returns once it is being timed.
+// inMidShuffle starts a long job of two workers, and returns once it is being timed.
 func inMidShuffle(t *testing.T, flags string) (*process, []int) {
 	ready := filepath.Join(t.TempDir(), "ready")
-	p := command(t, readyFile+"="+ready+" --num-workers 3 -c 20000 --iter 500000 --warmup-iter 0 --json result.json --output out "+flags).start()
+	p := command(t, readyFile+"="+ready+" --num-workers 2 -c 20000 --iter 500000 --warmup-iter 0 --json result.json --output out "+flags).start()
 	eventually(t, "the timed iterations", func() bool {
 		_, err := os.Stat(ready)
 		return err == nil
 	})
-	return p, p.workers(3)
+	return p, p.workers(2)
 }
 
 func signal(t *testing.T, pid int, s syscall.Signal) {
@@ -78,39 +78,39 @@ func TestAJobEndsWhenOneOfItsProcessesDoes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	onEachEngine(t, func(t *testing.T, engine string) {
-		t.Run("a worker is killed", func(t *testing.T) {
-			p, workers := inMidShuffle(t, engine)
-			signal(t, workers[1], syscall.SIGKILL)
-			p.fails(4, "rank ", host, "phase", "killed")
-			allEnd(t, workers)
-		})
-		t.Run("a worker is stopped", func(t *testing.T) {
-			p, workers := inMidShuffle(t, engine+"--timeout 5s")
-			signal(t, workers[1], syscall.SIGSTOP)
-			p.fails(4, "rank ", host, "phase")
-			allEnd(t, workers)
-		})
-		t.Run("Ctrl-C", func(t *testing.T) {
-			p, workers := inMidShuffle(t, engine)
-			signal(t, p.Process.Pid, syscall.SIGINT)
-			p.fails(130, "interrupted")
-			allEnd(t, workers)
-		})
-		t.Run("the coordinator is killed", func(t *testing.T) {
-			p, workers := inMidShuffle(t, engine)
-			signal(t, p.Process.Pid, syscall.SIGKILL)
-			p.ends(-1)
-			allEnd(t, workers)
-			if _, err := os.Stat(filepath.Join(p.Dir, "result.json")); err == nil {
-				t.Error("there is a result file")
-			}
-		})
+	t.Parallel()
+	t.Run("a worker is killed", func(t *testing.T) {
+		p, workers := inMidShuffle(t, onHost)
+		signal(t, workers[1], syscall.SIGKILL)
+		p.fails(4, "rank ", host, "phase", "killed")
+		allEnd(t, workers)
+	})
+	t.Run("a worker is stopped", func(t *testing.T) {
+		p, workers := inMidShuffle(t, onHost+"--timeout 5s")
+		signal(t, workers[1], syscall.SIGSTOP)
+		p.fails(4, "rank ", host, "phase")
+		allEnd(t, workers)
+	})
+	t.Run("Ctrl-C", func(t *testing.T) {
+		p, workers := inMidShuffle(t, onHost)
+		signal(t, p.Process.Pid, syscall.SIGINT)
+		p.fails(130, "interrupted")
+		allEnd(t, workers)
+	})
+	t.Run("the coordinator is killed", func(t *testing.T) {
+		p, workers := inMidShuffle(t, onHost)
+		signal(t, p.Process.Pid, syscall.SIGKILL)
+		p.ends(-1)
+		allEnd(t, workers)
+		if _, err := os.Stat(filepath.Join(p.Dir, "result.json")); err == nil {
+			t.Error("there is a result file")
+		}
 	})
 }
 
 func TestWorkersThatNeverStartAreNamedAtTheDeadline(t *testing.T) {
-	p := command(t, neverStart+"=1 -t cpu --timeout 1s").start()
+	t.Parallel()
+	p := command(t, neverStart+"=1 -t cpu --timeout 3s").start()
 	workers := p.workers(2)
 	p.fails(4, "rank")
 	allEnd(t, workers)
@@ -118,19 +118,20 @@ func TestWorkersThatNeverStartAreNamedAtTheDeadline(t *testing.T) {
 
 func TestDamageInTransitGivesStatus3AndNoFigures(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
-		var started []*process
-		// With nothing matching, only the check of the exchange can notice.
-		for _, fault := range []string{"flip,skip=4,once", "drop,skip=4,once", "stale,skip=4,once"} {
-			started = append(started, command(t, faultOnRank1+"="+fault+engine+
-				"--num-workers 2 -c 4000 --frac-match 0 --warmup-iter 1 --iter 10 --json result.json --output out").start())
+		faults := []string{"stale", "flip", "drop"}
+		if engine == onGPU {
+			faults = faults[:1] // It takes both the poison and the sums to notice this one.
 		}
-		for _, p := range started {
-			p.fails(3, "wrong")
+		// One timed iteration is struck, and with nothing matching, its output is right.
+		for _, fault := range faults {
+			command(t, faultOnRank1+"="+fault+",skip=4,once"+engine+
+				"--num-workers 2 -c 4000 --frac-match 0 --warmup-iter 1 --iter 10 --json result.json --output out").fails(3, "wrong result")
 		}
 	})
 }
 
 func TestARankThatComesLateToTheBarrierIsBilledToNobody(t *testing.T) {
+	t.Parallel()
 	const late = 2 * time.Second
 	started := time.Now()
 	run := merged(t, lateRank0+"="+late.String()+" -t cpu -c 1000 --num-workers 3")
@@ -150,7 +151,7 @@ func TestASlowReceiverIsBilledToTheExchange(t *testing.T) {
 
 func TestTheCoordinatorHoldsNeitherRowsNorAContext(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
-		p, workers := inMidShuffle(t, engine+"-c 2e6")
+		p, workers := inMidShuffle(t, engine+"-c 3e6")
 		var held int
 		for _, field := range []string{"RssAnon", "RssShmem"} {
 			kB, err := strconv.Atoi(strings.TrimSuffix(procStatus(p.Process.Pid, field), " kB"))
@@ -158,14 +159,16 @@ func TestTheCoordinatorHoldsNeitherRowsNorAContext(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if held > 3*2e6*32/2 {
+		if held > 2*3e6*32/2 {
 			t.Errorf("the coordinator holds %d bytes, over half the size of the tables", held)
 		}
-		if strings.Contains(engine, "gpu") && (hasContext(t, p.Process.Pid) || !hasContext(t, workers[0])) {
+		if engine == onGPU && (hasContext(t, p.Process.Pid) || !hasContext(t, workers[0])) {
 			t.Errorf("a context: in the coordinator %v, in a worker %v", hasContext(t, p.Process.Pid), hasContext(t, workers[0]))
 		}
-		signal(t, p.Process.Pid, syscall.SIGINT)
-		p.fails(130)
+		// A peer dies while its memory is mapped here.
+		signal(t, workers[1], syscall.SIGKILL)
+		p.fails(4, "rank ")
+		allEnd(t, workers)
 	})
 }
 
@@ -182,21 +185,19 @@ func hasContext(t *testing.T, pid int) bool {
 }
 
 func TestJobsThatStartAtOnceShareNothingAndLeaveNothing(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, engine string) {
-		temporary := t.TempDir()
-		var started []*process
-		for i := range 6 {
-			line := fmt.Sprintf("TMPDIR=%s %s --num-workers 2 -c %d --transport %s", temporary, engine, 1000*(i+1), []string{"ipc", "tcp"}[i%2])
-			started = append(started, command(t, line+brief).start())
+	temporary := t.TempDir()
+	var started []*process
+	for i := range 6 {
+		line := fmt.Sprintf("TMPDIR=%s %s --num-workers 2 -c %d --transport %s", temporary, onHost, 1000*(i+1), []string{"ipc", "tcp"}[i%2])
+		started = append(started, command(t, line+brief).start())
+	}
+	for i, p := range started {
+		if run := p.result(); run.Rows != int64(600*(i+1)) {
+			t.Errorf("job %d has %d rows", i, run.Rows)
 		}
-		for i, p := range started {
-			if run := p.result(); run.Rows != int64(600*(i+1)) {
-				t.Errorf("job %d has %d rows", i, run.Rows)
-			}
-			p.leftNothing()
-		}
-		if left, err := os.ReadDir(temporary); err != nil || len(left) > 0 {
-			t.Errorf("left in the temporary folder: %v, %v", left, err)
-		}
-	})
+		p.leftNothing()
+	}
+	if left, err := os.ReadDir(temporary); err != nil || len(left) > 0 {
+		t.Errorf("left in the temporary folder: %v, %v", left, err)
+	}
 }

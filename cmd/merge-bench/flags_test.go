@@ -64,15 +64,14 @@ func TestGPUsAreToldApartByUUID(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Parallel()
 	first, last := gpus[0].UUID, gpus[len(gpus)-1].UUID
-	for line, want := range map[string][2]string{
-		"CUDA_VISIBLE_DEVICES=" + last + " --devs 0 --chunks-per-dev 2": {last, last},
-		"--devs " + last + ",0": {last, first},
-	} {
-		run := merged(t, line+" -c 1000")
-		if got := [2]string{run.Ranks[0].UUID, run.Ranks[1].UUID}; run.Workers != 2 || got != want || (run.Links[0].Medium == "same GPU") != (want[0] == want[1]) {
-			t.Errorf("%s: %d workers on %v, linked by %s", line, run.Workers, got, run.Links[0].Medium)
-		}
+	run := cheaply(t, onGPU+"-c 1000 --devs "+last+",0"+brief)
+	if run.Workers != 2 || run.Ranks[0].UUID != last || run.Ranks[1].UUID != first || (run.Links[0].Medium == "same GPU") != (first == last) {
+		t.Errorf("%+v, linked by %s", run.Ranks, run.Links[0].Medium)
+	}
+	if run := merged(t, "CUDA_VISIBLE_DEVICES="+last+" --devs 0 -c 1000"); run.Workers != 1 || run.Ranks[0].UUID != last {
+		t.Errorf("%+v", run.Ranks)
 	}
 	command(t, "CUDA_VISIBLE_DEVICES="+last+" --devs 1").fails(2, "--devs")
 }

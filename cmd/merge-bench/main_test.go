@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/internal/bench/merge"
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/internal/fault"
 	"github.com/shufflebench/shufflebench/internal/launch"
 	"github.com/shufflebench/shufflebench/report"
@@ -162,15 +161,6 @@ const brief = " --warmup-iter 1 --iter 2 --json -"
 func merged(t *testing.T, line string, more ...string) report.Run {
 	t.Helper()
 	return command(t, line+brief, more...).result()
-}
-
-// onEachEngine runs body with the flag that chooses the host, and then the GPU.
-func onEachEngine(t *testing.T, body func(t *testing.T, engine string)) {
-	t.Run("host", func(t *testing.T) { body(t, " --type cpu ") })
-	t.Run("GPU", func(t *testing.T) {
-		cudatest.Require(t)
-		body(t, " --type gpu ")
-	})
 }
 
 func contains(t *testing.T, text string, words ...string) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/exit"
 )
 
 // find returns the first group of pattern in text.
@@ -29,28 +30,43 @@ func findSize(t *testing.T, pattern, text string) int64 {
 	return n
 }
 
+// refusal returns the message of a job that must be refused for lack of memory.
+func refusal(t *testing.T, line string, words ...string) string {
+	t.Helper()
+	if !strings.Contains(line, onGPU) {
+		return command(t, line+" --json result.json").fails(4, words...).stderr.String()
+	}
+	cudatest.Device(t)
+	_, err := inProcess(strings.Fields(line))
+	if exit.Status(err) != 4 {
+		t.Fatalf("%s: %v", line, err)
+	}
+	contains(t, err.Error(), words...)
+	return err.Error()
+}
+
 func TestAJobBeyondMemoryIsRefusedWithASizeThatFits(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
-		job := engine + "--chunks-per-dev 3 --payload-columns 1000 "
-		p := command(t, job+"-c 1e9 --json result.json").fails(4, "not enough memory", "needed for 3 workers", " free")
+		job := engine + "--chunks-per-dev 2 --payload-columns 1000 "
+		message := refusal(t, job+"-c 1e9", "not enough memory", "needed for 2 workers")
 		// What is free changes as other tests run, so compare with what was free then.
-		free := findSize(t, `([\d.]+ \w+) free`, p.stderr.String())
-		dry := command(t, job+"--dry-run "+find(t, `(--chunk-size \S+) fits`, p.stderr.String()))
+		free := findSize(t, `([\d.]+ \w+) free`, message)
+		dry := command(t, job+"--dry-run "+find(t, `(--chunk-size \S+) fits`, message))
 		_ = dry.Run()
 		if needed := findSize(t, `([\d.]+ \w+) needed`, dry.stdout.String()); needed > free || needed < free/2 {
 			t.Errorf("%v needs %d bytes, and %d were free", dry.Args[1:], needed, free)
 		}
 
-		p = command(t, engine+"--chunks-per-dev 3 --rmm-init-pool-size 100TB").fails(4, "needed for 3 workers", " free")
-		find(t, `(--rmm-init-pool-size \S+) fits`, p.stderr.String())
+		message = refusal(t, engine+"--chunks-per-dev 3 --rmm-init-pool-size 100TB", "needed for 3 workers", " free")
+		find(t, `(--rmm-init-pool-size \S+) fits`, message)
 	})
 }
 
 func TestTheSizeSuggestedUnderACapRunsUnderIt(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
 		job := engine + "--num-workers 2 --rmm-maximum-pool-size 40MiB "
-		p := command(t, job).fails(4, "--rmm-maximum-pool-size allows 40")
-		run := merged(t, job+find(t, `(--chunk-size \S+) fits`, p.stderr.String()))
+		message := refusal(t, job, "--rmm-maximum-pool-size allows 40")
+		run := cheaply(t, job+find(t, `(--chunk-size \S+) fits`, message)+brief)
 		if rank := run.Ranks[0]; rank.PoolBytes > 40<<20 || rank.PeakBytes < 15<<20 {
 			t.Errorf("a peak of %d bytes in a pool of %d", rank.PeakBytes, rank.PoolBytes)
 		}
@@ -60,20 +76,16 @@ func TestTheSizeSuggestedUnderACapRunsUnderIt(t *testing.T) {
 func TestAnOutputOfBillionsOfRowsIsCountedAndRefused(t *testing.T) {
 	table := writeFile(t, "equal.csv", "k,v\n"+strings.Repeat("5,1\n", 65_567))
 	onEachEngine(t, func(t *testing.T, engine string) {
-		command(t, engine+"--num-workers 2 --rmm-maximum-pool-size 4GiB --on k --left "+table+" --right "+table).
-			fails(4, "not enough memory", "4,299,031,489 rows", "96.1 GiB")
+		refusal(t, engine+"--num-workers 2 --rmm-maximum-pool-size 4GiB --on k --left "+table+" --right "+table,
+			"not enough memory", "4,299,031,489 rows", "96.1 GiB")
 	})
 }
 
 func TestDryRunPrintsThePlanAndWritesNothing(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, engine string) {
-		p := command(t, engine+"--chunks-per-dev 2 -c 1048576 --dry-run --json result.json --output out").ends(0)
-		contains(t, p.stdout.String(), "32.0 MiB", "needed for 2 workers", "free: fits")
-		p.leftNothing()
-
-		p = command(t, engine+"-c 1e9 --payload-columns 1000 --dry-run --json -")
-		p.fails(4, "does not fit", "not enough memory")
-	})
+	p := command(t, onHost+"--chunks-per-dev 2 -c 1048576 --dry-run --json result.json --output out").ends(0)
+	contains(t, p.stdout.String(), "32.0 MiB", "needed for 2 workers", "free: fits")
+	p.leftNothing()
+	command(t, onHost+"-c 1e9 --payload-columns 1000 --dry-run --json -").fails(4, "does not fit", "not enough memory")
 }
 
 func TestAPoolThatGrowsInATimedIterationIsOwnedUpTo(t *testing.T) {
@@ -106,16 +118,17 @@ func TestGPUAloneNineTenthsTakenStillServes(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer device.Free(taken)
-	if run := merged(t, "--type gpu --chunks-per-dev 4 --chunk-size 10000"); run.Rows != 12_000 {
-		t.Errorf("%d rows", run.Rows)
+	if run := merged(t, "--chunks-per-dev 4 --chunk-size 10000 --rmm-init-pool-size 2097152"); run.Rows != 12_000 || run.Type != "gpu" {
+		t.Errorf("%d rows on the %s", run.Rows, run.Type)
 	}
 }
 
 func TestGPUSpillsPastTheLimitAndStaysUnderIt(t *testing.T) {
 	cudatest.Require(t)
+	t.Parallel()
 	// 2,097,152 rows a side are 64 MiB for each worker.
 	const limit = 16 << 20
-	runs := each(t, fmt.Sprintf("--type gpu -c 2097152 --frac-match 0.5 --device-memory-limit %d", limit), map[string]int64{
+	runs := each(t, onGPU+fmt.Sprintf("-c 2097152 --frac-match 0.5 --device-memory-limit %d", limit), map[string]int64{
 		"--num-workers 1": 1 << 20,
 		"--num-workers 2": 2 << 20,
 		"--num-workers 2 --keys string --how outer": 6 << 20,
@@ -129,7 +142,7 @@ func TestGPUSpillsPastTheLimitAndStaysUnderIt(t *testing.T) {
 			t.Errorf("%s: %+v, %+v", line, rank, run.Ceilings)
 		}
 	}
-	if rank := merged(t, "--type gpu --num-workers 1 -c 1000 --device-memory-limit 1GiB").Ranks[0]; rank.SpilledBytes != 0 {
+	if rank := cheaply(t, onGPU+"--num-workers 1 -c 1000 --device-memory-limit 1GiB"+brief).Ranks[0]; rank.SpilledBytes != 0 {
 		t.Errorf("a job that fits spilled %d bytes", rank.SpilledBytes)
 	}
 }

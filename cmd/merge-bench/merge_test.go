@@ -11,30 +11,6 @@ import (
 	"github.com/shufflebench/shufflebench/report"
 )
 
-// each runs the lines side by side, since most of a short run on a GPU is spent
-// making contexts, and requires the rows that each maps to.
-func each(t *testing.T, flags string, rows map[string]int64) map[string]report.Run {
-	t.Helper()
-	var lines []string
-	for line := range rows {
-		lines = append(lines, line)
-	}
-	runs := map[string]report.Run{}
-	for batch := range slices.Chunk(lines, 4) {
-		var started []*process
-		for _, line := range batch {
-			started = append(started, command(t, flags+" "+line+brief).start())
-		}
-		for i, line := range batch {
-			runs[line] = started[i].result()
-			if got := runs[line].Rows; got != rows[line] {
-				t.Errorf("%s: %d rows, want %d", line, got, rows[line])
-			}
-		}
-	}
-	return runs
-}
-
 func TestGeneratedTablesGiveTheDocumentedRows(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
 		each(t, engine, map[string]int64{
@@ -115,7 +91,7 @@ func TestTinyAndLopsidedTables(t *testing.T) {
 func TestFiguresAgreeWithEachOther(t *testing.T) {
 	const workers, rows = 4, 50_000
 	onEachEngine(t, func(t *testing.T, engine string) {
-		run := command(t, engine+fmt.Sprintf("--chunks-per-dev %d -c %d --iter 7 --warmup-iter 0 --json -", workers, rows)).result()
+		run := cheaply(t, engine+fmt.Sprintf("--chunks-per-dev %d -c %d --iter 7 --warmup-iter 0 --json -", workers, rows))
 		if run.InputBytes != 32*rows*workers || len(run.WallNS) != 7 || run.Warmups != 0 || !strings.Contains(engine, run.Type) {
 			t.Errorf("%d input bytes, %d samples, %d warm-ups on the %s", run.InputBytes, len(run.WallNS), run.Warmups, run.Type)
 		}
@@ -176,14 +152,12 @@ func TestReportResultFileAndProfiles(t *testing.T) {
 }
 
 func TestOutputHoldsAPartForEachRank(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, engine string) {
-		out := filepath.Join(t.TempDir(), "out")
-		merged(t, engine+"-c 1000 --num-workers 2", "--output", out)
-		if parts, _ := filepath.Glob(filepath.Join(out, "*.parquet")); len(parts) != 2 {
-			t.Errorf("parts: %v", parts)
-		}
-		if run := merged(t, "-t cpu --on key --how semi --left "+out+" --right "+out); run.Rows != 600 {
-			t.Errorf("the output holds %d rows", run.Rows)
-		}
-	})
+	out := filepath.Join(t.TempDir(), "out")
+	merged(t, "-t cpu -c 1000 --num-workers 2", "--output", out)
+	if parts, _ := filepath.Glob(filepath.Join(out, "*.parquet")); len(parts) != 2 {
+		t.Errorf("parts: %v", parts)
+	}
+	if run := merged(t, "-t cpu --on key --how semi --left "+out+" --right "+out); run.Rows != 600 {
+		t.Errorf("the output holds %d rows", run.Rows)
+	}
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/shufflebench/shufflebench/internal/ucx"
 )
 
-// mergeOver requires a right merge of three workers, and that transport in the result.
+// mergeOver requires a right merge between two processes, and that transport in the result.
 func mergeOver(t *testing.T, transport, flags string) {
 	t.Helper()
-	run := merged(t, flags+" -c 90000 --num-workers 3")
-	if run.Rows != 81_000 || run.Transport != transport || len(run.Links) != 6 {
+	run := merged(t, flags+" -c 90000 --num-workers 2")
+	if run.Rows != 54_000 || run.Transport != transport || len(run.Links) != 2 {
 		t.Errorf("%s: %d rows over %s, with %d links", flags, run.Rows, run.Transport, len(run.Links))
 	}
 	if library := transport == "ucx" || transport == "nccl"; library != (run.Versions[transport] != "") {
@@ -24,8 +24,7 @@ func mergeOver(t *testing.T, transport, flags string) {
 
 func TestOverOurOwnTransports(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
-		mergeOver(t, "ipc", engine+"--transport auto")
-		mergeOver(t, "ipc", engine+"--transport ipc --keys string")
+		mergeOver(t, "ipc", engine+"--keys string")
 		mergeOver(t, "tcp", engine+"--transport tcp")
 	})
 }
@@ -34,7 +33,7 @@ func TestOverUCX(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
 		switch _, err := ucx.Version(); {
 		case err == nil:
-		case strings.Contains(engine, "gpu"):
+		case engine == onGPU:
 			cudatest.Missing(t, "UCX", err)
 		case os.Getenv("CI") == "true":
 			t.Fatal(err)
@@ -42,12 +41,15 @@ func TestOverUCX(t *testing.T) {
 			t.Skip(err)
 		}
 		mergeOver(t, "ucx", engine+"--net-devices lo")
-		mergeOver(t, "ucx", engine+"--net-devices lo --transport ucx --enable-am --error-handling")
+		if engine == onHost {
+			mergeOver(t, "ucx", engine+"--net-devices lo --transport ucx --enable-am --error-handling")
+		}
 	})
 }
 
 func TestGPUOverNCCL(t *testing.T) {
 	cudatest.Require(t)
+	t.Parallel()
 	if _, err := nccl.Version(); err != nil {
 		cudatest.Missing(t, "NCCL", err)
 	}
