@@ -228,5 +228,14 @@ func (t *ucxTransport) rest() error {
 		yield()
 		return nil
 	}
-	return t.worker.Wait(libraryNapTime)
+	return t.sleep(t.pacer.idleFor)
+}
+
+// sleep waits for UCX. A rank that does not spin is woken by a message, though
+// not by every event, so its sleeps start short and lengthen with the wait.
+func (t *ucxTransport) sleep(waited time.Duration) error {
+	if t.pacer.spin {
+		return t.worker.Wait(libraryNapTime)
+	}
+	return t.worker.Wait(min(max(waited/8, libraryNapTime), napTime))
 }

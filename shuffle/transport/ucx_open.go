@@ -59,8 +59,8 @@ func (t *ucxTransport) start(peers int) (address []byte, err error) {
 		config.Stream = t.device.Stream()
 	}
 	// UCX listens on every interface that it may use.
-	if config.NetDevices == "" && os.Getenv("UCX_NET_DEVICES") == "" && t.allOnLoopback() {
-		config.NetDevices = "lo"
+	if config.NetDevices == "" && os.Getenv("UCX_NET_DEVICES") == "" {
+		config.NetDevices = t.defaultNetDevices()
 	}
 	if t.worker, err = ucx.NewWorker(config); err != nil {
 		return nil, fmt.Errorf("UCX %s did not start with UCX_TLS=%s and network devices %s (ucx_info -d lists the choices): %w",
@@ -151,7 +151,7 @@ func (t *ucxTransport) greeted(l *ucxLink) (done bool, err error) {
 // settle polls until each link has passed test or failed, for at most limit, and
 // returns those that did not pass.
 func (t *ucxTransport) settle(links []*ucxLink, limit time.Duration, test func(*ucxTransport, *ucxLink) (bool, error)) (unsettled []*ucxLink) {
-	for deadline := now().Add(limit); ; {
+	for start := now(); ; {
 		moved := t.worker.Progress()
 		left := links[:0]
 		for _, l := range links {
@@ -165,10 +165,10 @@ func (t *ucxTransport) settle(links []*ucxLink, limit time.Duration, test func(*
 				left = append(left, l)
 			}
 		}
-		if links = left; len(links) == 0 || now().After(deadline) || t.failed() {
+		if links = left; len(links) == 0 || time.Since(start) > limit || t.failed() {
 			return append(unsettled, links...)
 		}
-		if !moved && t.worker.Wait(libraryNapTime) != nil {
+		if !moved && t.sleep(time.Since(start)) != nil {
 			return append(unsettled, links...)
 		}
 	}
