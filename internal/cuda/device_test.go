@@ -14,6 +14,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/cuda"
 	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/internal/native"
+	"github.com/shufflebench/shufflebench/internal/race"
 )
 
 //go:embed testdata/probe.ptx
@@ -147,7 +148,7 @@ func TestGPUQueueingAllocatesNothing(t *testing.T) {
 			s.Record(event), s.Wait(event), s.Sync())
 	})
 	check(t, err, event.Close())
-	if allocations > 0 {
+	if allocations > 0 && !race.Enabled {
 		t.Errorf("%v allocations a round", allocations)
 	}
 }

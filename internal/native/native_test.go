@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"unsafe"
+
+	"github.com/shufflebench/shufflebench/internal/race"
 )
 
 func TestCallsReachTheCLibrary(t *testing.T) {
@@ -20,7 +22,7 @@ func TestCallsReachTheCLibrary(t *testing.T) {
 	if got, n := GoString(text), strlen.Call(text); got != "shuffle" || n != 7 {
 		t.Errorf("the copy is %q, of length %d", got, n)
 	}
-	if allocations := testing.AllocsPerRun(1000, func() { strlen.Call(text) }); allocations > 0 {
+	if allocations := testing.AllocsPerRun(1000, func() { strlen.Call(text) }); allocations > 0 && !race.Enabled {
 		t.Errorf("%v allocations a call", allocations)
 	}
 	err = library.Bind(map[string]*Function{"no_such_b": {}, "no_such_a": {}, "free": {}})

@@ -59,9 +59,11 @@ func TestNCCLExplainsRanksOnOneCard(t *testing.T) {
 func TestNCCLRefusesTwoRanksOnOneGPU(t *testing.T) {
 	requireNCCL(t, trial{})
 	t.Setenv(shareGPUVariable, "")
-	err := trial{Subject: "nccl", Ranks: 2, Processes: true, GPU: true}.run()
-	if !strings.Contains(fmt.Sprint(err), "one rank per GPU") {
-		t.Errorf("got %v", err)
+	o := Options{Name: NCCL, Device: (*memory.Device)(cudatest.Device(t))}
+	for rank, err := range withTransport(2, testTimeout, func(group.Rank) Options { return o }, func(*rig) error { return nil }) {
+		if !strings.Contains(fmt.Sprint(err), "one rank per GPU") {
+			t.Errorf("rank %d: got %v", rank, err)
+		}
 	}
 }
 
@@ -119,7 +121,7 @@ func TestNCCLKernelLeavesTheGPUAtTheDeadline(t *testing.T) {
 		t.Fatal(err)
 	}
 	buffer, err := pool.Allocate(1 << 20)
-	coordinator, listenErr := group.Listen(group.ListenOptions{Size: 2, Timeout: 12 * time.Second})
+	coordinator, listenErr := group.Listen(group.ListenOptions{Size: 2, Timeout: 5 * time.Second, Patience: testTimeout})
 	if err = errors.Join(err, listenErr); err != nil {
 		t.Fatal(err)
 	}

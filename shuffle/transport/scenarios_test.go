@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/race"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
@@ -161,7 +162,7 @@ func steadyState(r *rig) error {
 	}
 	runtime.ReadMemStats(&after)
 	// The runtime and the group's heartbeat may allocate a little meanwhile.
-	if n := after.Mallocs - before.Mallocs; n >= rounds/2 {
+	if n := after.Mallocs - before.Mallocs; n >= rounds/2 && !race.Enabled {
 		return fmt.Errorf("%d heap allocations in %d exchanges", n, rounds)
 	}
 	return nil
