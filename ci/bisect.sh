@@ -10,14 +10,14 @@
 set -u
 
 if [[ ${1:-} == HEAD* || ${1:-} == @* ]]; then
-  echo "$0: $1 moves as the bisection does; name the good commit by hash or tag" >&2
-  exit 255
+	echo "$0: $1 moves as the bisection does; name the good commit by hash or tag" >&2
+	exit 255
 fi
 
 "$(dirname "$0")/gate.sh" "$@"
 case $? in
-  0) exit 0 ;;
-  1) exit 1 ;;
-  3 | 4 | 5) exit 125 ;; # wrong result, no build or no verdict: skip
-  *) exit 255 ;;         # bad arguments or interrupted: stop
+	0) exit 0 ;;
+	1) exit 1 ;;
+	3 | 4 | 5) exit 125 ;; # wrong result, no build or no verdict: skip
+	*) exit 255 ;;         # bad arguments or interrupted: stop
 esac

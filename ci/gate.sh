@@ -12,9 +12,9 @@ trap 'exit 4' ERR # never 1, which means a regression
 trap 'exit 130' INT TERM
 
 if (($# < 1)) || ! base=$(git rev-parse --quiet --verify "$1^{commit}"); then
-  echo "usage: $0 BASE_COMMIT [SUITE [flags of shufflebench run]]" >&2
-  echo "BASE_COMMIT must be a commit of this checkout; fetch it first in a shallow clone" >&2
-  exit 2
+	echo "usage: $0 BASE_COMMIT [SUITE [flags of shufflebench run]]" >&2
+	echo "BASE_COMMIT must be a commit of this checkout; fetch it first in a shallow clone" >&2
+	exit 2
 fi
 suite=${2:-$(dirname "$0")/suites/cpu.toml}
 shift $(($# > 1 ? 2 : 1))
@@ -37,7 +37,7 @@ shufflebench=$work/new/shufflebench
 status=0
 "$shufflebench" run "$suite" --json "$out/new.json" --base-bin "$work/base" --base-json "$out/base.json" "$@" >/dev/null || status=$?
 if ((status == 130)) || [[ ! -f $out/base.json || ! -f $out/new.json ]]; then
-  exit $((status == 0 ? 2 : status))
+	exit $((status == 0 ? 2 : status))
 fi
 
 compare() { "$shufflebench" compare "$out/base.json" "$out/new.json" --floor "${GATE_FLOOR:-5%}" "$@"; }

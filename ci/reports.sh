@@ -9,15 +9,15 @@ trap 'rm -rf "$work"' EXIT
 go build -o "$work/" ./cmd/shufflebench
 
 for folder in results/*/; do
-  compgen -G "$folder*.json" >/dev/null || continue
-  if [[ ${1:-} != --check ]]; then
-    "$work/shufflebench" report "$folder"*.json --out "$folder"
-    continue
-  fi
-  "$work/shufflebench" report "$folder"*.json --out "$work/$folder" >/dev/null
-  # The plots' coordinates round differently on other processors.
-  if ! diff -u "${folder}report.md" "$work/${folder}report.md" || ! diff <(ls "${folder}plots") <(ls "$work/${folder}plots"); then
-    echo "${folder}report.md is out of date; run ci/reports.sh" >&2
-    exit 1
-  fi
+	compgen -G "$folder*.json" >/dev/null || continue
+	if [[ ${1:-} != --check ]]; then
+		"$work/shufflebench" report "$folder"*.json --out "$folder"
+		continue
+	fi
+	"$work/shufflebench" report "$folder"*.json --out "$work/$folder" >/dev/null
+	# The plots' coordinates round differently on other processors.
+	if ! diff -u "${folder}report.md" "$work/${folder}report.md" || ! diff <(ls "${folder}plots") <(ls "$work/${folder}plots"); then
+		echo "${folder}report.md is out of date; run ci/reports.sh" >&2
+		exit 1
+	fi
 done
