@@ -180,7 +180,7 @@ type Link struct {
 	Transport string `json:"transport"`
 	Medium    Medium `json:"medium"`
 	// Reason says why this path was chosen. Detail is the transport's own
-	// account of it, such as UCX's lanes.
+	// account of it; UCX's ends in ", lanes " and a list such as "rc_mlx5/mlx5_0:1".
 	Reason string `json:"reason,omitempty"`
 	Detail string `json:"detail,omitempty"`
 	// Bytes is the traffic that one sample of NS covers: one iteration's.

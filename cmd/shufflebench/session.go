@@ -74,7 +74,7 @@ func (s *session) run(ctx context.Context, scratch string) error {
 // terminal.
 func (s *session) show(side *side, step suite.Step) {
 	first := &step.Runs[0]
-	result := time.Duration(first.Percentile(50)).String()
+	result := fmt.Sprintf("%.4g ms", first.Percentile(50)/1e6)
 	switch {
 	case first.Failed():
 		result = "FAILED: " + first.Failure()

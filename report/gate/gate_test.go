@@ -95,6 +95,7 @@ func TestDifferentSetupsAreNotComparable(t *testing.T) {
 		"workers per host was 2, is 1+1":      func(r *report.Run) { r.Ranks[1].Host = "node1" },
 		"workers was 2, is 4":                 func(r *report.Run) { *r = named(r.Case, fixture.Merge(4)) },
 		"transport was ipc, is tcp":           func(r *report.Run) { r.Transport = "tcp" },
+		"UCX lanes was none, is cma, tcp":     func(r *report.Run) { r.Links[0].Detail = "UCX 1.22, tags, lanes tcp/lo cma/memory" },
 		"type was gpu, is cpu":                func(r *report.Run) { r.Type = "cpu" },
 		"--how was inner, is left":            func(r *report.Run) { r.Params["how"] = "left" },
 		"result rows was 2,000,000, is 7":     func(r *report.Run) { r.Rows = 7 },

@@ -31,6 +31,7 @@ func Setup(r *report.Run) Facts {
 		"workers":   strconv.Itoa(r.Workers),
 		"transport": r.Transport,
 		"medium":    r.Media(),
+		"UCX lanes": lanes(r.Links),
 		GPUModel:    set(r.Ranks, func(k report.Rank) string { return k.Device }),
 
 		"workers per host": layout(r.Ranks, func(k report.Rank) string { return k.Host }),
@@ -58,6 +59,20 @@ func Setup(r *report.Run) Facts {
 	return f
 }
 
+// lanes lists the kinds of UCX lane in use, without their devices: "ucx" alone
+// does not tell InfiniBand from a fall back to TCP.
+func lanes(links []report.Link) string {
+	var kinds []string
+	for _, l := range links {
+		_, named, _ := strings.Cut(l.Detail, ", lanes ")
+		for lane := range strings.FieldsSeq(named) {
+			kind, _, _ := strings.Cut(lane, "/")
+			kinds = append(kinds, kind)
+		}
+	}
+	return set(kinds, func(kind string) string { return kind })
+}
+
 func processors(r *report.Run) Facts {
 	return Facts{
 		CPUModel:    set(r.Machines, func(m report.Machine) string { return m.CPU }),
@@ -77,7 +92,7 @@ func (c *Case) Surroundings() Facts {
 		f["kernel"] = set(r.Machines, func(m report.Machine) string { return m.Kernel })
 		f["GPU"] = set(r.Ranks, func(k report.Rank) string { return k.UUID })
 		f["CPU masks"] = set(r.Ranks, func(k report.Rank) string { return k.CPUs })
-		f["lanes"] = set(r.Links, func(l report.Link) string { return l.Detail })
+		f["path"] = set(r.Links, func(l report.Link) string { return l.Detail })
 		maps.Copy(f, r.Versions)
 		maps.Copy(f, r.Environment)
 		for name, value := range f {
