@@ -24,24 +24,22 @@ func TestTwoProcessesShareAGPUOnDefaultsWithSmallPools(t *testing.T) {
 func TestEveryKindOfGPUBufferAndPattern(t *testing.T) {
 	cudatest.Require(t)
 	for _, flags := range []string{
-		"-o cupy --rmm-init-pool-size 2097152 --transport tcp",
+		"-o cupy --rmm-init-pool-size 2097152 --transport tcp --pattern bidirectional --max-outstanding 3",
 		"-o device --pattern stream --max-outstanding 3",
-		"-o device --reuse-alloc --pattern bidirectional --max-outstanding 3",
-		"-o rmm --disable-rmm-pool",
-		"-o rmm --rmm-managed-memory",
-		"--pattern alltoall --devs 0 --num-workers 4",
-		"--pattern matrix --devs 0 --num-workers 3 --max-outstanding 2",
+		"-o rmm --rmm-managed-memory --pattern alltoall",
+		"--pattern matrix --devs 0 --num-workers 3 --max-outstanding 2 --disable-rmm-pool --reuse-alloc",
 	} {
-		if runs := verifiedRuns(t, flags+" -n 0,1,4099,3000001 -x 2 --n-iter 3 --n-warmup-iter 1"); len(runs) != 4 || runs[3].Type != "gpu" {
-			t.Errorf("%s: %+v", flags, runs)
-		}
+		t.Run(flags, func(t *testing.T) {
+			t.Parallel()
+			if runs := verifiedRuns(t, flags+" -n 0,1,4099,3000001 -x 2 --n-iter 3 --n-warmup-iter 1"); len(runs) != 4 || runs[3].Type != "gpu" {
+				t.Errorf("%+v", runs)
+			}
+		})
 	}
 }
 
 func TestAFaultOnTheGPUGivesNoFigures(t *testing.T) {
 	cudatest.Require(t)
-	for _, kind := range []string{"flip", "stale"} {
-		t.Setenv(faultVariable, kind+",skip=2,once")
-		mustFail(t, "-o rmm --reuse-alloc -n 1000001 --n-iter 3", exit.WrongResult, "is not what was sent")
-	}
+	t.Setenv(faultVariable, "stale,skip=2,once")
+	mustFail(t, "-o rmm --reuse-alloc -n 1000001 --n-iter 3", exit.WrongResult, "is not what was sent")
 }

@@ -19,7 +19,7 @@ type subject struct {
 }
 
 var subjects = map[string]subject{
-	"auto": {options: Options{Threads: 3}},
+	"auto": {options: Options{Threads: 3}, suits: func(tr trial) bool { return !tr.GPU || !tr.Processes }},
 	"ipc":  {options: Options{Name: IPC}},
 	"tcp":  {options: Options{Name: TCP}},
 
@@ -42,7 +42,7 @@ var (
 // eachSubject runs test on a copy of tr for every subject.
 func eachSubject(t *testing.T, tr trial, test func(*testing.T, trial)) {
 	if tr.GPU {
-		cudatest.Require(t)
+		cudatest.Device(t) // keeps one context for all trials in this process
 	}
 	for _, name := range slices.Sorted(maps.Keys(subjects)) {
 		if suits := subjects[name].suits; suits != nil && !suits(tr) {
@@ -73,28 +73,19 @@ func TestConformance(t *testing.T) {
 }
 
 // CUDA IPC handles cannot be opened in the process that made them, so ranks
-// that are goroutines take another path than ranks that are processes.
+// that are goroutines take another path than ranks that are processes. Making
+// a context takes a second, so each transport gets one launch for everything.
 func TestConformanceOnGPU(t *testing.T) {
-	for _, tr := range []trial{{Ranks: 3}, {Ranks: 2, Processes: true}, {Ranks: 3, Processes: true}} {
-		tr.GPU, tr.Sources, tr.Scenarios = true, gpuSources, everydayScenarios
-		if tr.Ranks == 3 && tr.Processes {
-			tr.Sources = []source{gpuPooled}
-		}
-		eachSubject(t, tr, mustPass)
-	}
-}
-
-func TestHugeAndTinyGPUBuffersArriveTogetherOnTheDevice(t *testing.T) {
-	tr := trial{Ranks: 2, Processes: true, GPU: true, Sources: []source{gpuPooled}, Scenarios: []string{"huge and tiny", "mixed kinds"}}
-	eachSubject(t, tr, mustPass)
+	eachSubject(t, trial{Ranks: 2, GPU: true, Sources: []source{gpuPooled, gpuUnpooled}, Scenarios: []string{"all to all", "random", "paths"}}, mustPass)
+	eachSubject(t, trial{
+		Ranks: 3, Processes: true, GPU: true, Sources: gpuSources,
+		Scenarios: []string{"boundaries", "all to all", "uneven batches"},
+		Extras:    []string{"long batch", "random", "paths", "huge and tiny", "mixed kinds", "steady state"},
+	}, mustPass)
 }
 
 func TestSteadyStateLeavesTheHeapAlone(t *testing.T) {
 	eachSubject(t, trial{Ranks: 2, Processes: true, Sources: []source{hostPooled, goMemory}, Scenarios: []string{"steady state"}}, mustPass)
-}
-
-func TestSteadyStateLeavesTheHeapAloneOnGPU(t *testing.T) {
-	eachSubject(t, trial{Ranks: 2, Processes: true, GPU: true, Sources: []source{gpuPooled}, Scenarios: []string{"steady state"}}, mustPass)
 }
 
 func TestPeersLetGoOfFreedMemory(t *testing.T) {

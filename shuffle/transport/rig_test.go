@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -41,6 +42,7 @@ type trial struct {
 	GPU       bool
 	Sources   []source
 	Scenarios []string
+	Extras    []string // scenarios for the first source only
 	Seed      uint64
 }
 
@@ -97,12 +99,14 @@ func (tr trial) rank(g *group.Group) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.transport.Close()) }()
+	extras := tr.Extras
 	for _, r.source = range tr.Sources {
-		for _, name := range tr.Scenarios {
+		for _, name := range slices.Concat(tr.Scenarios, extras) {
 			if err := scenarios[name](r); err != nil {
 				return fmt.Errorf("%s, %s buffers, seed %d, rank %d: %w", name, r.source, tr.Seed, g.Rank(), err)
 			}
 		}
+		extras = nil
 	}
 	_, err = g.Barrier()
 	return err
@@ -186,7 +190,10 @@ type letter struct {
 const (
 	guardBytes = 8 // after each receive buffer; they must stay untouched
 	poison     = 0xA5
-	sliceBytes = 1 << 20 // how much content is made or compared at a time
+
+	// Content repeats after periodBytes, which makes gigabytes cheap. It is an
+	// odd number of words, so no fragment or overflow moves data by a multiple.
+	periodBytes = 1<<20 + 8
 )
 
 // deliver exchanges this rank's share of letters as one batch, and checks it.
@@ -239,45 +246,45 @@ func (r *rig) deliver(salt uint64, letters ...letter) error {
 	return nil
 }
 
-// content fills b, whose length is rounded up to whole words, with the bytes
-// of a message from offset on.
-func content(b []byte, stamp uint64, offset int64) {
-	for i := 0; i < len(b); i += 8 {
-		binary.LittleEndian.PutUint64(b[i:i+8], (stamp<<33+uint64(offset)+uint64(i)+1)*0x9E3779B97F4A7C15+stamp)
+// content returns the first period of a message of n bytes.
+func content(stamp uint64, n int64) []byte {
+	n = min(n, periodBytes)
+	b := make([]byte, n+7)
+	for i := int64(0); i < n; i += 8 {
+		binary.LittleEndian.PutUint64(b[i:], (stamp<<21+uint64(i)+1)*0x9E3779B97F4A7C15+stamp)
 	}
+	return b[:n]
 }
 
 func (r *rig) write(b memory.Buffer, stamp uint64) error {
-	scratch := make([]byte, min(sliceBytes, b.Len())+8)
-	for at := int64(0); at < b.Len(); at += sliceBytes {
-		part := scratch[:min(sliceBytes, b.Len()-at)]
-		content(part, stamp, at)
-		if err := memory.Copy(b.Slice(at, int64(len(part))), memory.Wrap(part)); err != nil {
-			return err
-		}
+	period := memory.Wrap(content(stamp, b.Len()))
+	err := memory.Copy(b.Slice(0, period.Len()), period)
+	for done := period.Len(); done < b.Len() && err == nil; done *= 2 {
+		n := min(done, b.Len()-done)
+		err = memory.Copy(b.Slice(done, n), b.Slice(0, n))
 		r.Progress()
 	}
-	return nil
+	return err
 }
 
 func (r *rig) check(whole memory.Buffer, l letter, stamp uint64) error {
-	got, want := make([]byte, min(sliceBytes, l.bytes)+guardBytes), make([]byte, min(sliceBytes, l.bytes)+8)
-	for at := int64(0); at < l.bytes; at += sliceBytes {
-		n := min(sliceBytes, l.bytes-at)
-		content(want[:n], stamp, at)
-		if err := memory.Copy(memory.Wrap(got[:n]), whole.Slice(l.skew+at, n)); err != nil {
+	want := content(stamp, l.bytes)
+	got := make([]byte, len(want)+guardBytes)
+	for at := int64(0); ; at += periodBytes {
+		n := min(periodBytes, l.bytes-at)
+		if err := memory.Copy(memory.Wrap(got[:n+guardBytes]), whole.Slice(l.skew+at, n+guardBytes)); err != nil {
 			return err
 		}
 		if !bytes.Equal(got[:n], want[:n]) {
 			return fmt.Errorf("%+v arrived wrong between bytes %d and %d", l, at, at+n)
 		}
 		r.Progress()
+		if at+n < l.bytes {
+			continue
+		}
+		if bytes.Count(got[n:n+guardBytes], []byte{poison}) != guardBytes {
+			return fmt.Errorf("%+v overran its buffer", l)
+		}
+		return nil
 	}
-	if err := memory.Copy(memory.Wrap(got[:guardBytes]), whole.Slice(l.skew+l.bytes, guardBytes)); err != nil {
-		return err
-	}
-	if bytes.Count(got[:guardBytes], []byte{poison}) != guardBytes {
-		return fmt.Errorf("%+v overran its buffer", l)
-	}
-	return nil
 }

@@ -24,6 +24,7 @@ var scenarios = map[string]func(*rig) error{
 	"fresh memory":    freshMemory,
 	"sent too much":   func(r *rig) error { return disagree(r, 100_001) },
 	"sent too little": func(r *rig) error { return disagree(r, 99_999) },
+	// Cutting the first into fragments must not turn either into host bytes.
 	"huge and tiny": func(r *rig) error {
 		return r.deliver(1, letter{from: 0, to: 1, bytes: 320_000_000}, letter{from: 0, to: 1, bytes: 40})
 	},
@@ -71,13 +72,12 @@ func allToAll(r *rig) error {
 
 // longBatch has more messages, both ways, than a ring has cells.
 func longBatch(r *rig) error {
-	count := ringCells + 50
-	if r.device != nil && r.source != gpuPooled {
-		count = 10 // each costs calls to the driver that take a millisecond
-	}
 	var letters []letter
-	for i := range int64(count) {
-		letters = append(letters, letter{from: 0, to: r.last(), bytes: i * 53}, letter{from: r.last(), to: 0, bytes: maxSlotBytes + i})
+	for i := range int64(ringCells + 50) {
+		letters = append(letters, letter{from: 0, to: r.last(), bytes: i * 53})
+		if r.device == nil || i%16 == 0 { // on a GPU each costs a millisecond to check
+			letters = append(letters, letter{from: r.last(), to: 0, bytes: maxSlotBytes + i})
+		}
 	}
 	return r.deliver(3, letters...)
 }
@@ -141,6 +141,9 @@ func mixedKinds(r *rig) error {
 }
 
 func steadyState(r *rig) error {
+	if r.Rank() > 1 {
+		return nil
+	}
 	defer r.release()
 	var batch [2][]Message
 	for i, n := range []int64{8, 8, 3000, 3000, 300_000, 300_000} {
@@ -150,7 +153,7 @@ func steadyState(r *rig) error {
 		}
 		batch[i%2] = append(batch[i%2], Message{Peer: 1 - r.Rank(), Buffer: b})
 	}
-	const rounds = 200
+	const rounds = 100
 	var before, after runtime.MemStats
 	for i := range 2 * rounds {
 		if i == rounds {

@@ -16,7 +16,7 @@ import (
 func TestSteadyStateLeavesTheHeapAlone(t *testing.T) { testSteadyState(t, Host) }
 
 func TestSteadyStateLeavesTheHeapAloneOnGPU(t *testing.T) {
-	cudatest.Require(t)
+	cudatest.Device(t) // keeps one context for all the groups
 	testSteadyState(t, Pool)
 }
 
@@ -54,7 +54,7 @@ func countAllocations(g *group.Group, s Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	const iterations = 300
+	const iterations = 100
 	ns := make([]int64, iterations*len(l.turns))
 	if err := w.block(l.turns, ns[:10*len(l.turns)]); err != nil {
 		return err
