@@ -125,15 +125,15 @@ func (c *Coordinator) welcome() {
 }
 
 // reachableAddress keeps a job on one machine off the network. In a larger
-// job, a rank that came over loopback is on the coordinator's machine, and
-// gets the address by which other machines reached that.
+// job, a rank on the coordinator's machine reaches it at any of its addresses,
+// even a container bridge's, and so gets the one that other machines reached.
 func (c *Coordinator) reachableAddress(s *seat) string {
 	remote := slices.IndexFunc(c.seats, func(other *seat) bool { return other.hello.Machine != s.hello.Machine })
 	switch {
 	case s.hello.Chosen:
 	case remote < 0:
 		return loopback
-	case netip.MustParseAddr(s.hello.Address).IsLoopback():
+	case netip.MustParseAddr(s.hello.Address).IsLoopback(), s.hello.Address == localIP(s.conn):
 		return localIP(c.seats[remote].conn)
 	}
 	return s.hello.Address

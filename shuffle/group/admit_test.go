@@ -167,6 +167,7 @@ func TestEveryRankGetsAnAddressThatItsPeersCanReach(t *testing.T) {
 		want  []string
 	}{
 		{"one machine", []*seat{at("a", "10.0.0.1", "10.0.0.1", false), at("a", "10.0.0.9", "10.0.0.1", true)}, []string{loopback, "10.0.0.9"}},
+		{"a bridge", []*seat{at("a", "172.17.0.1", "172.17.0.1", false), at("b", "10.0.0.2", "10.0.0.1", false)}, []string{"10.0.0.1", "10.0.0.2"}},
 		{"two machines", []*seat{at("a", loopback, loopback, false), at("b", "10.0.0.2", "10.0.0.1", false)}, []string{"10.0.0.1", "10.0.0.2"}},
 	} {
 		for r, s := range c.seats {

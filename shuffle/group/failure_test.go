@@ -37,6 +37,7 @@ func TestAbortReleasesEveryRankWithItsCause(t *testing.T) {
 			if g.Rank() == 1 {
 				g.Enter("check")
 				g.Abort(cause)
+				g.Enter("shutdown")
 			}
 			_, err := g.AllGather([]byte("sums"))
 			if g.Rank() == 1 && !errors.Is(err, cause) {

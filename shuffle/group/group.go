@@ -109,8 +109,12 @@ const maxPhases = 64
 // Enter names what this rank does next, for the message of a failure, and
 // returns the phase that it leaves. A rank starts in the phase "", which means
 // idle: the timeout does not run while every rank is idle. Entering a phase
-// that was entered before neither allocates nor makes a system call.
+// that was entered before neither allocates nor makes a system call. Once the
+// job has ended, the phase stays the one in which it did.
 func (g *Group) Enter(phase string) (previous string) {
+	if g.Err() != nil {
+		return g.Phase()
+	}
 	g.Progress()
 	known := *g.phases.Load()
 	for _, name := range known {
