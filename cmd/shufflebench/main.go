@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/shufflebench/shufflebench/internal/cli"
+	"github.com/shufflebench/shufflebench/internal/doctor"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/launch"
 )
 
 const name = "shufflebench"
@@ -25,9 +27,11 @@ var commands = []command{
 	{"run", "launch each case of a suite several times and store the results", runSuite},
 	{"compare", "say whether new results are slower, or need more memory, than their base", compare},
 	{"report", "turn stored results into Markdown with plots, or export them", makeReport},
+	{"doctor", "check this machine, try each transport, and say how to fix what fails", examine},
 }
 
 func main() {
+	launch.Worker(doctor.Work)
 	cli.Main(name, dispatch)
 }
 

@@ -1,0 +1,74 @@
+// Package doctor examines what the benchmarks need of a machine, tries each
+// transport between two processes, and names the setting that fixes a failure.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/shufflebench/shufflebench/internal/exit"
+)
+
+type verdict string
+
+const (
+	fine    verdict = "ok"
+	absent  verdict = "absent"  // optional, and not there
+	warning verdict = "warning" // some runs will fail or be slow
+	failed  verdict = "FAILED"  // there, and does not work
+)
+
+// A finding is one line of the report, and its cure another.
+type finding struct {
+	verdict verdict
+	subject string
+	detail  string
+	cure    string
+}
+
+func (f finding) String() string {
+	const indent = "\n                            "
+	text := fmt.Sprintf("  %-8s %-16s %s", f.verdict, f.subject, strings.ReplaceAll(strings.TrimSpace(f.detail), "\n", indent))
+	if f.cure != "" {
+		text += indent + "fix: " + f.cure
+	}
+	return text + "\n"
+}
+
+// Examine writes its findings to w as it makes them, giving each trial of a
+// transport the timeout. It returns an error if anything that is installed
+// does not work. The program must have passed [Work] to launch.Worker.
+func Examine(ctx context.Context, w io.Writer, timeout time.Duration) error {
+	var failures []string
+	var writeErr error
+	show := func(heading string, findings ...finding) {
+		text := heading
+		for _, f := range findings {
+			if text += f.String(); f.verdict == failed {
+				failures = append(failures, f.subject)
+			}
+		}
+		if _, err := io.WriteString(w, text); err != nil {
+			writeErr = err
+		}
+	}
+	show("GPUs\n", examineGPUs()...)
+	show("Libraries\n", examineUCX(), examineNCCL())
+	show("Memory and limits\n", examineHost()...)
+	show("Network\n", examineNetwork()...)
+	show("Transports, between two processes\n")
+	for _, t := range trials() {
+		f := t.run(ctx, timeout)
+		if ctx.Err() != nil {
+			return exit.Errorf(exit.Interrupted, "interrupted")
+		}
+		show("", f)
+	}
+	if len(failures) > 0 {
+		return fmt.Errorf("failed: %s", strings.Join(failures, "; "))
+	}
+	return writeErr
+}

@@ -1,0 +1,153 @@
+package doctor
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/affinity"
+	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/internal/launch"
+)
+
+// Below these, jobs of an ordinary size run into trouble.
+const (
+	enoughShm       = 256 << 20
+	enoughFiles     = 4096
+	enoughProcesses = 4096
+)
+
+func examineHost() []finding {
+	var shm unix.Statfs_t
+	_ = unix.Statfs("/dev/shm", &shm) // with none, it has no room
+	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
+	findings := []finding{
+		examineCPUs(affinity.Allowed(), runtime.GOMAXPROCS(0)),
+		examineMemory(),
+		examineSharedMemory(),
+		examineDevShm(int64(shm.Bavail) * shm.Bsize),
+		examinePtrace(strings.TrimSpace(string(scope))),
+	}
+	return append(findings, examineLimits(softLimit, len(adapters()) > 0)...)
+}
+
+func examineCPUs(allowed []int, quota int) finding {
+	f := finding{fine, "CPUs", fmt.Sprintf("%d allowed: %s", len(allowed), affinity.Format(allowed)), ""}
+	if quota < len(allowed) {
+		f.verdict, f.detail = warning, fmt.Sprintf("%s, but a quota or GOMAXPROCS grants %d, and a throttled run has long tails", f.detail, quota)
+		f.cure = "give the container --cpuset-cpus in place of --cpus, and unset GOMAXPROCS"
+	}
+	return f
+}
+
+func examineMemory() finding {
+	available, err := memory.Available(memory.Host, nil)
+	if err != nil {
+		return finding{failed, "memory", err.Error(), "mount /proc"}
+	}
+	return finding{fine, "memory", bench.FormatBytes(available) + " available", ""}
+}
+
+func examineSharedMemory() finding {
+	pool, err := memory.NewPool(memory.Options{InitialBytes: 1 << 20})
+	if err == nil {
+		err = pool.Close()
+	}
+	if err != nil {
+		return finding{failed, "shared memory", err.Error(), "allow memfd_create and fallocate in the seccomp profile, and set `ulimit -f unlimited`"}
+	}
+	return finding{fine, "shared memory", "pools and ipc use memfd, which needs neither /dev/shm nor ptrace", ""}
+}
+
+func examineDevShm(free int64) finding {
+	f := finding{fine, "/dev/shm", bench.FormatBytes(free) + " free", ""}
+	if free < enoughShm {
+		f.verdict, f.detail = warning, f.detail+", which is little for UCX and NCCL"
+		f.cure = "start the container with --shm-size=1g, or set UCX_TLS=^posix and NCCL_SHM_DISABLE=1"
+	}
+	return f
+}
+
+// examinePtrace takes Yama's scope. At 1, UCX lifts the restriction itself.
+func examinePtrace(scope string) finding {
+	if scope == "2" || scope == "3" {
+		return finding{warning, "ptrace", "kernel.yama.ptrace_scope is " + scope + ", so UCX copies twice within a host",
+			"set kernel.yama.ptrace_scope=1, or use --transport ipc"}
+	}
+	return finding{fine, "ptrace", "Yama does not keep UCX from copying between processes", ""}
+}
+
+func softLimit(resource int) uint64 {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(resource, &limit) // it fails only for an unknown resource
+	return limit.Cur
+}
+
+func examineLimits(limit func(resource int) uint64, hasRDMA bool) []finding {
+	var enoughLocked uint64 // the CUDA driver pins memory without it
+	if hasRDMA {
+		enoughLocked = unix.RLIM_INFINITY
+	}
+	count := func(n int64) string { return fmt.Sprint(n) }
+	var findings []finding
+	for _, l := range []struct {
+		subject  string
+		resource int
+		enough   uint64
+		format   func(int64) string
+		cure     string
+	}{
+		{"open files", unix.RLIMIT_NOFILE, enoughFiles, count, "a worker holds a few for each peer; set `ulimit -n 65536`"},
+		{"processes", unix.RLIMIT_NPROC, enoughProcesses, count, "threads count too; set `ulimit -u 16384`"},
+		{"locked memory", unix.RLIMIT_MEMLOCK, enoughLocked, bench.FormatBytes, "RDMA locks every buffer; set `ulimit -l unlimited`, or --ulimit memlock=-1 for a container"},
+		{"address space", unix.RLIMIT_AS, unix.RLIM_INFINITY, bench.FormatBytes, "a worker maps its peers' pools; set `ulimit -v unlimited`"},
+		{"file size", unix.RLIMIT_FSIZE, unix.RLIM_INFINITY, bench.FormatBytes, "a host pool counts as a file; set `ulimit -f unlimited`"},
+	} {
+		f, n := finding{fine, l.subject, "unlimited", ""}, limit(l.resource)
+		if n != unix.RLIM_INFINITY {
+			f.detail = l.format(int64(n))
+		}
+		if n < l.enough {
+			f.verdict, f.cure = warning, l.cure
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func examineNetwork() []finding {
+	var names []string
+	hasLoopback := false
+	for _, i := range launch.Interfaces() {
+		names, hasLoopback = append(names, i.String()), hasLoopback || i.Address.IsLoopback()
+	}
+	interfaces := finding{fine, "interfaces", strings.Join(names, "\n"), ""}
+	if !hasLoopback {
+		interfaces.verdict, interfaces.cure = failed, "loopback is down; run `ip link set lo up`"
+	}
+	rdma := finding{absent, "RDMA", "no InfiniBand or RoCE adapter, so UCX and NCCL use TCP between hosts", ""}
+	if ports := adapters(); len(ports) > 0 {
+		rdma = finding{fine, "RDMA", strings.Join(ports, "\n"), ""}
+		if !strings.Contains(rdma.detail, "ACTIVE") {
+			rdma.verdict, rdma.cure = warning, "no port is active; check the cables and the subnet manager with ibstat"
+		}
+	}
+	return []finding{interfaces, rdma}
+}
+
+// adapters describes each RDMA port, under the name that --net-devices takes.
+func adapters() []string {
+	ports, _ := filepath.Glob("/sys/class/infiniband/*/ports/*")
+	for i, port := range ports {
+		state, _ := os.ReadFile(filepath.Join(port, "state")) // "4: ACTIVE"
+		rate, _ := os.ReadFile(filepath.Join(port, "rate"))
+		_, word, _ := strings.Cut(strings.TrimSpace(string(state)), " ")
+		ports[i] = fmt.Sprintf("%s:%s %s, %s", filepath.Base(filepath.Dir(filepath.Dir(port))), filepath.Base(port), word, strings.TrimSpace(string(rate)))
+	}
+	return ports
+}
