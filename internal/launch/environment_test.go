@@ -68,7 +68,7 @@ func TestContainerBridgesComeLastAndLoopbackNotAtAll(t *testing.T) {
 
 func TestAWrongInterfaceOrAddressListsTheChoices(t *testing.T) {
 	for _, cluster := range []Cluster{
-		{Interface: "nosuch0"}, {Listen: "192.0.2.1"},
+		{Interface: "nosuch0"}, {Listen: "203.0.113.77"},
 		{Role: Server, Workers: 1, Interface: "nosuch0"}, {Role: Node, Interface: "nosuch0"},
 	} {
 		runJob(t.Context(), Job{Workers: 1, Cluster: cluster}, script{}).want(t, exit.BadInput, cluster.Interface+cluster.Listen, "lo (127.0.0.1)")

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
@@ -102,16 +103,21 @@ func Run(ctx context.Context, job Job) error {
 	}
 	job.Timeout = cmp.Or(job.Timeout, group.DefaultTimeout)
 	job.Stderr = shareWriter(job.Stderr)
+	play := runNode
 	switch c := job.Cluster; {
 	case c.Role == Local:
-		return runLocal(ctx, job)
+		play = runLocal
 	case c.Role == Hosts:
-		return runHosts(ctx, job)
+		play = runHosts
 	case c.Reports():
-		return runServer(ctx, job)
-	default:
-		return runNode(ctx, job)
+		play = runServer
 	}
+	err := play(ctx, job)
+	if err != nil && ctx.Err() != nil && exit.Status(err) != exit.Interrupted {
+		// When a rank dies, a launcher signals the rest. The death is the news.
+		return exit.Errorf(exit.Interrupted, "%w; then interrupted", err)
+	}
+	return err
 }
 
 func notice(w io.Writer, format string, args ...any) {
