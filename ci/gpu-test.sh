@@ -13,9 +13,12 @@
 #   --logs DIR         where each package's output goes (default build/gpu-logs)
 #   --unpack           only unpack the bundle, into build/gpu/BINDING
 #
-# A PACKAGE is a folder, such as columnar/memory, or "merges": merge-bench over
-# each key shape and join kind without its pool, so that memcheck sees overruns.
-# Tests named TestGPUAlone... fill the card, so they run last and one at a time.
+# A PACKAGE is a folder, such as columnar/memory. Tests named TestGPUAlone... fill
+# the card, so they run last and one at a time.
+#
+# The sanitizer may not follow the processes that Go starts. So it defaults to the
+# packages that run the kernels in their own process, and passes -test.short, with
+# which they use small tables and no pool.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -53,42 +56,26 @@ if [[ $checksum != "$(cat "$bundle/checksum" 2>/dev/null)" ]]; then
 fi
 ! $unpack || exit 0
 
-wrapper=()
+wrapper=() short=false
 if [[ $sanitizer ]]; then
 	command -v compute-sanitizer >/dev/null || refuse "--sanitizer needs compute-sanitizer, from the CUDA toolkit, on PATH"
-	# Some tests provoke driver errors, and a coordinator never starts CUDA.
-	wrapper=(compute-sanitizer --tool "$sanitizer" --error-exitcode 99 --target-processes all
-		--report-api-errors no --require-cuda-init no --launch-timeout 0)
+	# Some tests provoke driver errors. A run in which the tool saw no CUDA call fails.
+	wrapper=(compute-sanitizer --tool "$sanitizer" --error-exitcode 99 --report-api-errors no --require-cuda-init yes)
+	short=true
+	((${#packages[@]})) || packages=(shuffle columnar/generate internal/bench/check)
 fi
 export SHUFFLEBENCH_REQUIRE_GPU=1
 mkdir -p "$logs"
 logs=$(realpath "$logs")
 
-merges() {
-	local flags result
-	while read -r -a flags; do
-		result=PASS
-		"${wrapper[@]}" merge-bench --devs 0 --chunks-per-dev 2 --chunk-size 20011 --iter 1 --warmup-iter 0 \
-			--disable-rmm-pool --timeout "$timeout" "${flags[@]}" </dev/null || result=FAIL
-		echo "--- $result: merge-bench ${flags[*]}"
-	done <<-'END'
-		--keys dense
-		--keys string --how outer --null-fraction 0.2 --payload-columns 2
-		--keys zipf:1.2 --how semi
-		--keys duplicates:100 --how left --broadcast-join
-	END
-}
-
-tests() {
-	cd "$1"
-	"${wrapper[@]}" "${1//\//_}.test" -test.v -test.timeout "$timeout" -test.run "$2" -test.skip "$3" </dev/null
-}
-
 # one BINDING PACKAGE RUN SKIP [SUFFIX] prints a verdict, and notes the count of passed tests, or "failed".
 one() {
-	local log=$logs/$1-${2//\//_}${5:-}.log started=$SECONDS body=tests status=0 passed
-	[[ $2 != merges ]] || body=merges
-	(PATH=$bundle/$1:$PATH && $body "$2" "$3" "$4") >"$log" 2>&1 || status=$?
+	local log=$logs/$1-${2//\//_}${5:-}.log started=$SECONDS status=0 passed
+	(cd "$2" && PATH=$bundle/$1:$PATH "${wrapper[@]}" "$bundle/$1/${2//\//_}.test" -test.v -test.short=$short \
+		-test.timeout "$timeout" -test.run "$3" -test.skip "$4") </dev/null >"$log" 2>&1 || status=$?
+	if [[ $sanitizer ]] && ! grep -qE '^=+ (ERROR SUMMARY: 0 errors|RACECHECK SUMMARY: 0 hazards)' "$log"; then
+		status=99
+	fi
 	passed=$(grep -c '^ *--- PASS' "$log" || true)
 	if ((status == 0)) && ! grep -qE '^ *--- (FAIL|SKIP: .*GPU)' "$log"; then
 		printf 'ok    %-7s %-28s %4d passed %4d s\n' "$1" "$2${5:-}" "$passed" $((SECONDS - started))
@@ -103,11 +90,12 @@ one() {
 queue=()
 for list in "$bundle"/$binding/tests.txt; do
 	[[ -e $list ]] || refuse "the bundle has no binding \"$binding\""
+	name=$(basename "$(dirname "$list")")
 	while read -r package pattern; do
-		if [[ " ${packages[*]} " == *" $package "* || ${#packages[@]} == 0 && ($package != merges || -z $run) ]]; then
-			queue+=("$(basename "$(dirname "$list")") $package $pattern")
+		if [[ " ${packages[*]} " == *" $package "* || ${#packages[@]} == 0 ]]; then
+			queue+=("$name $package $pattern")
 		fi
-	done < <(cat "$list" && echo merges -)
+	done <"$list"
 done
 for package in "${packages[@]}"; do
 	[[ " ${queue[*]} " == *" $package "* ]] || refuse "the bundle has no package \"$package\""

@@ -21,7 +21,8 @@ import (
 
 func newPool(t testing.TB, kind memory.Kind) *memory.Pool {
 	t.Helper()
-	options := memory.Options{Kind: kind}
+	// Sanitizers run with -short, and see overruns only without the pool.
+	options := memory.Options{Kind: kind, Disabled: kind == memory.GPU && testing.Short()}
 	if kind != memory.Host {
 		options.Device = (*memory.Device)(cudatest.Device(t))
 	}
