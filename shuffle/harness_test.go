@@ -38,7 +38,7 @@ type rank struct {
 func onBothEngines(t *testing.T, body func(t *testing.T, kind memory.Kind)) {
 	t.Run("host", func(t *testing.T) { body(t, memory.Host) })
 	t.Run("GPU", func(t *testing.T) {
-		cudatest.Require(t)
+		cudatest.Device(t) // holds the context, which is slow to make
 		body(t, memory.GPU)
 	})
 }
