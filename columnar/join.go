@@ -140,6 +140,9 @@ func (p *joinPlan) chooseOutputs(fields [2][]arrow.Field) error {
 			if err != nil {
 				return fmt.Errorf("key %q: %w", field.Name, err)
 			}
+			if !arrow.TypeEqual(output.field.Type, field.Type) || !output.field.Metadata.Equal(field.Metadata) {
+				output.field.Metadata = arrow.Metadata{} // such as an enum's members, true of one side only
+			}
 			output.field.Type = common
 		}
 	}

@@ -67,3 +67,9 @@ func (e *Engine) scan(owner *Table, lengths memory.Buffer) (offsets memory.Buffe
 	}
 	return offsets, ends[0], nil
 }
+
+// startLane moves where each of a column's strings starts, for a later
+// [backend.Move] of their bytes.
+func (c *Column) startLane(dst, beyond memory.Buffer) backend.Lane {
+	return backend.Lane{Width: 8, Stride: 8, Src: c.Offsets, Dst: dst, Beyond: beyond}
+}

@@ -34,7 +34,6 @@ type output struct {
 	capacity       int64
 	table, scratch *Table
 	lanes          [2][]backend.Lane
-	sourceRows     [2]memory.Buffer // for strings, whose bytes follow later
 	columns        []pendingColumn
 }
 
@@ -42,6 +41,7 @@ type pendingColumn struct {
 	side          int
 	source        *Column // nil when the column is all null
 	valid, values memory.Buffer
+	starts        memory.Buffer // of strings, whose bytes follow later
 }
 
 // newOutput makes room for capacity rows drawn from the sides that are not nil.
@@ -100,11 +100,11 @@ func (o *output) addLanes(i int) (err error) {
 		return err
 	}
 	*lanes = append(*lanes, source.valueLanes(pending.values, memory.Buffer{})...)
-	if rows := &o.sourceRows[pending.side]; width == Variable && rows.Len() == 0 {
-		if *rows, err = o.scratch.Allocate(o.capacity * 4); err != nil {
+	if width == Variable {
+		if pending.starts, err = o.scratch.Allocate(o.capacity * 8); err != nil {
 			return err
 		}
-		*lanes = append(*lanes, backend.Lane{Form: backend.Row, Width: 4, Stride: 4, Dst: *rows})
+		*lanes = append(*lanes, source.startLane(pending.starts, memory.Buffer{}))
 	}
 	return nil
 }
@@ -171,10 +171,7 @@ func (o *output) finishColumn(column *Column, pending pendingColumn) (err error)
 		if column.Values, err = o.table.Allocate(total); err != nil {
 			return err
 		}
-		return e.backend.MoveStrings(backend.Move{
-			Rows: rows, SrcOffsets: source.Offsets, Src: source.Values,
-			From: o.sourceRows[pending.side], DstOffsets: column.Offsets, Dst: column.Values,
-		})
+		return e.backend.MoveStrings(backend.Move{Starts: pending.starts.Slice(0, rows*8), Src: source.Values, Offsets: column.Offsets, Dst: column.Values})
 	}
 	if coding, differs := conversion(source.Field.Type, column.Field.Type); differs {
 		return o.widen(column, column.key(coding), source.Field.Type)

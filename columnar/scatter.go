@@ -1,6 +1,8 @@
 package columnar
 
 import (
+	"slices"
+
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/columnar/memory"
 )
@@ -30,6 +32,7 @@ func (s *scattering) staying(column int) (valid, values, text memory.Buffer) {
 func (e *Engine) scatter(s scattering) (err error) {
 	scratch := NewTable(e.pool, 0)
 	defer scratch.Release()
+	starts := make([]memory.Buffer, len(s.table.Columns))
 	for i := range s.table.Columns {
 		column, out := &s.table.Columns[i], &s.outbox.columns[i]
 		valid, values, _ := s.staying(i)
@@ -37,10 +40,11 @@ func (e *Engine) scatter(s scattering) (err error) {
 			s.job.Lanes = append(s.job.Lanes, column.validityLane(valid, out.valid))
 		}
 		s.job.Lanes = append(s.job.Lanes, column.valueLanes(values, out.values)...)
-		if out.width == Variable && s.job.Positions.Len() == 0 {
-			if s.job.Positions, err = scratch.Allocate(s.table.Rows * 4); err != nil {
+		if out.width == Variable {
+			if starts[i], err = scratch.Allocate(s.table.Rows * 8); err != nil {
 				return err
 			}
+			s.job.Lanes = append(s.job.Lanes, column.startLane(starts[i], skip(starts[i], int(s.job.Kept*8))))
 		}
 	}
 	if s.table.Rows > 0 {
@@ -50,7 +54,7 @@ func (e *Engine) scatter(s scattering) (err error) {
 	}
 	for i := range s.outbox.columns {
 		if s.outbox.columns[i].width == Variable {
-			if err := e.scatterText(&s, i); err != nil {
+			if err := e.scatterText(&s, i, starts[i]); err != nil {
 				return err
 			}
 		}
@@ -59,26 +63,16 @@ func (e *Engine) scatter(s scattering) (err error) {
 }
 
 // scatterText moves a column's string bytes after their lengths have moved.
-func (e *Engine) scatterText(s *scattering, i int) error {
+func (e *Engine) scatterText(s *scattering, i int, starts memory.Buffer) error {
 	scratch := NewTable(e.pool, 0)
 	defer scratch.Release()
-	offsets, err := scratch.Allocate(offsetBytes(s.table.Rows))
+	kept, out, src := s.job.Kept, &s.outbox.columns[i], s.table.Columns[i].Values
+	offsets, err := scratch.Allocate(offsetBytes(s.table.Rows - kept))
 	if err != nil {
 		return err
 	}
-	// The offsets of the rows that stay, then of those that leave, continued.
-	_, keptLengths, _ := s.staying(i)
-	kept, out := s.job.Kept, &s.outbox.columns[i]
-	keptBytes, err := e.backend.Scan(offsets.Slice(0, offsetBytes(kept)), keptLengths, kept)
+	bounds, err := e.backend.Scan(offsets, out.values, s.outbox.bounds...)
 	if err != nil {
-		return err
-	}
-	leaving := skip(offsets, int(kept*8))
-	bounds, err := e.backend.Scan(leaving, out.values, s.outbox.bounds...)
-	if err != nil {
-		return err
-	}
-	if err := e.backend.Rebase(leaving, -keptBytes[0]); err != nil {
 		return err
 	}
 	pieceBytes := make([]int64, len(bounds)-1)
@@ -88,16 +82,33 @@ func (e *Engine) scatterText(s *scattering, i int) error {
 	if err := s.outbox.allocateText(i, pieceBytes); err != nil {
 		return err
 	}
-	if s.inbox != nil {
-		pieceBytes[s.self] = keptBytes[0]
-		if err := s.sizeInbox(i, pieceBytes); err != nil {
-			return err
+	err = e.backend.MoveStrings(backend.Move{
+		Starts: skip(starts, int(kept*8)), Src: src, Offsets: offsets, Dst: out.text, Runs: s.runs(kept, s.table.Rows),
+	})
+	if err != nil || s.inbox == nil {
+		return err
+	}
+
+	scratch.Release()
+	_, lengths, _ := s.staying(i)
+	if offsets, pieceBytes[s.self], err = e.scan(scratch, lengths); err != nil {
+		return err
+	}
+	if err := s.sizeInbox(i, pieceBytes); err != nil {
+		return err
+	}
+	_, _, text := s.staying(i)
+	return e.backend.MoveStrings(backend.Move{Starts: starts.Slice(0, kept*8), Src: src, Offsets: offsets, Dst: text, Runs: s.runs(0, kept)})
+}
+
+// runs gives the bounds of the buckets between two positions, from the first.
+func (s *scattering) runs(from, to int64) []int64 {
+	bounds := []int64{0, to - from}
+	for _, start := range s.job.Starts {
+		if from < int64(start) && int64(start) < to {
+			bounds = append(bounds, int64(start)-from)
 		}
 	}
-	_, _, keptText := s.staying(i)
-	source := &s.table.Columns[i]
-	return e.backend.MoveStrings(backend.Move{
-		Rows: s.table.Rows, SrcOffsets: source.Offsets, Src: source.Values,
-		To: s.job.Positions, DstOffsets: offsets, Dst: keptText, Beyond: out.text,
-	})
+	slices.Sort(bounds)
+	return bounds
 }

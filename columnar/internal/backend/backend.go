@@ -71,7 +71,6 @@ const (
 	Value    Form = iota // Width bytes
 	BitValue             // a bit of a bitmap, as a byte; 1 if Src is empty
 	Length               // the uint32 difference of two int64 offsets
-	Row                  // the row's number, as a uint32; there is no Src
 )
 
 // A Lane moves one machine word a row. A column is one lane or several.
@@ -115,8 +114,6 @@ type Scatter struct {
 	// Kept is the first position that goes to Lane.Beyond.
 	Kept  int64
 	Lanes []Lane
-	// Positions, unless empty, gets each source row's uint32 position.
-	Positions memory.Buffer
 }
 
 // A Span is rows [Start, Start+Rows) of a table.
@@ -145,14 +142,15 @@ type Match struct {
 	Capacity int64
 }
 
-// A Move copies the bytes of strings whose new offsets are known. String i of
-// Rows goes from row From[i] to row To[i]; an empty index means row i.
+// A Move gathers the bytes of strings whose new offsets are known.
 type Move struct {
-	Rows                 int64
-	SrcOffsets, Src      memory.Buffer
-	From, To, DstOffsets memory.Buffer
-	// Strings at offsets below Dst.Len go to Dst, and the rest to Beyond.
-	Dst, Beyond memory.Buffer
+	// Starts has an int64 for each string: where in Src it is.
+	Starts, Src  memory.Buffer
+	Offsets, Dst memory.Buffer
+	// Runs, unless empty, bounds stretches of rows that each go through Src
+	// from its start to its end, as a scatter's buckets do. Working on them side
+	// by side reads Src from memory once.
+	Runs []int64
 }
 
 // Partitions brings the wanted partitions a rank within a limit on buckets. It

@@ -1,6 +1,8 @@
 package gpu
 
 import (
+	"slices"
+
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/columnar/memory"
 )
@@ -25,6 +27,14 @@ func describeLanes(lanes []backend.Lane) []lane {
 		described[i] = lane{address(l.Src), address(l.Dst), address(l.Beyond), uint32(l.Stride), uint16(l.Form), uint16(l.Width)}
 	}
 	return described
+}
+
+// indexOfWords finds the lane of a key column that is its own words, which a
+// kernel has read already. It gives -1 if there is none.
+func indexOfWords(lanes []lane, words backend.Words) int {
+	return slices.IndexFunc(lanes, func(l lane) bool {
+		return l.src == address(words.Values) && l.form == uint16(backend.Value) && l.stride == 8
+	})
 }
 
 // Pack implements [backend.Backend].

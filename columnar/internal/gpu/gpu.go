@@ -1,6 +1,6 @@
 // Package gpu is the engine that runs on a CUDA device.
 //
-// One scatter splits rows by rank and partition (partition.cu). The join then
+// One scatter splits rows by rank and partition (scatter.cuh). The join then
 // moves no column again: it sorts a small index of each partition (index.cuh)
 // and joins that in shared memory (join.cuh). Each .cu file is a module of its
 // own, so that the driver compiles only those that a job uses.
@@ -9,6 +9,7 @@ package gpu
 import (
 	"embed"
 	"errors"
+	"fmt"
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/columnar/memory"
@@ -20,13 +21,14 @@ var modules embed.FS
 
 // Backend implements [backend.Backend] on the main stream of its pool's device.
 type Backend struct {
-	pool     *memory.Pool
-	device   *cuda.Device
-	stream   *cuda.Stream
-	carriers [2]*cuda.Stream // for Carry, by way
-	kernels  map[kernel]*cuda.Kernel
-	staging  staging
-	tiling   tiling // kept only so that a join leaves no large garbage
+	pool        *memory.Pool
+	device      *cuda.Device
+	stream      *cuda.Stream
+	carriers    [2]*cuda.Stream // for Carry, by way
+	sharedBytes int             // the most that a block may use
+	kernels     map[kernel]*cuda.Kernel
+	staging     staging
+	tiling      tiling // kept only so that a join leaves no large garbage
 }
 
 // A kernel is named by its .cu file, without the ending, and its function.
@@ -36,6 +38,7 @@ type kernel struct{ module, name string }
 func New(pool *memory.Pool) (*Backend, error) {
 	device := (*cuda.Device)(pool.Device())
 	b := &Backend{pool: pool, device: device, stream: device.Stream(), kernels: map[kernel]*cuda.Kernel{}}
+	b.sharedBytes = device.Info().SharedBytesPerBlock
 	for way := range b.carriers {
 		var err error
 		if b.carriers[way], err = device.NewStream(); err != nil {
@@ -70,6 +73,9 @@ func threadEach(n int64) grid {
 }
 
 func (b *Backend) launch(k kernel, g grid, args ...uint64) error {
+	if g.sharedBytes > b.sharedBytes {
+		return fmt.Errorf("kernel %s needs %d bytes of shared memory, and this GPU allows %d", k.name, g.sharedBytes, b.sharedBytes)
+	}
 	loaded, ok := b.kernels[k]
 	if !ok {
 		ptx, err := readModule(k.module)

@@ -1,14 +1,10 @@
 #include "index.cuh"
 
-#ifndef INDEX_THREADS
-#define INDEX_THREADS 512
-#define INDEX_BLOCKS 2
-#endif
-constexpr int INDEX_ITEMS = INDEX_TILE / INDEX_THREADS;
+constexpr int INDEX_THREADS = 512, INDEX_ITEMS = INDEX_TILE / INDEX_THREADS;
 
 // index_tiles writes a tile's entries, and the groups+1 bounds of their runs.
 // Rows that can match nothing get no entry.
-extern "C" __global__ void __launch_bounds__(INDEX_THREADS, INDEX_BLOCKS)
+extern "C" __global__ void __launch_bounds__(INDEX_THREADS, 2)
 index_tiles(const Tile* __restrict__ tiles, const u64* build_words, const u8* build_valid, const u64* probe_words,
             const u8* probe_valid, u32 groups, u32* __restrict__ entries, u16* __restrict__ runs) {
   __shared__ u32 stage[INDEX_TILE], starts[MAX_GROUPS];

@@ -9,7 +9,7 @@
 #include "common.cuh"
 
 constexpr u32 PLACE_BITS = 13, PLACE_MASK = (1 << PLACE_BITS) - 1, INDEX_TILE = 1 << PLACE_BITS;
-constexpr u32 MAX_GROUPS = 1024;
+constexpr u32 MAX_GROUPS = 2048;
 
 enum Role : u32 { BUILD, PROBE };
 

@@ -11,39 +11,43 @@
 
 #ifndef JOIN_THREADS
 #define JOIN_THREADS 256
-#define JOIN_ITEMS 8
-#define FLUSH_ITEMS 4
-#define JOIN_BLOCKS 4
+#define JOIN_ITEMS 4
+#define FLUSH_ITEMS 1
+#define JOIN_BLOCKS (EXACT_WORDS ? 6 : 4)
 #endif
-#ifndef JOIN_PREFETCH
-#define JOIN_PREFETCH 0
+#ifndef HEADS_PER
+#define HEADS_PER 2
 #endif
-#ifndef PREFETCH_STEP
-#define PREFETCH_STEP 128
+#ifndef EARLY
+#define EARLY 1
 #endif
 
 constexpr u32 CHUNK = JOIN_THREADS * JOIN_ITEMS; // entries in the table, and probed at a time
-constexpr u32 QUEUE = JOIN_THREADS * FLUSH_ITEMS;
-constexpr u32 MAX_RUNS = 128; // tiles that one block reads on each side
+constexpr u32 HEADS = HEADS_PER * CHUNK, QUEUE = CHUNK;
+constexpr u32 RUN_BITS = 7, MAX_RUNS = 1 << RUN_BITS; // tiles that one block reads on each side
 
-// Job is gpu.joinJob.
-struct Job {
-  const u64* words[2]; // by Role
-  u8* matched[2];
-  u64 capacity;
-  u32 lanes[2];
-  u32 keys, groups, flags_only, unused;
+// A spot is where a row is: its run, above its place in that run's tile.
+constexpr u32 SPOT_BITS = RUN_BITS + PLACE_BITS;
+
+struct Side {
+  const u64* words;
+  u64* words_out; // may be null, as may matched
+  u8* matched;
+  const Key* keys;
+  const Lane* others;
+  u32 other_count;
+  Lane first; // of width 0 if there is none
 };
 
 // Inputs is what every join kernel is given.
 struct Inputs {
-  const Job* job;
-  const Lane* lanes; // the build side's, then the probe side's
-  const Key* keys;   // likewise
+  Side sides[2]; // by Role
+  u32 keys, groups, flags_only;
+  u64 capacity;
+  u64* pairs;
   const Tile* tiles;
   const u32* entries;
   const u16* runs;
-  u64* pairs;
 };
 
 // Runs lists where a group's entries lie, in up to MAX_RUNS tiles.
@@ -55,17 +59,20 @@ struct Runs {
   u32 count, total; // runs and entries, also those that are not listed
 };
 
+// Node n is entry n-1 of the build chunk; node 0 ends a chain.
 struct Shared {
-  Runs runs[2];
-  u32 heads[CHUNK];
-  uint2 nodes[CHUNK + 1]; // hash bits and the next node, and the row; node 0 ends a chain
-  uint2 queue[QUEUE];     // build and probe row
+  alignas(16) u32 heads[HEADS];
+  u32 links[CHUNK + 1]; // a node's hash bits, above the next node
+  u32 spots[CHUNK + 1];
+  u32 queue[QUEUE]; // a node less 1, above a probe row's spot
   u32 queued;
+  Runs runs[2];
 };
+static_assert(CHUNK <= 1 << (32 - SPOT_BITS), "a node must fit beside a spot");
 
 // list_runs is called by one whole warp.
 INLINE void list_runs(Runs& r, const Inputs& in, u32 first_tile, u32 count, u32 group) {
-  const u32 lane = threadIdx.x % 32, groups = in.job->groups;
+  const u32 lane = threadIdx.x % 32, groups = in.groups;
   const u64 first_entry = count ? in.tiles[first_tile].entry : 0;
   u32 total = 0;
 #pragma unroll 1
@@ -89,155 +96,211 @@ INLINE void list_runs(Runs& r, const Inputs& in, u32 first_tile, u32 count, u32 
   if (lane == 0) r.first_entry = first_entry, r.count = count, r.total = total;
 }
 
-// list_both lists the runs of count tiles from first on, on each side.
+INLINE void clear_table(Shared& s) {
+  UNROLL for (u32 i = 0; i < HEADS / 4 / JOIN_THREADS; i++) reinterpret_cast<uint4*>(s.heads)[threadIdx.x + i * JOIN_THREADS] = {};
+  if (threadIdx.x == 0) s.queued = 0;
+}
+
+// list_both clears the table, and lists the runs of count tiles from first on,
+// on each side.
 INLINE void list_both(Shared& s, const Inputs& in, uint2 first, uint2 count, u32 group) {
   const u32 warp = threadIdx.x / 32;
+  clear_table(s);
   if (warp < 2) list_runs(s.runs[warp], in, warp == BUILD ? first.x : first.y, warp == BUILD ? count.x : count.y, group);
   __syncthreads();
 }
 
-// load_chunk reads up to CHUNK entries from number first on, each warp an equal
-// stretch, and gives the number within the chunk of this thread's first. Item i
-// is 32*i further on; its row is NO_ROW if there is none.
-INLINE u32 load_chunk(const Runs& r, const u32* entries, u32 first, u32 (&tags)[JOIN_ITEMS], u32 (&rows)[JOIN_ITEMS]) {
-  const u32 n = min(r.total - first, CHUNK), stretch = (n + JOIN_THREADS - 1) / JOIN_THREADS * 32;
-  const u32 begin = threadIdx.x / 32 * stretch, mine = begin + threadIdx.x % 32, end = min(begin + stretch, n);
+// A Chunk is one thread's share of up to CHUNK entries. Each warp has an equal
+// stretch of them, and a thread's items are 32 apart.
+struct Chunk {
+  u32 first;               // the number, within the chunk, of item 0
+  u32 count;               // of items
+  u32 entries[JOIN_ITEMS];
+  u32 runs[(JOIN_ITEMS + 3) / 4]; // a byte for each
+
+  INLINE u32 spot(int i) const { return (runs[i / 4] >> i % 4 * 8 & 0xff) << PLACE_BITS | (entries[i] & PLACE_MASK); }
+};
+
+// load_chunk reads the chunk that starts at entry number from.
+INLINE Chunk load_chunk(const Runs& r, const u32* entries, u32 from) {
+  const u32 n = min(r.total - from, CHUNK), stretch = (n + JOIN_THREADS - 1) / JOIN_THREADS * 32;
+  const u32 begin = threadIdx.x / 32 * stretch, end = min(begin + stretch, n);
+  Chunk c = {begin + threadIdx.x % 32};
+  c.count = c.first < end ? (end - c.first + 31) / 32 : 0;
   entries += r.first_entry;
-  u32 run = 0;
-  UNROLL for (u32 step = MAX_RUNS / 2; step; step /= 2) {
-    if (run + step < r.count && r.end[run + step - 1] <= first + mine) run += step;
-  }
+  u32 run = 0, number = from + min(c.first, n - 1);
+  UNROLL for (u32 step = MAX_RUNS / 2; step; step /= 2) run += run + step < r.count && r.end[run + step - 1] <= number ? step : 0;
+  // Items past the count repeat the last entry, so that no load is behind a branch.
   UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
-    rows[i] = NO_ROW;
-    if (mine + 32 * i < end) {
-      const u32 number = first + mine + 32 * i;
+    c.entries[i] = __ldg(entries + (r.shift[run] + number));
+    c.runs[i / 4] |= run << i % 4 * 8;
+    if (i + 1 < JOIN_ITEMS) {
+      number += i + 1 < c.count ? 32 : 0;
       while (r.end[run] <= number) run++;
-      tags[i] = __ldg(entries + (r.shift[run] + number));
-      rows[i] = r.row[run];
     }
   }
-  UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
-    if (rows[i] != NO_ROW) rows[i] += tags[i] & PLACE_MASK, tags[i] &= ~PLACE_MASK;
-  }
-  return mine;
+  return c;
 }
 
-INLINE u32& head_of(Shared& s, u32 tag) { return s.heads[(tag >> PLACE_BITS) % CHUNK]; }
+INLINE u32 row_at(const Runs& r, u32 spot) { return r.row[spot >> PLACE_BITS & (MAX_RUNS - 1)] + (spot & PLACE_MASK); }
 
-INLINE void build_table(Shared& s, const Inputs& in, u32 first) {
-  u32 tags[JOIN_ITEMS], rows[JOIN_ITEMS];
-  UNROLL for (int i = 0; i < JOIN_ITEMS; i++) s.heads[threadIdx.x + i * JOIN_THREADS] = 0;
-  if (threadIdx.x == 0) s.queued = 0;
-  const u32 mine = load_chunk(s.runs[BUILD], in.entries, first, tags, rows);
-  __syncthreads();
+INLINE u32& head_of(Shared& s, u32 entry) { return s.heads[(entry >> PLACE_BITS) % HEADS]; }
+
+INLINE bool same_bits(u32 link, u32 entry) { return (link ^ entry) <= PLACE_MASK; }
+
+INLINE void insert(Shared& s, const Chunk& c) {
   UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
-    const u32 node = mine + 32 * i + 1;
-    if (rows[i] != NO_ROW) s.nodes[node] = make_uint2(tags[i] | atomicExch(&head_of(s, tags[i]), node), rows[i]);
+    const u32 node = c.first + 32 * i + 1;
+    if (i < c.count) {
+      s.links[node] = (c.entries[i] & ~PLACE_MASK) | atomicExch(&head_of(s, c.entries[i]), node);
+      s.spots[node] = c.spot(i);
+    }
   }
 }
 
 template <bool EXACT>
 INLINE bool same_key(const Inputs& in, u32 build_row, u32 probe_row) {
-  if (EXACT) return __ldg(in.job->words[BUILD] + build_row) == __ldg(in.job->words[PROBE] + probe_row);
-  return same_keys(in.keys, build_row, in.keys + in.job->keys, probe_row, in.job->keys);
+  const Side &build = in.sides[BUILD], &probe = in.sides[PROBE];
+  if (EXACT) return __ldg(build.words + build_row) == __ldg(probe.words + probe_row);
+  return same_keys(build.keys, build_row, probe.keys, probe_row, in.keys);
 }
 
-// flush outputs the queued candidates whose keys are equal, and empties the queue.
+// output writes the queued candidates, from slot first on, whose keys are equal.
 template <bool EXACT>
-INLINE void flush(Shared& s, const Inputs& in) {
-  const Job& job = *in.job;
-  const u32 queued = min(s.queued, QUEUE);
+INLINE void output(Shared& s, const Inputs& in, u32 first, u32 queued) {
   u32 rows[2][FLUSH_ITEMS];
-  u64 difference[FLUSH_ITEMS];
   UNROLL for (int i = 0; i < FLUSH_ITEMS; i++) {
-    const u32 slot = threadIdx.x + i * JOIN_THREADS;
-    const uint2 pair = slot < queued ? s.queue[slot] : make_uint2(NO_ROW, NO_ROW);
-    rows[BUILD][i] = pair.x, rows[PROBE][i] = pair.y;
+    const u32 slot = first + threadIdx.x + i * JOIN_THREADS;
+    rows[BUILD][i] = rows[PROBE][i] = NO_ROW;
+    if (slot < queued) {
+      const u32 pair = s.queue[slot];
+      rows[BUILD][i] = row_at(s.runs[BUILD], s.spots[(pair >> SPOT_BITS) + 1]);
+      rows[PROBE][i] = row_at(s.runs[PROBE], pair);
+    }
   }
-  if (EXACT) { // all loads before any comparison
-    u64 other[FLUSH_ITEMS];
-    load_values<u64>(reinterpret_cast<const u8*>(job.words[BUILD]), 8, rows[BUILD], difference);
-    load_values<u64>(reinterpret_cast<const u8*>(job.words[PROBE]), 8, rows[PROBE], other);
-    UNROLL for (int i = 0; i < FLUSH_ITEMS; i++) difference[i] = rows[BUILD][i] == NO_ROW ? 1 : difference[i] ^ other[i];
-  } else {
+  // Nearly every candidate is a match, so its first lanes are read at once too.
+  u64 words[2][FLUSH_ITEMS], values[2][FLUSH_ITEMS];
+  UNROLL for (u32 role = BUILD; EXACT && role <= PROBE; role++) {
+    const Side& side = in.sides[role];
+    load_values<u64>(reinterpret_cast<const u8*>(side.words), 8, rows[role], words[role]);
+    if (EARLY && side.first.width) load_lane(side.first, rows[role], values[role]);
+  }
+  UNROLL for (int i = 0; i < FLUSH_ITEMS; i++) {
+    if (rows[BUILD][i] != NO_ROW && !(EXACT ? words[BUILD][i] == words[PROBE][i] : same_key<false>(in, rows[BUILD][i], rows[PROBE][i]))) {
+      rows[BUILD][i] = rows[PROBE][i] = NO_ROW;
+    }
+  }
+  UNROLL for (u32 role = BUILD; !(EXACT && EARLY) && role <= PROBE; role++) {
+    if (in.sides[role].first.width) load_lane(in.sides[role].first, rows[role], values[role]);
+  }
+  const Claim<FLUSH_ITEMS> room = claim(rows[BUILD], in.pairs, in.capacity);
+  if (!room.granted) return;
+  UNROLL for (u32 role = BUILD; role <= PROBE; role++) {
+    const Side& side = in.sides[role];
+    if (side.first.width) store_lane(side.first, rows[role], values[role], room);
     UNROLL for (int i = 0; i < FLUSH_ITEMS; i++) {
-      difference[i] = rows[BUILD][i] == NO_ROW || !same_key<false>(in, rows[BUILD][i], rows[PROBE][i]);
+      if (rows[role][i] == NO_ROW) continue;
+      if (EXACT && side.words_out) side.words_out[room.base + room.at[i]] = words[BUILD][i];
+      if (side.matched) side.matched[rows[role][i]] = 1;
     }
   }
-  UNROLL for (int i = 0; i < FLUSH_ITEMS; i++) {
-    if (difference[i]) rows[BUILD][i] = rows[PROBE][i] = NO_ROW;
-  }
-  const Claim<FLUSH_ITEMS> room = claim(rows[BUILD], in.pairs, job.capacity);
-  if (threadIdx.x == 0) s.queued = 0;
-  if (room.granted) {
-    UNROLL for (u32 role = BUILD; role <= PROBE; role++) {
-      gather(in.lanes + role * job.lanes[BUILD], job.lanes[role], rows[role], room);
-      u8* matched = job.matched[role];
-      UNROLL for (int i = 0; i < FLUSH_ITEMS; i++) {
-        if (matched && rows[role][i] != NO_ROW) store<u8>(matched + rows[role][i], 1);
-      }
-    }
-  }
-  __syncthreads();
+  UNROLL for (u32 role = BUILD; role <= PROBE; role++) gather(in.sides[role].others, in.sides[role].other_count, rows[role], room);
 }
 
 // flag_matches marks the probe rows that match, and stops at each one's first.
 template <bool EXACT>
-INLINE void flag_matches(Shared& s, const Inputs& in, u32 (&tags)[JOIN_ITEMS], const u32 (&rows)[JOIN_ITEMS]) {
+INLINE void flag_matches(Shared& s, const Inputs& in, const Chunk& c) {
   UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
-    for (u32 at = tags[i] & PLACE_MASK; at;) {
-      const uint2 node = s.nodes[at];
-      at = node.x & PLACE_MASK;
-      if ((node.x ^ tags[i]) <= PLACE_MASK && same_key<EXACT>(in, node.y, rows[i])) {
-        store<u8>(in.job->matched[PROBE] + rows[i], 1);
-        at = 0;
+    for (u32 at = i < c.count ? head_of(s, c.entries[i]) : 0; at; at = s.links[at] & PLACE_MASK) {
+      if (!same_bits(s.links[at], c.entries[i])) continue;
+      const u32 row = row_at(s.runs[PROBE], c.spot(i));
+      if (same_key<EXACT>(in, row_at(s.runs[BUILD], s.spots[at]), row)) {
+        in.sides[PROBE].matched[row] = 1;
+        break;
       }
     }
   }
-  __syncthreads();
 }
 
-// queue_matches follows each chain from the node in the tag's low bits, and
-// gives true if it had to stop, there, because the queue was full.
-INLINE bool queue_matches(Shared& s, u32 (&tags)[JOIN_ITEMS], const u32 (&rows)[JOIN_ITEMS]) {
-  bool full = false;
-  UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
-    while (!full && tags[i] & PLACE_MASK) {
-      const uint2 node = s.nodes[tags[i] & PLACE_MASK];
-      if ((node.x ^ tags[i]) <= PLACE_MASK) {
-        const u32 slot = atomicAdd(&s.queued, 1);
-        full = slot >= QUEUE;
-        if (!full) s.queue[slot] = make_uint2(node.y, rows[i]);
-      }
-      if (!full) tags[i] = (tags[i] & ~PLACE_MASK) | (node.x & PLACE_MASK);
+INLINE bool push(Shared& s, u32 node, u32 spot) {
+  const u32 slot = atomicAdd(&s.queued, 1);
+  if (slot < QUEUE) s.queue[slot] = (node - 1) << SPOT_BITS | spot;
+  return slot < QUEUE;
+}
+
+// queue_chain queues the matches of an entry from node at on. It gives the node
+// at which the queue was full, or 0.
+//
+// A match is pushed when the next is found, or else after the loop, so with
+// unique keys the loop stays short and the warp pushes once, together.
+INLINE u32 queue_chain(Shared& s, u32 at, u32 entry, u32 spot) {
+  u32 found = 0;
+  while (at) {
+    const u32 link = s.links[at];
+    if (same_bits(link, entry)) {
+      if (found && !push(s, found, spot)) break;
+      found = at;
     }
+    at = link & PLACE_MASK;
   }
-  return full;
+  __syncwarp();
+  return found && push(s, found, spot) ? 0 : found;
 }
 
-// join_runs joins the listed runs. It ends with the block synchronised.
+// probe outputs the matches of one chunk of probe entries. It ends with the
+// block synchronised.
+template <bool EXACT>
+INLINE void probe(Shared& s, const Inputs& in, Chunk c, u32 from) {
+  // Registers are scarce while the queue is output, so nothing stays in them:
+  // when it overflows, the chunk is read again and this says where to go on.
+  volatile u32 resume[JOIN_ITEMS];
+  for (bool again = false;; again = true) {
+    u32 left[JOIN_ITEMS], any = 0;
+    UNROLL for (int i = 0; i < JOIN_ITEMS; i++) left[i] = i < c.count ? head_of(s, c.entries[i]) : 0;
+    if (again) {
+      UNROLL for (int i = 0; i < JOIN_ITEMS; i++) left[i] = resume[i];
+    }
+    UNROLL for (int i = 0; i < JOIN_ITEMS; i++) any |= left[i] = queue_chain(s, left[i], c.entries[i], c.spot(i));
+    const bool more = __syncthreads_or(any);
+    if (more) {
+      UNROLL for (int i = 0; i < JOIN_ITEMS; i++) resume[i] = left[i];
+    }
+    const u32 queued = min(s.queued, QUEUE);
+#pragma unroll 1
+    for (u32 first = 0; first < queued; first += JOIN_THREADS * FLUSH_ITEMS) {
+      output<EXACT>(s, in, first, queued);
+      if (threadIdx.x == 0) s.queued = 0; // all have read it before output's barriers
+      __syncthreads();
+    }
+    if (queued == 0) __syncthreads();
+    if (!more) return;
+    c = load_chunk(s.runs[PROBE], in.entries, from);
+  }
+}
+
+// join_runs joins the listed runs, with the table cleared. It ends with the
+// block synchronised.
 template <bool EXACT>
 INLINE void join_runs(Shared& s, const Inputs& in) {
-  const u32 build_total = s.runs[BUILD].total, probe_total = s.runs[PROBE].total;
+  const Runs &builds = s.runs[BUILD], &probes = s.runs[PROBE];
 #pragma unroll 1
-  for (u32 build = 0; build < build_total && probe_total; build += CHUNK) {
-    build_table(s, in, build);
-#pragma unroll 1
-    for (u32 probe = 0; probe < probe_total; probe += CHUNK) {
-      u32 tags[JOIN_ITEMS], rows[JOIN_ITEMS];
-      load_chunk(s.runs[PROBE], in.entries, probe, tags, rows);
+  for (u32 build = 0; build < builds.total && probes.total; build += CHUNK) {
+    if (build) {
+      clear_table(s);
       __syncthreads();
-      UNROLL for (int i = 0; i < JOIN_ITEMS; i++) tags[i] = rows[i] == NO_ROW ? 0 : tags[i] | head_of(s, tags[i]);
-      if (in.job->flags_only) {
-        flag_matches<EXACT>(s, in, tags, rows);
-        continue;
-      }
-      bool more;
-      do {
-        more = __syncthreads_or(queue_matches(s, tags, rows));
-        flush<EXACT>(s, in);
-      } while (more);
     }
+    const Chunk built = load_chunk(builds, in.entries, build);
+    Chunk c = load_chunk(probes, in.entries, 0);
+    insert(s, built);
+    __syncthreads();
+#pragma unroll 1
+    for (u32 from = 0;;) {
+      if (in.flags_only) flag_matches<EXACT>(s, in, c);
+      else probe<EXACT>(s, in, c, from);
+      if ((from += CHUNK) >= probes.total) break;
+      c = load_chunk(probes, in.entries, from);
+    }
+    if (in.flags_only) __syncthreads();
   }
   __syncthreads();
 }

@@ -11,23 +11,42 @@ import (
 var indexTiles = kernel{"index", "index_tiles"}
 
 var (
-	indexThreads = knob("INDEX_THREADS", 512)
+	indexThreads = 512
 	joinThreads  = knob("JOIN_THREADS", 256)
 	// groupRows is the rows a side that a group should have: so far below a
 	// chunk that chance alone hardly ever fills one.
-	groupRows = int64(knob("GROUP_ROWS", 1750))
+	groupRows = int64(knob("GROUP_ROWS", 860))
 	// batchEntries is enough work that the gaps between launches do not show.
 	batchEntries = int64(knob("BATCH", 50<<20))
 )
 
 const heavyBytes = 24 // of a Heavy in join_kernels.cuh
 
-// joinJob is Job of join.cuh.
-type joinJob struct {
-	words, matched             [2]uint64
-	capacity                   uint64
-	lanes                      [2]uint32
-	keys, groups, flagsOnly, _ uint32
+// A joinSide is one side's lanes, in the forms that the kernels take fastest.
+type joinSide struct {
+	words  uint64 // where the key goes, if it is its own word and is output
+	first  lane   // read along with the words; all zero if there is none
+	others []lane
+}
+
+func arrange(side *backend.Side, exact bool) (s joinSide) {
+	s.others = describeLanes(side.Lanes)
+	if i := indexOfWords(s.others, side.Words); i >= 0 && exact {
+		s.words = s.others[i].dst
+		s.others = slices.Delete(s.others, i, i+1)
+	}
+	if len(s.others) > 0 {
+		s.first, s.others = s.others[0], s.others[1:]
+	}
+	return s
+}
+
+// arguments are a SIDE_PARAMETERS of join_kernels.cuh.
+func (s joinSide) arguments(side *backend.Side, others, keys uint64) []uint64 {
+	return []uint64{
+		address(side.Values), s.words, address(side.Matched), keys, others, uint64(len(s.others)),
+		s.first.src, s.first.dst, uint64(s.first.stride), uint64(s.first.form), uint64(s.first.width),
+	}
 }
 
 // Match implements [backend.Backend].
@@ -38,23 +57,19 @@ func (b *Backend) Match(job backend.Match) (int64, error) {
 		return 0, nil
 	}
 	groups := int(min(max(build.Rows, probe.Rows)/int64(len(build.Partitions))/groupRows+1, maxGroups))
+	buildLanes, probeLanes := arrange(build, job.Exact), arrange(probe, job.Exact)
 	uploaded, at, err := b.upload(
-		bytesOf(joinJob{
-			words:    [2]uint64{address(build.Values), address(probe.Values)},
-			matched:  [2]uint64{address(build.Matched), address(probe.Matched)},
-			capacity: uint64(job.Capacity),
-			lanes:    [2]uint32{uint32(len(build.Lanes)), uint32(len(probe.Lanes))},
-			keys:     uint32(len(build.Keys.Columns)), groups: uint32(groups), flagsOnly: uint32(flag(job.FlagsOnly)),
-		}),
-		bytesOf(describeLanes(slices.Concat(build.Lanes, probe.Lanes))...),
-		bytesOf(describeKeys(slices.Concat(build.Keys.Columns, probe.Keys.Columns)...)...),
+		bytesOf(buildLanes.others...), bytesOf(describeKeys(build.Keys.Columns...)...),
+		bytesOf(probeLanes.others...), bytesOf(describeKeys(probe.Keys.Columns...)...),
 		bytesOf(t.tiles...), bytesOf(t.bounds...), zeros(1), zeros(len(t.batches)),
 	)
 	if err != nil {
 		return 0, err
 	}
 	defer b.pool.Release(uploaded)
-	description, lanes, keys, tiles, bounds, pairs, counters := at[0], at[1], at[2], at[3], at[4], at[5], at[6]
+	tiles, bounds, pairs, counters := at[4], at[5], at[6], at[7]
+	shared := slices.Concat(buildLanes.arguments(build, at[0], at[1]), probeLanes.arguments(probe, at[2], at[3]),
+		[]uint64{uint64(len(build.Keys.Columns)), uint64(groups), flag(job.FlagsOnly), uint64(job.Capacity), pairs})
 
 	most := t.largest()
 	var scratch [3]uint64
@@ -74,7 +89,7 @@ func (b *Backend) Match(job backend.Match) (int64, error) {
 	}
 	for i, batch := range t.batches {
 		tiles := tiles + uint64(batch.firstTile)*uint64(unsafe.Sizeof(tile{}))
-		args := []uint64{description, lanes, keys, tiles, bounds + 4*uint64(batch.firstBound), entries, runs, pairs, counters + 8*uint64(i), heavy}
+		args := append(shared, tiles, entries, runs, bounds+4*uint64(batch.firstBound), counters+8*uint64(i), heavy)
 		err := errors.Join(
 			b.launch(indexTiles, grid{blocks: batch.tiles, threads: indexThreads}, tiles,
 				address(build.Values), address(build.Valid), address(probe.Values), address(probe.Valid), uint64(groups), entries, runs),

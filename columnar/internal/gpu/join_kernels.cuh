@@ -16,41 +16,27 @@ INLINE u32 pieces_for(const Runs& r, u32 entries_each) {
   return max((r.count + MAX_RUNS - 1) / MAX_RUNS, min(r.count, (r.total + entries_each - 1) / entries_each));
 }
 
-// prefetch_share starts this group's share of a partition's rows on their way
-// into L2, in order, for all the partition's groups to gather from.
-INLINE void prefetch_share(const Inputs& in, uint2 first, uint2 count, u32 group) {
-  const Job& job = *in.job;
-  const u32 tiles = count.x + count.y, per_tile = INDEX_TILE * 8 / PREFETCH_STEP, share = (tiles * per_tile + job.groups - 1) / job.groups;
-  for (u32 i = threadIdx.x; i < share; i += JOIN_THREADS) {
-    const u32 line = group * share + i;
-    if (line >= tiles * per_tile) break;
-    const Tile tile = in.tiles[first.x + line / per_tile];
-    const u32 place = line % per_tile * (PREFETCH_STEP / 8);
-    if (place >= tile.rows) continue;
-    const u64* words = job.words[tile.role];
-    prefetch(words + tile.row + place);
-    if (JOIN_PREFETCH < 2) continue;
-    const Lane* lanes = in.lanes + tile.role * job.lanes[BUILD];
-    for (u32 l = 0; l < job.lanes[tile.role]; l++) {
-      if (lanes[l].form == VALUE && lanes[l].src != (const u8*)words) prefetch(lanes[l].src + u64(tile.row + place) * lanes[l].stride);
-    }
-  }
-}
-
-#define JOIN_PARAMETERS                                                                                        \
-  const Job *__restrict__ job, const Lane *__restrict__ lanes, const Key *__restrict__ keys,                   \
-      const Tile *__restrict__ tiles, const u32 *__restrict__ bounds, const u32 *entries, const u16 *runs,     \
-      u64 *pairs, u64 *counter, Heavy *heavy
+// Parameters are read at no cost, which a structure in memory is not, and a
+// binding passes at most 8 bytes in each.
+#define SIDE_PARAMETERS(p)                                                                                  \
+  const u64 *p##words, u64 *p##words_out, u8 *p##matched, const Key *p##keys, const Lane *__restrict__ p##others, \
+      u32 p##other_count, const u8 *p##src, u8 *p##dst, u32 p##stride, u16 p##form, u16 p##width
+#define SIDE(p) \
+  { p##words, p##words_out, p##matched, p##keys, p##others, p##other_count, {p##src, p##dst, nullptr, p##stride, p##form, p##width} }
+#define JOIN_PARAMETERS                                                                                     \
+  SIDE_PARAMETERS(build_), SIDE_PARAMETERS(probe_), u32 keys, u32 groups, u32 flags_only, u64 capacity,     \
+      u64 *pairs, const Tile *__restrict__ tiles, const u32 *entries, const u16 *runs,                      \
+      const u32 *__restrict__ bounds, u64 *counter, Heavy *heavy
+#define INPUTS {{SIDE(build_), SIDE(probe_)}, keys, groups, flags_only, capacity, pairs, tiles, entries, runs}
 
 // join_groups runs a block for each group of each partition. Partition p has
 // build tiles from bounds[2p], and probe tiles from bounds[2p+1] to bounds[2p+2].
 extern "C" __global__ void __launch_bounds__(JOIN_THREADS, JOIN_BLOCKS) join_groups(JOIN_PARAMETERS) {
   __shared__ Shared s;
-  const Inputs in = {job, lanes, keys, tiles, entries, runs, pairs};
-  const u32 partition = blockIdx.x / job->groups, group = blockIdx.x % job->groups;
+  const Inputs in = INPUTS;
+  const u32 partition = blockIdx.x / groups, group = blockIdx.x % groups;
   bounds += 2 * partition;
   const uint2 first = make_uint2(bounds[0], bounds[1]), count = make_uint2(first.y - first.x, bounds[2] - first.y);
-  if (JOIN_PREFETCH) prefetch_share(in, first, count, group);
   list_both(s, in, first, count, group);
   const Runs &build = s.runs[BUILD], &probe = s.runs[PROBE];
   if (build.total == 0 || probe.total == 0) return;
@@ -73,7 +59,7 @@ INLINE uint2 piece_of(const u32* bounds, u64 i, u32 n) {
 // join_heavy shares the units that join_groups left among all its blocks.
 extern "C" __global__ void __launch_bounds__(JOIN_THREADS, JOIN_BLOCKS) join_heavy(JOIN_PARAMETERS) {
   __shared__ Shared s;
-  const Inputs in = {job, lanes, keys, tiles, entries, runs, pairs};
+  const Inputs in = INPUTS;
   const u64 left = *counter;
   for (u64 unit = blockIdx.x; unit < (left & UNIT_MASK); unit += gridDim.x) {
     u32 low = 0;

@@ -2,7 +2,7 @@
 #pragma once
 #include "common.cuh"
 
-enum Form : u32 { VALUE, BIT_VALUE, LENGTH, ROW };
+enum Form : u32 { VALUE, BIT_VALUE, LENGTH };
 
 // Lane is gpu.lane.
 struct Lane {
@@ -16,7 +16,7 @@ struct Lane {
 template <typename T, int N>
 INLINE void load_values(const u8* src, u32 stride, const u32 (&rows)[N], u64 (&values)[N]) {
   UNROLL for (int i = 0; i < N; i++) {
-    if (rows[i] != NO_ROW) values[i] = __ldg(reinterpret_cast<const T*>(src + u64(rows[i]) * stride));
+    values[i] = rows[i] != NO_ROW ? __ldg(reinterpret_cast<const T*>(src + u64(rows[i]) * stride)) : 0;
   }
 }
 
@@ -34,14 +34,15 @@ INLINE void load_lane(const Lane& lane, const u32 (&rows)[N], u64 (&values)[N]) 
     // The low halves of two offsets are enough for their difference.
     const u32* halves = reinterpret_cast<const u32*>(src);
     UNROLL for (int i = 0; i < N; i++) {
-      if (rows[i] != NO_ROW) values[i] = __ldg(halves + 2 * u64(rows[i]) + 2) - __ldg(halves + 2 * u64(rows[i]));
+      const u32* at = halves + 2 * u64(rows[i] != NO_ROW ? rows[i] : 0); // without a branch, the loads overlap
+      values[i] = __ldg(at + 2) - __ldg(at);
     }
   } else if (form == BIT_VALUE && src) {
     UNROLL for (int i = 0; i < N; i++) {
-      if (rows[i] != NO_ROW) values[i] = bit_at(src, rows[i]);
+      values[i] = bit_at(src, rows[i] != NO_ROW ? rows[i] : 0);
     }
   } else {
-    UNROLL for (int i = 0; i < N; i++) values[i] = form == ROW ? rows[i] : 1;
+    UNROLL for (int i = 0; i < N; i++) values[i] = 1;
   }
 }
 
@@ -73,36 +74,49 @@ struct Claim {
 template <int N>
 INLINE Claim<N> claim(const u32 (&rows)[N], u64* count, u64 capacity) {
   __shared__ u64 base;
+  __shared__ u32 by_warp[32], total;
   Claim<N> c;
-  const u32 lane = threadIdx.x % 32;
-  u32 in_warp = 0, total;
+  const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  u32 in_warp = 0;
   UNROLL for (int i = 0; i < N; i++) {
     const u32 kept = __ballot_sync(ALL_LANES, rows[i] != NO_ROW);
     c.at[i] = in_warp + __popc(kept & ((1u << lane) - 1));
     in_warp += __popc(kept);
   }
-  const u32 before = sum_before(lane == 31 ? in_warp : 0, total);
-  if (threadIdx.x == 0) base = total ? atomicAdd(count, u64(total)) : 0;
+  if (lane == 0) by_warp[warp] = in_warp;
   __syncthreads();
-  UNROLL for (int i = 0; i < N; i++) c.at[i] += before;
+  if (warp == 0) {
+    const u32 mine = lane < blockDim.x / 32 ? by_warp[lane] : 0, through = sum_through(mine);
+    by_warp[lane] = through - mine;
+    if (lane == 31) total = through, base = through ? atomicAdd(count, u64(through)) : 0;
+  }
+  __syncthreads();
+  UNROLL for (int i = 0; i < N; i++) c.at[i] += by_warp[warp];
   c.base = base;
   c.granted = base + total <= capacity;
   return c;
 }
 
-// gather copies rows to their claimed places, in each lane.
+// store_lane writes the values of the rows that are not NO_ROW to their claimed places.
+template <int N>
+INLINE void store_lane(const Lane& lane, const u32 (&rows)[N], const u64 (&values)[N], const Claim<N>& c) {
+  const u32 stride = lane.stride;
+  u8* dst = lane.dst + c.base * stride;
+  with_width(lane.width, [&](auto type) {
+    UNROLL for (int i = 0; i < N; i++) {
+      if (rows[i] != NO_ROW) store<decltype(type)>(dst + u64(c.at[i]) * stride, values[i]);
+    }
+  });
+}
+
+// gather copies rows to their claimed places, in each of n lanes.
 template <int N>
 INLINE void gather(const Lane* lanes, u32 n, const u32 (&rows)[N], const Claim<N>& c) {
 #pragma unroll 1
-  for (const Lane* lane = lanes; lane < lanes + n; lane++) {
+  for (u32 l = 0; l < n; l++) {
+    const Lane lane = lanes[l];
     u64 values[N];
-    load_lane(*lane, rows, values);
-    const u32 stride = lane->stride;
-    u8* dst = lane->dst + c.base * stride;
-    with_width(lane->width, [&](auto type) {
-      UNROLL for (int i = 0; i < N; i++) {
-        if (rows[i] != NO_ROW) store<decltype(type)>(dst + u64(c.at[i]) * stride, values[i]);
-      }
-    });
+    load_lane(lane, rows, values);
+    store_lane(lane, rows, values, c);
   }
 }

@@ -7,22 +7,16 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/memory"
 )
 
-var (
-	countRows   = kernel{"partition", "count_rows"}
-	scatterRows = kernel{"partition", "scatter_rows"}
-)
+var countRows = kernel{"count", "count_rows"}
 
-// The shapes of partition.cu's kernels.
-var (
-	countThreads, countItems     = 512, 8
-	scatterThreads, scatterItems = knob("SCATTER_THREADS", 512), knob("SCATTER_ITEMS", 8)
-)
+// The shapes of count.cu's and scatter.cuh's kernels.
+const countThreads, countItems, scatterItems = 512, 8, 8
 
 // Partitions implements [backend.Backend]. More buckets shorten the runs that a
 // scatter writes; fewer make partitions whose columns the join cannot keep in
 // L2. Past the usual number, they are added only as partitions grow very large.
 func (b *Backend) Partitions(rows int64, ranks int) int {
-	usualBuckets, smallRows, largeRows := knob("BUCKETS", 512), int64(knob("SMALL", 32<<10)), int64(knob("LARGE", 768<<10))
+	usualBuckets, smallRows, largeRows := knob("BUCKETS", 256), int64(knob("SMALL", 32<<10)), int64(knob("LARGE", 768<<10))
 	usual := backend.Partitions(rows/smallRows, ranks, usualBuckets)
 	return max(usual, backend.Partitions(rows/largeRows, ranks, backend.MaxBuckets))
 }
@@ -40,7 +34,7 @@ func (b *Backend) Count(inputs ...backend.Routed) ([]backend.Histogram, error) {
 	defer b.pool.Release(uploaded)
 	totals := at[0]
 	for _, in := range inputs {
-		blocks := min(blocksFor(in.Rows, countThreads*countItems), knob("COUNT_BLOCKS", 4)*b.device.Info().Multiprocessors)
+		blocks := min(blocksFor(in.Rows, countThreads*countItems), 4*b.device.Info().Multiprocessors)
 		err := b.launch(countRows, grid{blocks, countThreads, 4 * in.Buckets},
 			address(in.Values), address(in.Valid), uint64(in.Rows), in.Seed, uint64(in.Buckets), totals)
 		if err != nil {
@@ -63,10 +57,7 @@ func (b *Backend) Count(inputs ...backend.Routed) ([]backend.Histogram, error) {
 // Scatter implements [backend.Backend].
 func (b *Backend) Scatter(job backend.Scatter) error {
 	lanes := describeLanes(job.Lanes)
-	// A key column that is its own words is read only once.
-	words := slices.IndexFunc(lanes, func(l lane) bool {
-		return l.src == address(job.Values) && l.form == uint16(backend.Value) && l.stride == 8
-	})
+	words := indexOfWords(lanes, job.Words)
 	if words >= 0 {
 		lanes[0], lanes[words] = lanes[words], lanes[0]
 	}
@@ -75,12 +66,23 @@ func (b *Backend) Scatter(job backend.Scatter) error {
 		return err
 	}
 	defer b.pool.Release(uploaded)
-	return b.launch(scatterRows, scatterGrid(job.Rows, job.Buckets),
+	var next uint64
+	if i := int(flag(words >= 0)); i < len(lanes) && lanes[i].form == uint16(backend.Value) && lanes[i].stride == 8 {
+		next = lanes[i].src
+	}
+	module, shape := "scatter", scatterGrid(job.Routed, 1024)
+	if shape.sharedBytes+scatterStaticBytes > b.sharedBytes {
+		module, shape = "scatter_small", scatterGrid(job.Routed, 512)
+	}
+	return b.launch(kernel{module, "scatter_rows"}, shape,
 		address(job.Values), address(job.Valid), uint64(job.Rows), job.Seed, uint64(job.Buckets), at[0], uint64(job.Kept),
-		at[1], uint64(len(lanes)), flag(words >= 0), address(job.Positions))
+		at[1], uint64(len(lanes)), flag(words >= 0), next)
 }
 
-func scatterGrid(rows int64, buckets int) grid {
-	tile := scatterThreads * scatterItems
-	return grid{blocksFor(rows, tile), scatterThreads, tile*(8+2) + buckets*(4+4)}
+// scatterStaticBytes bounds the shared memory that the kernel declares itself.
+const scatterStaticBytes = 256
+
+func scatterGrid(in backend.Routed, threads int) grid {
+	tile := threads * scatterItems
+	return grid{blocksFor(in.Rows, tile), threads, tile*(8+2) + in.Buckets*(4+4)}
 }

@@ -52,45 +52,47 @@ extern "C" __global__ void rebase_offsets(u64* offsets, u64 n, u64 base) {
   if (thread_in_grid() < n) offsets[thread_in_grid()] -= base;
 }
 
-INLINE void copy_few(u8* dst, const u8* src, u32 n) {
-  if (n == 0) return;
-  u64 word = load_bytes(src, n);
+constexpr int MOVE_THREADS = 256;
+
+// move_strings gathers bytes into dst, whose offsets are known. Block k takes a
+// share of run k % runs, so that all runs advance through src together.
+//
+// A warp takes 32 strings, which lie end to end in dst, and each thread makes
+// aligned words of them. A thread for each string would write parts of sectors,
+// which costs several times as much.
+extern "C" __global__ void __launch_bounds__(MOVE_THREADS)
+move_strings(const u64* __restrict__ bounds, u32 runs, u32 steps, const u64* __restrict__ starts, const u8* src,
+             const u64* __restrict__ offsets, u8* dst) {
+  __shared__ u64 all_ends[MOVE_THREADS], all_shifts[MOVE_THREADS];
+  const u32 lane = threadIdx.x % 32, run = blockIdx.x % runs, step = blockIdx.x / runs;
+  u64 *ends = all_ends + threadIdx.x - lane, *shifts = all_shifts + threadIdx.x - lane;
+  const u64 rows = bounds[run + 1] - bounds[run], each = u64(ceilf(__fdiv_ru(__ull2float_ru(rows), __uint2float_rd(steps))));
+  const u64 first = bounds[run] + step * each, last = min(first + each, bounds[run + 1]);
+  const u64 base = reinterpret_cast<u64>(dst); // positions below are addresses
+  for (u64 row = first + threadIdx.x; row - lane < last; row += MOVE_THREADS) {
+    const u64 begin = base + offsets[min(row, last)];
+    ends[lane] = base + offsets[min(row + 1, last)];
+    shifts[lane] = starts[min(row, last - 1)] - begin;
+    const u64 from = __shfl_sync(ALL_LANES, begin, 0);
+    __syncwarp();
+    const u64 to = ends[31];
+    for (u64 word = (from & ~7ull) + 8 * lane; word < to; word += 8 * 32) {
+      const u64 low = max(word, from), high = min(word + 8, to);
+      u32 string = 0;
+      UNROLL for (u32 half = 16; half; half /= 2) string += ends[string + half - 1] <= low ? half : 0;
+      u64 value = 0;
+      for (u64 at = low; at < high; string++) {
+        const u32 n = u32(min(ends[string], high) - at);
+        if (n) value |= load_bytes(src + (shifts[string] + at), n) << 8 * u32(at - word);
+        at += n;
+      }
+      if (high - low == 8) {
+        *reinterpret_cast<u64*>(dst + (word - base)) = value;
+      } else { // the word is shared with other warps' strings
 #pragma unroll 1
-  for (u32 i = 0; i < n; i++, word >>= 8) dst[i] = u8(word);
-}
-
-// copy_string is this thread's part of a copy that a team of threads shares.
-INLINE void copy_string(u8* dst, const u8* src, u32 length, u32 member, u32 team) {
-  __builtin_assume(__isGlobal(dst));
-  const u32 head = min(length, u32(-reinterpret_cast<u64>(dst)) & 7), words = (length - head) / 8;
-  if (member == 0) {
-    copy_few(dst, src, head);
-    copy_few(dst + head + 8 * words, src + head + 8 * words, (length - head) % 8);
-  }
-#pragma unroll 2
-  for (u32 i = member; i < words; i += team) reinterpret_cast<u64*>(dst + head)[i] = load_bytes(src + head + 8 * i, 8);
-}
-
-// A longer string is copied by its whole warp.
-constexpr u32 LONG_STRING = 128;
-
-extern "C" __global__ void move_strings(u64 rows, const i64* __restrict__ src_offsets, const u8* src,
-                                        const u32* __restrict__ from, const u32* __restrict__ to,
-                                        const u64* __restrict__ dst_offsets, u8* dst, u64 dst_bytes, u8* beyond) {
-  const u64 i = thread_in_grid();
-  u32 length = 0;
-  if (i < rows) {
-    const u64 source = from ? from[i] : i, at = dst_offsets[to ? to[i] : i];
-    const i64 start = src_offsets[source];
-    length = u32(src_offsets[source + 1] - start);
-    src += start;
-    dst = at < dst_bytes ? dst + at : beyond + (at - dst_bytes);
-    if (length && length <= LONG_STRING) copy_string(dst, src, length, 0, 1);
-  }
-  for (u32 waiting = __ballot_sync(ALL_LANES, length > LONG_STRING); waiting; waiting &= waiting - 1) {
-    const int owner = __ffs(waiting) - 1;
-    copy_string(reinterpret_cast<u8*>(__shfl_sync(ALL_LANES, reinterpret_cast<u64>(dst), owner)),
-                reinterpret_cast<const u8*>(__shfl_sync(ALL_LANES, reinterpret_cast<u64>(src), owner)),
-                __shfl_sync(ALL_LANES, length, owner), threadIdx.x % 32, 32);
+        for (u64 at = low; at < high; at++) dst[at - base] = u8(value >> 8 * u32(at - word));
+      }
+    }
+    __syncwarp();
   }
 }

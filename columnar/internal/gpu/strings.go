@@ -16,7 +16,11 @@ var (
 	moveStrings   = kernel{"strings", "move_strings"}
 )
 
-const scanThreads, scanItems = 512, 8
+// The shapes of strings.cu's kernels. A block of move_strings gets a little
+// under a row a thread, so that a run above the average still takes one turn.
+const scanThreads, scanItems, moveThreads = 256, 8, 256
+
+var moveRows = knob("MOVE_ROWS", 496)
 
 // Scan implements [backend.Backend].
 func (b *Backend) Scan(offsets, lengths memory.Buffer, at ...int64) ([]int64, error) {
@@ -50,6 +54,20 @@ func (b *Backend) Rebase(offsets memory.Buffer, base int64) error {
 
 // MoveStrings implements [backend.Backend].
 func (b *Backend) MoveStrings(m backend.Move) error {
-	return b.launch(moveStrings, threadEach(m.Rows), uint64(m.Rows), address(m.SrcOffsets), address(m.Src),
-		address(m.From), address(m.To), address(m.DstOffsets), address(m.Dst), uint64(m.Dst.Len()), address(m.Beyond))
+	rows, runs := m.Starts.Len()/8, m.Runs
+	if m.Dst.Len() == 0 {
+		return nil
+	}
+	if len(runs) == 0 {
+		runs = []int64{0, rows}
+	}
+	uploaded, at, err := b.upload(bytesOf(runs...))
+	if err != nil {
+		return err
+	}
+	defer b.pool.Release(uploaded)
+	n := len(runs) - 1
+	steps := blocksFor(rows, n*moveRows)
+	return b.launch(moveStrings, grid{blocks: steps * n, threads: moveThreads},
+		at[0], uint64(n), uint64(steps), address(m.Starts), address(m.Src), address(m.Offsets), address(m.Dst))
 }

@@ -5,7 +5,7 @@ import "github.com/shufflebench/shufflebench/columnar/internal/backend"
 // The limits of index.cuh.
 const (
 	indexTile = 1 << 13
-	maxGroups = 1024
+	maxGroups = 2048
 )
 
 // tile is Tile of index.cuh.

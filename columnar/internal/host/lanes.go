@@ -24,8 +24,6 @@ func gather(lane *backend.Lane, dst memory.Buffer, at int, rows []uint32) {
 		for i, row := range rows {
 			out[i] = uint32(offsets[row+1] - offsets[row])
 		}
-	case backend.Row:
-		copy(memory.View[uint32](dst)[at:], rows)
 	default:
 		switch lane.Width {
 		case 1:

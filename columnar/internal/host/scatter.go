@@ -103,31 +103,18 @@ func (s *stage) sort(in *backend.Routed, from, to int) {
 }
 
 func (s *stage) write(job *backend.Scatter, cursors []uint32) {
-	each := func(visit func(position int, rows []uint32)) {
-		var start uint32
+	for i := range job.Lanes {
+		lane, start := &job.Lanes[i], uint32(0)
 		for bucket, end := range s.ends[:len(cursors)] {
-			if end > start {
-				visit(int(cursors[bucket]), s.order[start:end])
+			switch position := int(cursors[bucket]); {
+			case end == start:
+			case position < int(job.Kept):
+				gather(lane, lane.Dst, position, s.order[start:end])
+			default:
+				gather(lane, lane.Beyond, position-int(job.Kept), s.order[start:end])
 			}
 			start = end
 		}
-	}
-	for i := range job.Lanes {
-		lane := &job.Lanes[i]
-		each(func(position int, rows []uint32) {
-			if position < int(job.Kept) {
-				gather(lane, lane.Dst, position, rows)
-			} else {
-				gather(lane, lane.Beyond, position-int(job.Kept), rows)
-			}
-		})
-	}
-	if positions := memory.View[uint32](job.Positions); len(positions) > 0 {
-		each(func(position int, rows []uint32) {
-			for i, row := range rows {
-				positions[row] = uint32(position + i)
-			}
-		})
 	}
 	var start uint32
 	for bucket, end := range s.ends[:len(cursors)] {

@@ -47,23 +47,17 @@ func (b *Backend) Rebase(offsets memory.Buffer, base int64) error {
 
 // MoveStrings implements [backend.Backend].
 func (b *Backend) MoveStrings(m backend.Move) error {
-	srcOffsets, dstOffsets := memory.View[int64](m.SrcOffsets), memory.View[int64](m.DstOffsets)
-	sources, targets := memory.View[uint32](m.From), memory.View[uint32](m.To)
-	src, dst, beyond := m.Src.Bytes(), m.Dst.Bytes(), m.Beyond.Bytes()
-	b.split(m.Rows, func(_, from, to int) {
-		for i := from; i < to; i++ {
-			source, target := i, i
-			if len(sources) > 0 {
-				source = int(sources[i])
-			}
-			if len(targets) > 0 {
-				target = int(targets[i])
-			}
-			text := src[srcOffsets[source]:srcOffsets[source+1]]
-			if at := int(dstOffsets[target]); at < len(dst) {
-				copy(dst[at:], text)
-			} else {
-				copy(beyond[at-len(dst):], text)
+	starts, offsets, src, dst := memory.View[int64](m.Starts), memory.View[int64](m.Offsets), m.Src.Bytes(), m.Dst.Bytes()
+	rows, runs := int64(len(starts)), m.Runs
+	if len(runs) == 0 {
+		runs = []int64{0, rows}
+	}
+	steps := rows/stageRows + 1
+	b.share(b.threadsFor(rows), int(steps), func(_ *worker, step int) {
+		for r, first := range runs[:len(runs)-1] {
+			n := runs[r+1] - first
+			for row, end := first+n*int64(step)/steps, first+n*int64(step+1)/steps; row < end; row++ {
+				copy(dst[offsets[row]:offsets[row+1]], src[starts[row]:])
 			}
 		}
 	})

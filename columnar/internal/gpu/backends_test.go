@@ -1,0 +1,174 @@
+package gpu
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/shufflebench/shufflebench/columnar/internal/backend"
+	"github.com/shufflebench/shufflebench/columnar/internal/host"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+)
+
+// A rig drives a backend directly, to reach shapes that no table size picks.
+type rig struct {
+	*testing.T
+	backend.Backend
+	pool *memory.Pool
+}
+
+func onEveryBackend(t *testing.T, body func(r rig)) {
+	open := func(t *testing.T, o memory.Options) *memory.Pool {
+		o.Disabled = true
+		pool, err := memory.NewPool(o)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { pool.Close() })
+		return pool
+	}
+	t.Run("host", func(t *testing.T) { body(rig{t, host.New(3), open(t, memory.Options{})}) })
+	for name, sharedBytes := range map[string]int{"GPU": 1 << 20, "GPU_with_64_KiB": 64 << 10} {
+		t.Run(name, func(t *testing.T) {
+			pool := open(t, memory.Options{Kind: memory.GPU, Device: (*memory.Device)(cudatest.Device(t))})
+			b, err := New(pool)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer b.Close()
+			b.sharedBytes = min(b.sharedBytes, sharedBytes)
+			body(rig{t, b, pool})
+		})
+	}
+}
+
+func (r rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r rig) put(words []uint64) memory.Buffer {
+	buffer, err := r.pool.Allocate(8 * int64(len(words)))
+	r.must(err)
+	r.must(memory.Copy(buffer, memory.Wrap(bytesOf(words...))))
+	return buffer
+}
+
+func (r rig) get(buffer memory.Buffer) []uint64 {
+	words := make([]uint64, buffer.Len()/8)
+	r.must(memory.Copy(memory.Wrap(bytesOf(words...)), buffer))
+	return words
+}
+
+func wordLane(src, dst memory.Buffer) []backend.Lane {
+	return []backend.Lane{{Width: 8, Stride: 8, Src: src, Dst: dst}}
+}
+
+// partition scatters keys, and checks that each arrived in its bucket.
+func (r rig) partition(keys []uint64, buckets int) backend.Side {
+	rows := int64(len(keys))
+	in := backend.Routed{Words: backend.Words{Rows: rows, Values: r.put(keys)}, Buckets: buckets}
+	histograms, err := r.Count(in)
+	r.must(err)
+	side := backend.Side{Words: backend.Words{Rows: rows, Values: r.put(make([]uint64, rows))}, Partitions: make([][]backend.Span, buckets)}
+	job := backend.Scatter{Routed: in, Histogram: histograms[0], Kept: rows, Lanes: wordLane(in.Values, side.Values)}
+	var start uint32
+	for bucket, n := range job.Histogram.Rows {
+		if job.Starts = append(job.Starts, start); n > 0 {
+			side.Partitions[bucket] = []backend.Span{{Start: start, Rows: n}}
+		}
+		start += n
+	}
+	r.must(r.Scatter(job))
+	moved := r.get(side.Values)
+	for bucket, first := range job.Starts {
+		for _, key := range moved[first:][:job.Histogram.Rows[bucket]] {
+			if want := backend.Mix(key) >> 32 * uint64(buckets) >> 32; uint64(bucket) != want {
+				r.Fatalf("key %d is in bucket %d of %d, want %d", key, bucket, buckets, want)
+			}
+		}
+	}
+	if slices.Sort(moved); !slices.Equal(moved, slices.Sorted(slices.Values(keys))) {
+		r.Fatalf("%d buckets changed the keys", buckets)
+	}
+	return side
+}
+
+// join holds the keys of a join's pairs against a map's.
+func (r rig) join(build, probe []uint64, buckets int) {
+	counts := map[uint64]int{}
+	for _, key := range build {
+		counts[key]++
+	}
+	var want []uint64
+	for _, key := range probe {
+		want = append(want, slices.Repeat([]uint64{key}, counts[key])...)
+	}
+	slices.Sort(want)
+
+	job := backend.Match{Build: r.partition(build, buckets), Probe: r.partition(probe, buckets), Exact: true, Capacity: int64(len(want))}
+	outputs := []memory.Buffer{r.put(make([]uint64, len(want))), r.put(make([]uint64, len(want)))}
+	job.Build.Lanes, job.Probe.Lanes = wordLane(job.Build.Values, outputs[0]), wordLane(job.Probe.Values, outputs[1])
+	pairs, err := r.Match(job)
+	r.must(err)
+	for _, output := range outputs {
+		got := r.get(output)
+		if slices.Sort(got); pairs != job.Capacity || !slices.Equal(got, want) {
+			r.Fatalf("%d buckets gave %d pairs, want %d with the keys of a map", buckets, pairs, len(want))
+		}
+	}
+}
+
+func randomKeys(seed uint64, n int) []uint64 {
+	random, keys := rand.New(rand.NewPCG(seed, 0)), make([]uint64, n)
+	for i := range keys {
+		keys[i] = random.Uint64N(uint64(n))
+	}
+	return keys
+}
+
+func TestAnyNumberOfPartitionsLosesNoRow(t *testing.T) {
+	onEveryBackend(t, func(r rig) {
+		for _, buckets := range []int{1, 127, 128, 129, 256, 257, 1025, backend.MaxBuckets} {
+			r.Run(fmt.Sprint(buckets), func(t *testing.T) {
+				rig{t, r.Backend, r.pool}.join(randomKeys(1, 20_011), randomKeys(2, 30_007), buckets)
+			})
+		}
+	})
+}
+
+func TestAPartitionOfMoreTilesThanABlockReads(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too large for a sanitizer")
+	}
+	onEveryBackend(t, func(r rig) { r.join(randomKeys(3, 1_100_000), randomKeys(4, 1_200_000), 1) })
+}
+
+func TestBatchesHoldEveryRowOnce(t *testing.T) {
+	var job backend.Match
+	for partition := range uint32(7) {
+		job.Build.Partitions = append(job.Build.Partitions, []backend.Span{{Start: partition * 10_000, Rows: 10_000}})
+		job.Probe.Partitions = append(job.Probe.Partitions, []backend.Span{{Start: partition * 3, Rows: 1}, {Start: partition*3 + 1, Rows: 2}})
+	}
+	var cut tiling
+	cut.cut(&job, 25_000)
+	var next [2]uint32
+	for _, b := range cut.batches {
+		bounds := cut.bounds[b.firstBound:][:2*b.partitions+1]
+		for i, first := range bounds[:len(bounds)-1] {
+			for _, tile := range cut.tiles[b.firstTile:][first:bounds[i+1]] {
+				if int(tile.role) != i%2 || tile.row != next[i%2] || int64(tile.entry)+int64(tile.rows) > b.entries {
+					t.Fatalf("tile %+v of batch %+v: want role %d from row %d", tile, b, i%2, next[i%2])
+				}
+				next[i%2] += uint32(tile.rows)
+			}
+		}
+	}
+	if len(cut.batches) != 3 || next != [2]uint32{70_000, 21} {
+		t.Errorf("%d batches hold %v rows", len(cut.batches), next)
+	}
+}

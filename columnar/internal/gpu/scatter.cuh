@@ -1,0 +1,80 @@
+// The one pass that moves a table's rows. The including file sets SCATTER_THREADS.
+//
+// Its speed depends on the length of the runs that it writes, since each end of
+// a run is a write to part of a sector. So a tile is as large as the card allows.
+#pragma once
+#include "lanes.cuh"
+#include "route.cuh"
+
+constexpr int SCATTER_ITEMS = 8, TILE = SCATTER_THREADS * SCATTER_ITEMS;
+
+// scatter_rows sorts a tile by bucket in shared memory, one lane at a time, so
+// that each bucket's rows leave as one run. If words_first, lane 0 is the
+// words. Unless null, next is the 8-byte values that are read after them.
+extern "C" __global__ void __launch_bounds__(SCATTER_THREADS, 1024 / SCATTER_THREADS)
+scatter_rows(const u64* words, const u8* valid, u32 rows, u64 seed, u32 buckets, u32* cursors, u32 kept,
+             const Lane* __restrict__ lanes, u32 lane_count, u32 words_first, const u64* next) {
+  extern __shared__ u64 stage[];
+  u32* starts = reinterpret_cast<u32*>(stage + TILE); // in the stage, by bucket
+  u32* shifts = starts + buckets;                     // from there to the output
+  u16* staged_buckets = reinterpret_cast<u16*>(shifts + buckets);
+
+  const u32 tile_first = blockIdx.x * TILE, tile_rows = min(rows - tile_first, TILE);
+  const u32 first = tile_first + threadIdx.x;
+  u64 values[SCATTER_ITEMS];
+  load_words<SCATTER_ITEMS, SCATTER_THREADS>(words, first, rows, values);
+  if (next && threadIdx.x * 16 < tile_rows) prefetch(next + tile_first + threadIdx.x * 16);
+  for (u32 b = threadIdx.x; b < buckets; b += SCATTER_THREADS) starts[b] = 0;
+  __syncthreads();
+
+  u32 slots[SCATTER_ITEMS]; // first the bucket and the place in it, then the place in the stage
+  UNROLL for (int i = 0; i < SCATTER_ITEMS; i++) {
+    const u32 row = first + i * SCATTER_THREADS;
+    if (row < rows) {
+      const u32 bucket = bucket_of(values[i], valid, row, seed, buckets);
+      slots[i] = bucket << 16 | atomicAdd(&starts[bucket], 1);
+    }
+  }
+  __syncthreads();
+  counts_to_starts<SCATTER_THREADS>(starts, buckets, [&](u32 bucket, u32 start, u32 count) {
+    if (count) shifts[bucket] = atomicAdd(&cursors[bucket], count) - start;
+  });
+  __syncthreads();
+  UNROLL for (int i = 0; i < SCATTER_ITEMS; i++) {
+    const u32 row = first + i * SCATTER_THREADS;
+    if (row < rows) {
+      const u32 bucket = slots[i] >> 16;
+      slots[i] = starts[bucket] + (slots[i] & 0xffff);
+      staged_buckets[slots[i]] = u16(bucket);
+    }
+  }
+
+  // Each turn stages a lane, starts to read the next, and writes the staged one.
+#pragma unroll 1
+  for (int l = words_first ? 0 : -1; l < int(lane_count); l++) {
+    if (l >= 0) {
+      UNROLL for (int i = 0; i < SCATTER_ITEMS; i++) {
+        if (first + i * SCATTER_THREADS < rows) stage[slots[i]] = values[i];
+      }
+    }
+    if (l + 1 < int(lane_count)) {
+      u32 mine[SCATTER_ITEMS];
+      UNROLL for (int i = 0; i < SCATTER_ITEMS; i++) {
+        mine[i] = first + i * SCATTER_THREADS < rows ? first + i * SCATTER_THREADS : NO_ROW;
+      }
+      load_lane(lanes[l + 1], mine, values);
+    }
+    if (l < 0) continue;
+    __syncthreads();
+    const u32 stride = lanes[l].stride;
+    u8 *dst = lanes[l].dst, *beyond = lanes[l].beyond - u64(kept) * stride;
+    with_width(lanes[l].width, [&](auto type) {
+#pragma unroll 4
+      for (u32 slot = threadIdx.x; slot < tile_rows; slot += SCATTER_THREADS) {
+        const u32 position = shifts[staged_buckets[slot]] + slot;
+        store<decltype(type)>((position < kept ? dst : beyond) + u64(position) * stride, stage[slot]);
+      }
+    });
+    if (l + 1 < int(lane_count)) __syncthreads();
+  }
+}
