@@ -117,7 +117,7 @@ func TestGPUAloneNineTenthsTakenStillServes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer device.Free(taken)
+	defer func() { _ = device.Free(taken) }()
 	if run := merged(t, "--chunks-per-dev 4 --chunk-size 10000 --rmm-init-pool-size 2097152"); run.Rows != 12_000 || run.Type != "gpu" {
 		t.Errorf("%d rows on the %s", run.Rows, run.Type)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"sync"
@@ -39,7 +40,7 @@ func (c *Console) Show(p bench.Progress) {
 	}
 	c.step = p
 	if p.Total == 0 {
-		io.WriteString(c.w, "\r"+p.Step+" ...")
+		fmt.Fprint(c.w, "\r"+p.Step+" ...")
 		return
 	}
 	if c.bar == nil {
@@ -71,7 +72,7 @@ func (c *Console) Clear() {
 
 func (c *Console) clear() {
 	if c.step.Step != "" {
-		io.WriteString(c.w, "\r\x1b[K")
+		fmt.Fprint(c.w, "\r\x1b[K")
 	}
 	c.bar, c.step = nil, bench.Progress{}
 }
