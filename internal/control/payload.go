@@ -43,6 +43,7 @@ type Hello struct {
 	Chosen     bool   // the address was asked for, and must be kept
 	Kernel     string // equal for ranks that compete for CPUs
 	CPUs       string // the allowed ones, such as 0-3,8
+	Quota      int    // how many of them it may keep busy
 	Settings   map[string]string
 }
 

@@ -82,14 +82,18 @@ func keepThread(run func()) {
 }
 
 func (c *crew) start(a assignment, printer *os.File, running *sync.WaitGroup) error {
+	path, args, err := workerCommand()
+	if err != nil {
+		return err
+	}
 	outcome, teller, err := os.Pipe()
 	if err != nil {
 		return fmt.Errorf("starting rank %d: %w; check ulimit -n", a.Join.Rank, err)
 	}
 	defer teller.Close()
-	a.Spawned = true
+	a.Outcome = inode(teller.Fd())
 	command := &exec.Cmd{
-		Path: executable(), Args: os.Args, Env: a.environment(),
+		Path: path, Args: args, Env: a.environment(),
 		Stdout: printer, Stderr: printer, ExtraFiles: []*os.File{teller},
 		// In a group of its own, a worker learns of Ctrl-C from the
 		// coordinator, and is not mistaken for one that died.
@@ -102,9 +106,13 @@ func (c *crew) start(a assignment, printer *os.File, running *sync.WaitGroup) er
 	w := &worker{rank: a.Join.Rank, process: command.Process}
 	c.workers = append(c.workers, w)
 	running.Go(func() {
-		text, _ := io.ReadAll(outcome)
-		outcome.Close()
+		var text []byte
+		var reading sync.WaitGroup
+		reading.Go(func() { text, _ = io.ReadAll(outcome) })
 		err := command.Wait()
+		_ = outcome.SetReadDeadline(time.Now().Add(teardown)) // in case a wrapper left a child
+		reading.Wait()
+		outcome.Close()
 		w.state = command.ProcessState
 		w.outcome, w.joined = strings.CutPrefix(string(text), joinedMark)
 		if err != nil {
@@ -121,7 +129,9 @@ func (c *crew) dismiss(patience time.Duration) {
 	case <-time.After(patience):
 		for _, w := range c.workers {
 			w.killed.Store(true)
-			_ = w.process.Kill() // it may have ended
+			if w.process.Signal(syscall.Signal(0)) == nil {
+				_ = syscall.Kill(-w.process.Pid, syscall.SIGKILL) // with what a wrapper started
+			}
 		}
 		<-c.gone
 	}

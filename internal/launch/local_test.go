@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -125,4 +126,20 @@ func TestAWorkerThatMakesProgressOutlivesTheTimeout(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*shortTimeout)
 	defer cancel()
 	runJob(ctx, Job{Workers: 2, Timeout: shortTimeout}, script{Do: "work"}).want(t, exit.Interrupted, "interrupted", "phase exchange")
+}
+
+func TestAWrapperRunsInFrontOfEachWorker(t *testing.T) {
+	wrapper := filepath.Join(t.TempDir(), "sanitizer")
+	if err := os.WriteFile(wrapper, []byte("#!/bin/sh\nstatus=$1; shift\n\"$@\" 3>&-\necho checked\nexit $status\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv(wrapperVariable, wrapper+" 0")
+	o := runJob(t.Context(), Job{Workers: 2}, script{})
+	if o.want(t, exit.Done); o.stderr != "checked\nchecked\n" {
+		t.Errorf("the wrappers printed %q", o.stderr)
+	}
+	t.Setenv(wrapperVariable, wrapper+" 99")
+	runJob(t.Context(), Job{Workers: 2}, script{}).want(t, exit.RunFailed, "exit status 99")
+	t.Setenv(wrapperVariable, wrapper+".missing")
+	runJob(t.Context(), Job{Workers: 2}, script{}).want(t, exit.BadInput, wrapperVariable)
 }

@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +22,10 @@ import (
 
 const (
 	assignmentVariable = "SHUFFLEBENCH_WORKER"
+
+	// wrapperVariable may hold a command to put in front of each worker, such
+	// as a profiler: those do not follow a process that Go starts.
+	wrapperVariable = "SHUFFLEBENCH_WORKER_WRAPPER"
 
 	// outcomeFD is the pipe on which a spawned worker tells its parent that
 	// it has joined, with joinedMark, and why it failed.
@@ -36,7 +43,7 @@ type assignment struct {
 	Join       group.JoinOptions
 	Place      Place
 	ServerFile serverFile // to remove if the coordinator dies
-	Spawned    bool       // outcomeFD is open
+	Outcome    uint64     // the inode of the pipe at outcomeFD; 0 if there is none
 }
 
 // Place is what a worker knows of its own node.
@@ -72,12 +79,15 @@ func Worker(body func(g *group.Group, spec []byte, send func(message []byte) err
 		os.Exit(exit.BadInput)
 	}
 	here = a.Place
-	if a.Spawned {
+	if inode(outcomeFD) != a.Outcome {
+		a.Outcome = 0 // a wrapper did not pass it on
+	}
+	if a.Outcome != 0 {
 		unix.CloseOnExec(outcomeFD)
 	}
 	g, err := group.Join(context.Background(), a.Join)
 	if err == nil {
-		if a.Spawned {
+		if a.Outcome != 0 {
 			_, _ = unix.Write(outcomeFD, []byte(joinedMark))
 		}
 		if err = supervise(g, func(g *group.Group) error { return body(g, g.Spec(), g.Send) }); err != nil {
@@ -95,7 +105,7 @@ func Worker(body func(g *group.Group, spec []byte, send func(message []byte) err
 func (a assignment) tell(err error) {
 	var failure *group.Failure
 	switch {
-	case a.Spawned:
+	case a.Outcome != 0:
 		_, _ = os.NewFile(outcomeFD, "outcome").WriteString(err.Error())
 	case !errors.As(err, &failure) || !failure.Settled():
 		notice(os.Stderr, "%v", err)
@@ -145,12 +155,35 @@ func (a assignment) environment() []string {
 // become replaces this process with the worker, which keeps its process ID and
 // so remains the launcher's rank.
 func (a assignment) become() error {
+	path, args, err := workerCommand()
+	if err != nil {
+		return err
+	}
 	// Libraries print on standard output, which is the report's.
 	if err := unix.Dup3(unix.Stderr, unix.Stdout, 0); err != nil {
 		return fmt.Errorf("redirecting rank %d's output: %w", a.Join.Rank, err)
 	}
-	err := unix.Exec(executable(), os.Args, a.environment())
+	err = unix.Exec(path, args, a.environment())
 	return fmt.Errorf("starting rank %d: %w", a.Join.Rank, err)
+}
+
+// workerCommand returns the program and the arguments that start a worker.
+func workerCommand() (path string, args []string, err error) {
+	wrapper := strings.Fields(os.Getenv(wrapperVariable))
+	if len(wrapper) == 0 {
+		return executable(), os.Args, nil
+	}
+	if path, err = exec.LookPath(wrapper[0]); err != nil {
+		return "", nil, exit.Errorf(exit.BadInput, "%s: %w", wrapperVariable, err)
+	}
+	return path, slices.Concat(wrapper, []string{executable()}, os.Args[1:]), nil
+}
+
+// inode returns 0 for a descriptor that is not open.
+func inode(fd uintptr) uint64 {
+	var stat unix.Stat_t
+	_ = unix.Fstat(int(fd), &stat)
+	return stat.Ino
 }
 
 // executable returns a path of the running program: its real one, by which

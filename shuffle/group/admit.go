@@ -147,5 +147,5 @@ func (c *Coordinator) crowded(s *seat) bool {
 			rivals++
 		}
 	}
-	return rivals > len(s.cpus)
+	return rivals > min(len(s.cpus), s.hello.Quota)
 }

@@ -150,6 +150,26 @@ func TestRanksGiveUpOnASilentCoordinator(t *testing.T) {
 	wantError(t, g.Close(), exit.RunFailed, "heard nothing from the coordinator for 1s")
 }
 
+func TestWhoIsCrowded(t *testing.T) {
+	on := func(kernel, cpus string, quota int) *seat {
+		return newSeat(nil, control.Hello{Kernel: kernel, CPUs: cpus, Quota: quota})
+	}
+	for _, c := range []struct {
+		name  string
+		seats []*seat
+		want  bool
+	}{
+		{"a core each", []*seat{on("a", "0", 1), on("a", "1", 1)}, false},
+		{"the same core", []*seat{on("a", "0", 1), on("a", "0-1", 2)}, true},
+		{"a host each", []*seat{on("a", "0", 1), on("b", "0", 1)}, false},
+		{"a quota", []*seat{on("a", "0-63", 2), on("a", "0-63", 2), on("a", "0-63", 2)}, true},
+	} {
+		if got := (&Coordinator{seats: c.seats}).crowded(c.seats[0]); got != c.want {
+			t.Errorf("%s: crowded is %v", c.name, got)
+		}
+	}
+}
+
 type connAt struct {
 	net.Conn
 	ip string

@@ -110,7 +110,7 @@ func cpuTime(t *testing.T) time.Duration {
 }
 
 func TestCrowdedRanksSleepWhileTheyWait(t *testing.T) {
-	cpus := len(affinity.Allowed())
+	cpus := min(len(affinity.Allowed()), runtime.GOMAXPROCS(0))
 	if newGroups(t, cpus, time.Minute, false)[0].Crowded() {
 		t.Errorf("%d ranks crowd %[1]d CPUs", cpus)
 	}

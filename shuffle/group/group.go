@@ -76,8 +76,9 @@ func (g *Group) Timeout() time.Duration { return g.welcome.Timeout }
 func (g *Group) Spec() []byte { return g.welcome.Spec }
 
 // Crowded reports whether, on joining, more ranks could run on this rank's
-// CPUs than it had CPUs. A crowded rank should sleep when it waits: spinning
-// would take the CPU from the rank that it is waiting for.
+// CPUs than it had CPUs or a container's quota allows. A crowded rank should
+// sleep when it waits: spinning would take the CPU from the rank that it is
+// waiting for.
 func (g *Group) Crowded() bool { return g.welcome.Crowded }
 
 // Key returns 32 bytes that are the same on every rank, differ by purpose and

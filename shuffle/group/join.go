@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -97,7 +98,7 @@ func introduce(conn net.Conn, o JoinOptions) control.Hello {
 			Host: host, Machine: kernel + network + clock, Address: cmp.Or(o.Advertise, localIP(conn)), PID: os.Getpid(),
 		},
 		Rank: int(o.Rank), Size: o.Size, Chosen: o.Advertise != "",
-		Kernel: kernel, CPUs: affinity.Format(affinity.Allowed()), Settings: o.Settings,
+		Kernel: kernel, CPUs: affinity.Format(affinity.Allowed()), Quota: runtime.GOMAXPROCS(0), Settings: o.Settings,
 	}
 }
 
