@@ -69,18 +69,8 @@ func TestTenPercentSlowdownIsCaught(t *testing.T) {
 
 func TestNoiseThatHidesASlowdownIsNeverUnchanged(t *testing.T) {
 	t.Parallel()
-	tr, undecided := trial{1, 10, 1.1, 0.25}, 0
-	for seed := range 1000 {
-		switch c := tr.compare(seed).Cases[0]; c.Verdict {
-		case gate.Unchanged:
-			t.Errorf("seed %d: %+v", seed, c)
-		case gate.Inconclusive:
-			undecided++
-		}
-	}
-	t.Logf("%+v: %d of 1000 without a verdict", tr, undecided)
-	if undecided < 900 {
-		t.Errorf("only %d of 1000 had no verdict", undecided)
+	if seeds := (trial{1, 10, 1.1, 0.25}).statuses(t, 1000); len(seeds[0]) > 0 || len(seeds[5]) < 900 {
+		t.Errorf("passed for seeds %v; only %d had no verdict", seeds[0], len(seeds[5]))
 	}
 }
 

@@ -36,7 +36,11 @@ func (d *document) summary(mostRows int) {
 
 	var failures []page.Field
 	for _, r := range d.failures[:min(len(d.failures), mostRows)] {
-		failures = append(failures, page.Field{Name: "Failed", Value: cases.Name(&r) + ": " + r.Failure()})
+		name := "Failed"
+		if !r.Started.IsZero() { // in a history, it may be long mended
+			name += r.Started.UTC().Format(" on 2006-01-02")
+		}
+		failures = append(failures, page.Field{Name: name, Value: cases.Name(&r) + ": " + r.Failure()})
 	}
 	d.Fields(failures...)
 

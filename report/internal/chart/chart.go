@@ -7,6 +7,7 @@ package chart
 import (
 	"bytes"
 	"image/color"
+	"math"
 	"regexp"
 
 	"gonum.org/v1/plot"
@@ -79,7 +80,15 @@ func render(p *plot.Plot, height vg.Length, keys []key) ([]byte, error) {
 	legendHeight := lineHeight * vg.Length(len(keys))
 	svg := vgsvg.New(width, height+legendHeight)
 	canvas := draw.Crop(draw.New(svg), margin, -2*margin, margin, -margin)
-	p.Draw(draw.Crop(canvas, 0, 0, legendHeight, 0))
+	area := draw.Crop(canvas, 0, 0, legendHeight, 0)
+	// Left to the library, this label leaves a gap above a logarithmic axis.
+	if label := p.Y.Label.Text; label != "" {
+		upright := p.Y.Label.TextStyle
+		upright.Rotation, p.Y.Label.Text = math.Pi/2, ""
+		centred(area, upright, vg.Point{X: area.Min.X + margin/2, Y: area.Center().Y + margin}, label)
+		area.Min.X += 2 * margin
+	}
+	p.Draw(area)
 
 	for i, k := range keys {
 		corner := vg.Point{X: 5 * margin, Y: legendHeight - lineHeight*vg.Length(i+1) + margin/2}
