@@ -1,10 +1,12 @@
 package check
 
 import (
+	"runtime"
 	"slices"
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/parallel"
 )
 
 // poison returns the byte for the nth buffer. Its top bit makes offsets
@@ -28,10 +30,21 @@ func Poison(inputs []*columnar.Table, tables ...*columnar.Table) error {
 		if slices.ContainsFunc(spared, overlaps) {
 			continue
 		}
-		if err := memory.Fill(buffer, poison(n)); err != nil {
+		if err := fill(buffer, poison(n)); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// fill is memory.Fill on all threads. One thread would take longer than the merge.
+func fill(buffer memory.Buffer, v byte) error {
+	if buffer.Kind() != memory.Host {
+		return memory.Fill(buffer, v)
+	}
+	parallel.Blocks(runtime.GOMAXPROCS(0), buffer.Len(), 1<<20, func(_ int, from, to int64) {
+		_ = memory.Fill(buffer.Slice(from, to-from), v) // only a GPU can fail
+	})
 	return nil
 }
 

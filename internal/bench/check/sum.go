@@ -57,6 +57,10 @@ func (s *summer) onThreads(rows int64, columns []column, split int) uint64 {
 		for ; from < to; from += blockRows {
 			n := min(blockRows, to-from)
 			hashRows(h[:n], seeds[leftSide], columns[:split], from)
+			if split == len(columns) {
+				part += sumOdd(h[:n]) * (seeds[rightSide] | 1)
+				continue
+			}
 			hashRows(g[:n], seeds[rightSide], columns[split:], from)
 			for i := range h[:n] {
 				part += (h[i] | 1) * (g[i] | 1)
@@ -65,6 +69,13 @@ func (s *summer) onThreads(rows int64, columns []column, split int) uint64 {
 		total.Add(part)
 	})
 	return total.Load()
+}
+
+func sumOdd(hashes []uint64) (total uint64) {
+	for _, hash := range hashes {
+		total += hash | 1
+	}
+	return total
 }
 
 func (s *summer) onDevice(on *memory.Device, rows int64, columns []column, split int) (uint64, error) {
