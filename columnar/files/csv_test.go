@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
@@ -122,6 +123,14 @@ func TestOtherColumnsSettleAnAmbiguousOne(t *testing.T) {
 func TestOneColumnAndLineEndsInCells(t *testing.T) {
 	shows(t, open(t, put(t, t.TempDir(), "t.csv", "k\n1,5\n2,25\n"), "k"), "k:float64", "1.5", "2.25")
 	shows(t, open(t, put(t, t.TempDir(), "t.csv", ",k\n0,\" a\r\n\nb\"\n"), "k"), "column_1:int64|k:utf8", "0| a\r\n\nb")
+}
+
+func TestTextIsReadFromZstandardAndBzip2(t *testing.T) {
+	dir := t.TempDir()
+	put(t, dir, "a.csv.bz2", "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\x5a\x89\x59\x4d\x00\x00\x01\xc9\x00\x00\x10"+
+		"\x20\x00\x00\x08\x20\x00\x30\xcc\x0c\x7a\x82\x71\x77\x24\x53\x85\x09\x05\xa8\x95\x94\xd0")
+	put(t, dir, "b.csv.zst", string(must(zstd.NewWriter(nil)).EncodeAll([]byte("k\n2\n"), nil)))
+	shows(t, open(t, dir), "k:int64", "1", "2")
 }
 
 func TestDoubtfulRowsAndWordsAreNoted(t *testing.T) {

@@ -1,8 +1,10 @@
 package files
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -74,11 +76,15 @@ func openPart(l listed, keys []string) (*part, error) {
 // line that names the file.
 func (p *part) guard(parse func() error) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		switch cause := recover().(type) {
+		case nil:
+		case runtime.Error:
+			err = errors.New("the file is damaged: a length or position in it is out of range")
+		default:
 			err = fmt.Errorf("the file is damaged, or uses a feature that is not supported (%v)", cause)
 		}
 		if err != nil && strings.ContainsAny(err.Error(), "\r\n") {
-			err = fmt.Errorf("%s", strings.Join(strings.Fields(err.Error()), " "))
+			err = errors.New(strings.Join(strings.Fields(err.Error()), " "))
 		}
 		if err != nil {
 			err = pathError(p.path, err)

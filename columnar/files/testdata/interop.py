@@ -112,9 +112,9 @@ def write(folder: Path) -> None:
     )
     pq.write_table(table.select(["local_ns"]), folder / "int96.parquet", use_deprecated_int96_timestamps=True)
     pq.write_table(table.slice(0, 0), folder / "empty.parquet")
-    for codec in (None, "lz4", "zstd"):
+    for packing in (None, "lz4", "zstd"):
         with pa.ipc.new_file(
-            folder / f"{codec}.arrow", table.schema, options=pa.ipc.IpcWriteOptions(compression=codec)
+            folder / f"{packing}.arrow", table.schema, options=pa.ipc.IpcWriteOptions(compression=packing)
         ) as out:
             out.write_table(table, max_chunksize=333)
     with pa.ipc.new_stream(folder / "stream.arrows", table.schema) as out:

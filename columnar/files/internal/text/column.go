@@ -99,7 +99,8 @@ func (c *Column) Observe(cell []byte, line int64) {
 	var wholeDigits [2]int
 	var instants [2]int64
 	for open := every &^ c.closed; open != 0; open &= open - 1 {
-		r, fits := open&-open, false
+		r := open & -open
+		var fits bool
 		switch index := bits.TrailingZeros8(uint8(r)); r {
 		case decimalPoint, decimalComma:
 			if fits = c.scratch.scan(trimmed, markOf(r)); fits {

@@ -2,9 +2,12 @@ package text
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"time"
 )
+
+var dateSeparators = []string{"-", "/", ". ", ".", ", ", " "}
 
 // A moment is a scanned date, time of day, or both.
 type moment struct {
@@ -39,7 +42,7 @@ func (c *cursor) skip(prefix string) bool {
 }
 
 func (c *cursor) separator() {
-	c.failed = c.failed || !(c.skip("-") || c.skip("/") || c.skip(". ") || c.skip(".") || c.skip(", ") || c.skip(" "))
+	c.failed = c.failed || !slices.ContainsFunc(dateSeparators, c.skip)
 }
 
 func (c *cursor) month() int {
