@@ -36,7 +36,7 @@ var (
 	hostSources = []source{goMemory, hostPooled, hostUnpooled}
 	gpuSources  = []source{gpuPooled, gpuUnpooled, gpuBorrowed, gpuManaged, pinned}
 
-	everydayScenarios = []string{"boundaries", "all to all", "long batch", "uneven batches", "random", "paths"}
+	everydayScenarios = []string{"all to all", "long batch", "uneven batches", "random", "paths"}
 )
 
 // eachSubject runs test on a copy of tr for every subject.
@@ -68,6 +68,9 @@ func mustPass(t *testing.T, tr trial) {
 func TestConformance(t *testing.T) {
 	for _, tr := range []trial{{Ranks: 1}, {Ranks: 2}, {Ranks: 5}, {Ranks: 2, Processes: true}, {Ranks: 3, Processes: true}} {
 		tr.Sources, tr.Scenarios = hostSources, everydayScenarios
+		if tr.Ranks == 2 { // it concerns one pair, and is the slowest
+			tr.Scenarios = append([]string{"boundaries"}, tr.Scenarios...)
+		}
 		eachSubject(t, tr, mustPass)
 	}
 }

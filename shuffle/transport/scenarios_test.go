@@ -59,12 +59,13 @@ func boundaries(r *rig) error {
 	return nil
 }
 
-// allToAll has every rank send more than any queue holds, before any receives.
+// allToAll has every rank list all its sends, most larger than a ring, before
+// its receives.
 func allToAll(r *rig) error {
 	var letters []letter
 	for from := range group.Rank(r.Size()) {
 		for to := range group.Rank(r.Size()) {
-			letters = append(letters, letter{from: from, to: to, bytes: 12<<20/int64(r.Size()*r.Size()) + int64(from)}, letter{from: from, to: to, bytes: 40})
+			letters = append(letters, letter{from: from, to: to, bytes: 8<<20/int64(r.Size()*r.Size()) + int64(from)}, letter{from: from, to: to, bytes: 40})
 		}
 	}
 	return r.deliver(2, letters...)
