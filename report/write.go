@@ -17,18 +17,16 @@ const Schema = 1
 func Encode(w io.Writer, runs []Run) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, `{"schema": %d, "runs": [`, Schema)
-	for i, run := range runs {
+	separator := ""
+	for _, run := range runs {
 		line, err := json.Marshal(run)
 		if err != nil {
 			return err
 		}
-		if i > 0 {
-			out.WriteByte(',')
-		}
-		out.WriteByte('\n')
-		out.Write(line)
+		fmt.Fprintf(out, "%s\n%s", separator, line)
+		separator = ","
 	}
-	out.WriteString("\n]}\n")
+	fmt.Fprint(out, "\n]}\n")
 	return out.Flush()
 }
 

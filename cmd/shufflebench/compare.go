@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -68,14 +69,19 @@ func compare(_ context.Context, args []string, stdout, stderr io.Writer) error {
 // were saved into a history before the comparison: they would pull it their way.
 func separate(base, candidate []report.Run) error {
 	baseFiles, newFiles := files(base), files(candidate)
+	var shared []string
 	for path, info := range newFiles {
 		for _, other := range baseFiles {
-			if os.SameFile(info, other) && len(baseFiles) != len(newFiles) {
-				return exit.Errorf(exit.BadInput, "%s is part of both BASE and NEW; move it out of one of them", path)
+			if os.SameFile(info, other) {
+				shared = append(shared, path)
+				break
 			}
 		}
 	}
-	return nil
+	if len(shared) == 0 || len(shared) == len(baseFiles) && len(shared) == len(newFiles) {
+		return nil // results against themselves show how noisy they are
+	}
+	return exit.Errorf(exit.BadInput, "%s is part of both BASE and NEW; move it out of one of them", slices.Min(shared))
 }
 
 func files(runs []report.Run) map[string]os.FileInfo {

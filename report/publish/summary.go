@@ -67,9 +67,42 @@ func (d *document) summary(mostRows int) {
 	if more := max(len(d.failures)-mostRows, 0) + max(len(merges)-mostRows, 0) + max(len(sweeps)-mostRows, 0); more > 0 {
 		d.Textf("The full report has %s.", units.Plural(more, "more row"))
 	}
+	d.warnings()
 	if len(d.latest) > 0 {
 		d.Textf("A time is the median of the launches' medians, and its range spans the launches. A rate is total bytes over total time.")
 	}
+}
+
+// warnings lists what the benchmarks noticed, each with the first case it
+// concerns, so that a summary never shows a figure without its caveat.
+func (d *document) warnings() {
+	const most = 10
+	var texts []string
+	concerned := map[string][]*cases.Case{}
+	for _, c := range d.latest {
+		for _, r := range c.Launches {
+			for _, text := range r.Warnings {
+				if len(concerned[text]) == 0 {
+					texts = append(texts, text)
+				} else if concerned[text][len(concerned[text])-1] == c {
+					continue
+				}
+				concerned[text] = append(concerned[text], c)
+			}
+		}
+	}
+	var fields []page.Field
+	for _, text := range texts[:min(len(texts), most)] {
+		where := concerned[text][0].Label
+		if others := len(concerned[text]) - 1; others > 0 {
+			where += " and " + units.Plural(others, "other")
+		}
+		fields = append(fields, page.Field{Name: "Warning", Value: where + ": " + text})
+	}
+	if len(texts) > most {
+		fields = append(fields, page.Field{Name: "Warning", Value: "the result files hold " + units.Count(len(texts)-most) + " more"})
+	}
+	d.Fields(fields...)
 }
 
 // processor names what did a case's work.

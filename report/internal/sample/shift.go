@@ -116,8 +116,8 @@ func Fewest(alpha float64) int {
 // alpha, tells a shift from none four times in five.
 func ToResolve(shift, deviation, alpha float64) float64 {
 	const efficiency = 3 / math.Pi // of the rank test, against the t-test
-	z := quantile(1-alpha/2) + quantile(0.8)
-	return math.Ceil(2 * math.Pow(z*deviation/shift, 2) / efficiency)
+	root := (quantile(1-alpha/2) + quantile(0.8)) * deviation / shift
+	return math.Ceil(2 * root * root / efficiency)
 }
 
 func quantile(p float64) float64 { return distribution.StdNormal.InvCDF(p) }
