@@ -47,13 +47,13 @@ func (r *recorded) Read(p []byte) (int, error) { return io.TeeReader(r.Conn, &r.
 
 func (r *recorded) Write(p []byte) (int, error) { return io.MultiWriter(r.Conn, &r.seen).Write(p) }
 
-func handshake(listenerSecret, dialerSecret string) (listenerErr, dialerErr error, wire []byte) {
+func handshake(listenerSecret, dialerSecret string) (wire []byte, listenerErr, dialerErr error) {
 	a, b := net.Pipe()
 	result := make(chan error)
 	go func() { result <- Challenge(a, []byte(listenerSecret)) }()
 	dialer := &recorded{Conn: b}
 	dialerErr = Answer(dialer, []byte(dialerSecret))
-	return <-result, dialerErr, dialer.seen.Bytes()
+	return dialer.seen.Bytes(), <-result, dialerErr
 }
 
 func TestBothSidesMustHoldTheSecret(t *testing.T) {
@@ -61,7 +61,7 @@ func TestBothSidesMustHoldTheSecret(t *testing.T) {
 		listener, dialer string
 		want             error
 	}{{"sesame", "sesame", nil}, {"", "", nil}, {"sesame", "barley", ErrSecret}, {"sesame", "", ErrSecret}, {"", "sesame", ErrSecret}} {
-		listenerErr, dialerErr, wire := handshake(c.listener, c.dialer)
+		wire, listenerErr, dialerErr := handshake(c.listener, c.dialer)
 		if !errors.Is(listenerErr, c.want) || !errors.Is(dialerErr, c.want) || bytes.Contains(wire, []byte("sesame")) {
 			t.Errorf("%q and %q: %v and %v, after %q", c.listener, c.dialer, listenerErr, dialerErr, wire)
 		}
@@ -77,7 +77,7 @@ func replayed(stream []byte) io.ReadWriter {
 }
 
 func TestARecordedHandshakeIsOfNoUse(t *testing.T) {
-	_, _, wire := handshake("sesame", "sesame")
+	wire, _, _ := handshake("sesame", "sesame")
 	greeting := len(product) + 1 + nonceBytes
 	answer := wire[greeting : greeting+2*nonceBytes]
 	if err := Challenge(replayed(answer), []byte("sesame")); !errors.Is(err, ErrSecret) {

@@ -81,7 +81,7 @@ func FuzzPayloads(f *testing.F) {
 }
 
 func FuzzHandshake(f *testing.F) {
-	_, _, wire := handshake("sesame", "sesame")
+	wire, _, _ := handshake("sesame", "sesame")
 	f.Add(wire)
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		if Challenge(replayed(stream), []byte("sesame")) == nil || Answer(replayed(stream), []byte("sesame")) == nil {

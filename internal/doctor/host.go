@@ -67,8 +67,8 @@ func examineSharedMemory() finding {
 func examineDevShm(free int64) finding {
 	f := finding{fine, "/dev/shm", bench.FormatBytes(free) + " free", ""}
 	if free < enoughShm {
-		f.verdict, f.detail = warning, f.detail+", which is little for UCX and NCCL"
-		f.cure = "start the container with --shm-size=1g, or set UCX_TLS=^posix and NCCL_SHM_DISABLE=1"
+		f.verdict, f.detail = warning, f.detail+", which is little for NCCL"
+		f.cure = "start the container with --shm-size=1g, or set NCCL_SHM_DISABLE=1"
 	}
 	return f
 }

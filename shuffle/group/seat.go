@@ -104,8 +104,8 @@ func (c *Coordinator) serve(s *seat) {
 // handle acts on one frame. The caller holds mu.
 func (c *Coordinator) handle(s *seat, kind control.Kind, payload []byte) error {
 	switch {
-	case c.ended.Err() != nil:
-		return nil // the rank hangs up when it has read the verdict
+	case c.verdict != nil:
+		return nil //nolint:nilerr // The rank hangs up when it has read the verdict.
 	case kind == control.KindFailure:
 		c.complain(parseFailure(payload))
 		return nil

@@ -77,7 +77,7 @@ func (c *Coordinator) diagnose() *Failure {
 		return c.absent()
 	}
 	if c.suspicion != nil {
-		return nil
+		return nil //nolint:nilerr // Its inquest ends the job.
 	}
 	if failure := c.silent(c.options.Timeout); failure != nil {
 		return failure
