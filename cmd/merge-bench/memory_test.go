@@ -125,7 +125,7 @@ func TestGPUAloneNineTenthsTakenStillServes(t *testing.T) {
 
 func TestGPUSpillsPastTheLimitAndStaysUnderIt(t *testing.T) {
 	cudatest.Require(t)
-	t.Parallel()
+	// It runs before the parallel tests, whose contexts would slow each of its many rounds.
 	// 2,097,152 rows a side are 64 MiB for each worker.
 	const limit = 16 << 20
 	runs := each(t, onGPU+fmt.Sprintf("-c 2097152 --frac-match 0.5 --device-memory-limit %d", limit), map[string]int64{

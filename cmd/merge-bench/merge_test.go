@@ -89,7 +89,7 @@ func TestTinyAndLopsidedTables(t *testing.T) {
 }
 
 func TestFiguresAgreeWithEachOther(t *testing.T) {
-	const workers, rows = 4, 50_000
+	const workers, rows = 4, 300_000
 	onEachEngine(t, func(t *testing.T, engine string) {
 		run := cheaply(t, engine+fmt.Sprintf("--chunks-per-dev %d -c %d --iter 7 --warmup-iter 0 --json -", workers, rows))
 		if run.InputBytes != 32*rows*workers || len(run.WallNS) != 7 || run.Warmups != 0 || !strings.Contains(engine, run.Type) {
