@@ -104,16 +104,34 @@ type endpointParameters struct {
 }
 
 const (
-	requestMemory      = 1 << 6
-	requestNoImmediate = 1 << 16
+	requestMemory       = 1 << 6
+	requestRegistration = 1 << 8
+	requestNoImmediate  = 1 << 16
 )
 
 type requestParameters struct {
-	_      structs.HostLayout
-	mask   uint32 `c:"op_attr_mask"`
-	_      [5]uint64
-	memory Memory    `c:"memory_type"`
-	_      [8]uint64 // UCX copies the whole struct in places
+	_            structs.HostLayout
+	mask         uint32 `c:"op_attr_mask"`
+	_            [5]uint64
+	memory       Memory `c:"memory_type"`
+	_            uint64
+	registration uintptr   `c:"memh"`
+	_            [6]uint64 // UCX copies the whole struct in places
+}
+
+const (
+	mapAddress = 1 << 0
+	mapLength  = 1 << 1
+	mapMemory  = 1 << 4
+)
+
+type mapParameters struct {
+	_       structs.HostLayout
+	mask    uint64  `c:"field_mask"`
+	address uintptr `c:"address"`
+	length  int64   `c:"length"`
+	_       uint64
+	memory  Memory `c:"memory_type"`
 }
 
 type receiveInfo struct {

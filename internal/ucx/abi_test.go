@@ -44,7 +44,12 @@ var constants = map[string]int64{
 	"UCP_EP_PARAM_FIELD_ERR_HANDLER":       endpointHandler,
 
 	"UCP_OP_ATTR_FIELD_MEMORY_TYPE": requestMemory,
+	"UCP_OP_ATTR_FIELD_MEMH":        requestRegistration,
 	"UCP_OP_ATTR_FLAG_NO_IMM_CMPL":  requestNoImmediate,
+
+	"UCP_MEM_MAP_PARAM_FIELD_ADDRESS":     mapAddress,
+	"UCP_MEM_MAP_PARAM_FIELD_LENGTH":      mapLength,
+	"UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE": mapMemory,
 
 	"UCP_AM_FLAG_WHOLE_MSG":            amWholeMessage,
 	"UCP_AM_FLAG_PERSISTENT_DATA":      amPersistentData,
@@ -62,6 +67,7 @@ var layouts = map[string]reflect.Type{
 	"ucp_worker_attr_t":      reflect.TypeFor[workerAttributes](),
 	"ucp_ep_params_t":        reflect.TypeFor[endpointParameters](),
 	"ucp_request_param_t":    reflect.TypeFor[requestParameters](),
+	"ucp_mem_map_params_t":   reflect.TypeFor[mapParameters](),
 	"ucp_tag_recv_info_t":    reflect.TypeFor[receiveInfo](),
 	"ucp_am_handler_param_t": reflect.TypeFor[handlerParameters](),
 }

@@ -26,6 +26,8 @@ var (
 	ucpConfigRead, ucpConfigModify, ucpConfigRelease native.Function
 	ucpInitVersion, ucpContextQuery, ucpCleanup      native.Function
 
+	ucpMemMap, ucpMemUnmap native.Function
+
 	ucpWorkerCreate, ucpWorkerDestroy, ucpWorkerQuery, ucpWorkerReleaseAddress native.Function
 	ucpWorkerProgress, ucpWorkerGetEFD, ucpWorkerArm                           native.Function
 
@@ -51,6 +53,8 @@ var symbols = map[string]*native.Function{
 	"ucp_init_version":               &ucpInitVersion,
 	"ucp_context_query":              &ucpContextQuery,
 	"ucp_cleanup":                    &ucpCleanup,
+	"ucp_mem_map":                    &ucpMemMap,
+	"ucp_mem_unmap":                  &ucpMemUnmap,
 	"ucp_worker_create":              &ucpWorkerCreate,
 	"ucp_worker_destroy":             &ucpWorkerDestroy,
 	"ucp_worker_query":               &ucpWorkerQuery,

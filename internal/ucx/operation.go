@@ -32,6 +32,11 @@ func (op *Operation) begin(result uintptr) {
 // memory saves UCX from asking CUDA about every host buffer.
 func (w *Worker) parameters(op *Operation, flags uint32) uintptr {
 	w.request.mask, w.request.memory = requestMemory|flags, op.Memory
+	if op.Memory != Host {
+		if w.request.registration = w.register(op); w.request.registration != 0 {
+			w.request.mask |= requestRegistration
+		}
+	}
 	return uintptr(unsafe.Pointer(&w.request))
 }
 

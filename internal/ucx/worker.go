@@ -11,6 +11,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/internal/cuda"
 	"github.com/shufflebench/shufflebench/internal/native"
+	"github.com/shufflebench/shufflebench/internal/slab"
 )
 
 // Config holds what the UCX_* environment variables do not decide.
@@ -35,6 +36,7 @@ type Worker struct {
 	events          [1]unix.PollFd // ignored by poll while its descriptor is -1
 	endpoints       []*Endpoint    // kept alive for UCX's error handler
 	matcher         *matcher       // nil with tag matching
+	registrations   map[*slab.Slab]uintptr
 
 	// The arguments of the next call, which must lie in the heap.
 	request  requestParameters
@@ -46,7 +48,7 @@ func NewWorker(config Config) (*Worker, error) {
 	if err := load(); err != nil {
 		return nil, err
 	}
-	w := &Worker{config: config, events: [1]unix.PollFd{{Fd: -1, Events: unix.POLLIN}}}
+	w := &Worker{config: config, registrations: map[*slab.Slab]uintptr{}, events: [1]unix.PollFd{{Fd: -1, Events: unix.POLLIN}}}
 	if err := w.createContext(); err != nil {
 		return nil, err
 	}
@@ -148,6 +150,9 @@ func (w *Worker) Close() {
 	}
 	if w.handle != 0 {
 		ucpWorkerDestroy.Call(w.handle)
+	}
+	for s := range w.registrations {
+		w.unregister(s)
 	}
 	ucpCleanup.Call(w.context)
 	if w.matcher != nil {
