@@ -43,7 +43,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if !job.Cluster.Reports() {
 		return b.Follow(ctx, job)
 	}
-	sources, err := o.checkInput(job.Workers, stderr)
+	sources, err := unlessInterrupted(ctx, func() ([]*files.Source, error) { return o.checkInput(job.Workers, stderr) })
 	if err != nil {
 		return exit.Wrap(exit.BadInput, err)
 	}
@@ -64,6 +64,24 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		err = fmt.Errorf("--output: %w", err)
 	}
 	return errors.Join(err, b.Publish(runs))
+}
+
+// unlessInterrupted gives up on step when ctx ends. Finding the types of a large
+// CSV file takes a pass over it, which Ctrl-C should not have to wait for.
+func unlessInterrupted[T any](ctx context.Context, step func() (T, error)) (T, error) {
+	var result, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = step()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
 }
 
 // checkInput refuses, before any worker starts, tables that cannot be made or
