@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 	"unsafe"
 
@@ -69,6 +70,14 @@ func (w *Worker) createContext() error {
 		err := call(ucpConfigModify, settings, uintptr(unsafe.Pointer(native.CString("NET_DEVICES"))), uintptr(unsafe.Pointer(native.CString(devices))))
 		if err != nil {
 			return fmt.Errorf("network devices %q: %w", devices, err)
+		}
+	}
+	// A process killed while UCX sets up a POSIX segment leaves its file in
+	// /dev/shm. System V segments serve the same lanes.
+	if os.Getenv("UCX_TLS") == "" {
+		err := call(ucpConfigModify, settings, uintptr(unsafe.Pointer(native.CString("TLS"))), uintptr(unsafe.Pointer(native.CString("^posix"))))
+		if err != nil {
+			return fmt.Errorf("leaving out the posix transport: %w", err)
 		}
 	}
 	parameters := contextParameters{mask: contextFeatures | contextEndpoints, features: featureTag, endpoints: uint64(max(w.config.Endpoints, 1))}

@@ -64,7 +64,7 @@ func (t *ucxTransport) start(peers int) (address []byte, err error) {
 	}
 	if t.worker, err = ucx.NewWorker(config); err != nil {
 		return nil, fmt.Errorf("UCX %s did not start with UCX_TLS=%s and network devices %s (ucx_info -d lists the choices): %w",
-			t.version, cmp.Or(os.Getenv("UCX_TLS"), "all"), cmp.Or(config.NetDevices, os.Getenv("UCX_NET_DEVICES"), "all"), err)
+			t.version, cmp.Or(os.Getenv("UCX_TLS"), "^posix"), cmp.Or(config.NetDevices, os.Getenv("UCX_NET_DEVICES"), "all"), err)
 	}
 	if t.device != nil {
 		if err := checkCUDA(t.worker, t.version); err != nil {
