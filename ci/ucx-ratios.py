@@ -179,6 +179,7 @@ def main() -> int:
     parser.add_argument("--launches", type=int, default=5, help="of each program for each row (default 5)")
     parser.add_argument("--seconds", type=float, default=0.5, help="rough length of a launch (default 0.5)")
     parser.add_argument("--cpus", type=int, nargs=2, help="of server and client (default: the last two)")
+    parser.add_argument("--only", default="", metavar="TEXT", help="the rows whose message contains it")
     parser.add_argument("--strict", action="store_true", help="exit with 1 when a target is missed")
     parser.add_argument("--shared-network", action="store_true", help="make no network namespace")
     options = parser.parse_args()
@@ -189,16 +190,19 @@ def main() -> int:
         if not shutil.which(program):
             parser.error(f"need {program} on PATH")
 
+    cases = [case for case in CASES if case.memory in options.memory and options.only in case.label()]
+    if not cases:
+        parser.error(f"no row matches; the messages are: {'; '.join(case.label() for case in CASES)}")
+
     all_met, versions = True, set[str]()
     try:
         if not options.shared_network:
             isolate()
         print("| message | ours | ucx_perftest, µs | ours, µs | ratio | target | verdict |")
         print("|---|---|--:|--:|--:|--:|---|")
-        for case in CASES:
-            if case.memory in options.memory:
-                met, seen = compare(case, options.launches, options.seconds, cpus)
-                all_met, versions = all_met and met, versions | seen
+        for case in cases:
+            met, seen = compare(case, options.launches, options.seconds, cpus)
+            all_met, versions = all_met and met, versions | seen
     except (LaunchError, subprocess.TimeoutExpired) as error:
         print(f"ucx-ratios.py: {error}", file=sys.stderr)
         return 2
