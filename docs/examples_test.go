@@ -95,6 +95,9 @@ func TestEveryFlagOfABenchmarkIsInTheManual(t *testing.T) {
 	var all string
 	for _, p := range manual(t) {
 		all += p.prose
+		for _, b := range p.blocks {
+			all += b.script + "\n"
+		}
 	}
 	for _, name := range []string{"merge-bench", "sendrecv-bench"} {
 		help, err := exec.Command(filepath.Join(built(t), name), "--help").Output()

@@ -153,11 +153,17 @@ func TestReportResultFileAndProfiles(t *testing.T) {
 
 func TestOutputHoldsAPartForEachRank(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out")
-	merged(t, "-t cpu -c 1000 --num-workers 2", "--output", out)
+	first := merged(t, "-t cpu -c 10000 --num-workers 2", "--output", out)
 	if parts, _ := filepath.Glob(filepath.Join(out, "*.parquet")); len(parts) != 2 {
 		t.Errorf("parts: %v", parts)
 	}
-	if run := merged(t, "-t cpu --on key --how semi --left "+out+" --right "+out); run.Rows != 600 {
-		t.Errorf("the output holds %d rows", run.Rows)
+	again := merged(t, "-t cpu --on key --how semi --left "+out+" --right "+out)
+	if again.Rows != 6000 {
+		t.Errorf("the output holds %d rows", again.Rows)
+	}
+	// Those rows lie where the shuffle wants them, which flatters it.
+	const placed = "already placed by this hash"
+	if strings.Contains(fmt.Sprint(first.Warnings), placed) || !strings.Contains(fmt.Sprint(again.Warnings), placed) {
+		t.Errorf("warnings: %q, and then %q", first.Warnings, again.Warnings)
 	}
 }

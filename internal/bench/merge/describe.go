@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/shufflebench/shufflebench/internal/bench"
@@ -37,6 +38,9 @@ func (w *Worker) describe(s *samples) (report.Run, error) {
 			run.Rows += rank.OutputRows
 		}
 	}
+	if warning := littleTraffic(run); warning != "" && !w.spec.Broadcast {
+		run.Warnings = append(run.Warnings, warning)
+	}
 	for p, name := range phaseNames {
 		if name == "join" && w.spec.ShuffleOnly || name == "spill" && w.spill == nil {
 			continue
@@ -44,6 +48,21 @@ func (w *Worker) describe(s *samples) (report.Run, error) {
 		run.Phases = append(run.Phases, report.Phase{Name: name, NS: s.phases[p]})
 	}
 	return run, nil
+}
+
+// littleTraffic warns of a shuffle by hash that sent under half of what it sends
+// of rows that lie anywhere, where there are too many rows for that to be chance.
+func littleTraffic(run report.Run) string {
+	var sent, rows int64
+	for _, rank := range run.Ranks {
+		sent, rows = sent+rank.SentBytes, rows+rank.InputRows
+	}
+	share, usual := float64(sent)/float64(max(run.InputBytes, 1)), 1-1/float64(run.Workers)
+	if rows < 1000 || share >= usual/2 {
+		return ""
+	}
+	return fmt.Sprintf("only %.0f%% of the input changed ranks, where %.0f%% is usual: it was already placed by this hash, as --output leaves it, "+
+		"so the times say little about the exchange", 100*share, 100*usual)
 }
 
 // account returns this rank's own figures. Rows and bytes are the same in every
