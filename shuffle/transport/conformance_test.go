@@ -36,7 +36,7 @@ var (
 	hostSources = []source{goMemory, hostPooled, hostUnpooled}
 	gpuSources  = []source{gpuPooled, gpuUnpooled, gpuBorrowed, gpuManaged, pinned}
 
-	everydayScenarios = []string{"all to all", "long batch", "uneven batches", "random", "paths"}
+	everydayScenarios = []string{"all to all", "long batch", "one at a time", "uneven batches", "random", "paths"}
 )
 
 // eachSubject runs test on a copy of tr for every subject.
@@ -96,7 +96,7 @@ func TestPeersLetGoOfFreedMemory(t *testing.T) {
 }
 
 func TestSidesThatDisagreeOnALengthFail(t *testing.T) {
-	for _, scenario := range []string{"sent too much", "sent too little"} {
+	for _, scenario := range []string{"sent too much", "sent too little", "sent a byte less"} {
 		eachSubject(t, trial{Ranks: 2, Sources: []source{hostPooled}, Scenarios: []string{scenario}}, func(t *testing.T, tr trial) {
 			if err := tr.run(); err == nil || !strings.Contains(err.Error(), "was expected") {
 				t.Errorf("%s: got %v, want an error that gives the lengths", scenario, err)

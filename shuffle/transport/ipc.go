@@ -62,6 +62,10 @@ func (t *ipc) Path(peer group.Rank) Path {
 }
 
 func (t *ipc) Exchange(sends, receives []Message) error {
+	if len(sends) == 1 && len(receives) == 0 && t.sendLone(&sends[0]) ||
+		len(sends) == 0 && len(receives) == 1 && t.receiveLone(&receives[0]) {
+		return nil
+	}
 	t.active = t.active[:0]
 	for i := range sends {
 		l := t.activate(sends[i].Peer)

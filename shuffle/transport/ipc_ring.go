@@ -85,8 +85,12 @@ type ringHead struct {
 }
 
 // A ring carries one rank's messages to one peer. Each field has one writer.
+//
+// It holds no pointer to the whole head: the compiler's nil check would read
+// the line of consumed for every cell, and miss the cache each time.
 type ring struct {
-	*ringHead
+	consumed  *atomic.Uint64
+	cells     []cell
 	slots     []byte
 	slotBytes int64
 }
@@ -150,7 +154,8 @@ func mapMailbox(fd int, rings int64) (*mailbox, error) {
 func (m *mailbox) ring(index int64) ring {
 	size := ringBytes(m.slotBytes)
 	b := m.memory[linePair+index*size:][:size]
-	return ring{ringHead: (*ringHead)(unsafe.Pointer(&b[0])), slots: b[unsafe.Sizeof(ringHead{}):], slotBytes: m.slotBytes}
+	head := (*ringHead)(unsafe.Pointer(&b[0]))
+	return ring{consumed: &head.consumed, cells: head.cells[:], slots: b[unsafe.Sizeof(ringHead{}):], slotBytes: m.slotBytes}
 }
 
 func (m *mailbox) close() error { return unix.Munmap(m.memory) }

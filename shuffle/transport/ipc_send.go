@@ -66,7 +66,7 @@ func (s *sender) post(kind uint32, total int64) {
 	c := s.cell()
 	c.kind, c.total = kind, uint64(total)
 	s.posted++
-	c.number.Store(uint32(s.posted))
+	publish(&c.number, uint32(s.posted))
 }
 
 // send posts as much of the batch as the ring takes.

@@ -13,17 +13,19 @@ import (
 
 // scenarios are the clauses of the contract. Every rank runs the same one.
 var scenarios = map[string]func(*rig) error{
-	"boundaries":      boundaries,
-	"all to all":      allToAll,
-	"long batch":      longBatch,
-	"uneven batches":  unevenBatches,
-	"random":          randomBatches,
-	"paths":           paths,
-	"mixed kinds":     mixedKinds,
-	"steady state":    steadyState,
-	"fresh memory":    freshMemory,
-	"sent too much":   func(r *rig) error { return disagree(r, 100_001) },
-	"sent too little": func(r *rig) error { return disagree(r, 99_999) },
+	"boundaries":       boundaries,
+	"all to all":       allToAll,
+	"long batch":       longBatch,
+	"uneven batches":   unevenBatches,
+	"one at a time":    oneAtATime,
+	"random":           randomBatches,
+	"paths":            paths,
+	"mixed kinds":      mixedKinds,
+	"steady state":     steadyState,
+	"fresh memory":     freshMemory,
+	"sent too much":    func(r *rig) error { return disagree(r, 100_001, 100_000) },
+	"sent too little":  func(r *rig) error { return disagree(r, 99_999, 100_000) },
+	"sent a byte less": func(r *rig) error { return disagree(r, 7, 8) },
 	// Cutting the first into fragments must not turn either into host bytes.
 	"huge and tiny": func(r *rig) error {
 		return r.deliver(1, letter{from: 0, to: 1, bytes: 320_000_000}, letter{from: 0, to: 1, bytes: 40})
@@ -81,6 +83,21 @@ func longBatch(r *rig) error {
 		}
 	}
 	return r.deliver(3, letters...)
+}
+
+// oneAtATime sends small messages, each a batch of its own, more than once
+// around a ring.
+func oneAtATime(r *rig) error {
+	count := int64(3 * ringCells)
+	if r.device != nil {
+		count = 8
+	}
+	for i := range count {
+		if err := r.deliver(uint64(i), letter{from: 0, to: r.last(), bytes: i % (inlineBytes + 2)}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // unevenBatches sends in one batch what is received in three.
@@ -201,8 +218,8 @@ func freshMemory(r *rig) error {
 	return nil
 }
 
-func disagree(r *rig, sent int64) error {
-	l := letter{from: 0, to: 1, bytes: 100_000}
+func disagree(r *rig, sent, expected int64) error {
+	l := letter{from: 0, to: 1, bytes: expected}
 	if r.Rank() == 0 {
 		l.bytes = sent
 	}

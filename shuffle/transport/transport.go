@@ -55,7 +55,8 @@ type Message struct {
 	Buffer memory.Buffer
 
 	// Done is set on a receive to the moment at which this rank knew it to be
-	// complete. It is zero when the transport cannot time single messages.
+	// complete. It is zero when the transport cannot time single messages, and
+	// may be when the batch holds nothing else.
 	Done time.Time
 }
 
