@@ -92,11 +92,18 @@ func (e *Engine) Partition(left, right *Table, join Join, routing Routing) (l, r
 	if err != nil {
 		return nil, nil, err
 	}
+	// Both inboxes come before either outbox, so that the outboxes leave one gap
+	// in the pool, which the output can use, and not two small ones.
 	var parts [2]*Partitioned
+	var layouts [2]census
 	for side := 0; side < len(tables) && err == nil; side++ {
 		parts[side] = &Partitioned{engine: e, rank: routing.Rank, spread: spreads[side]}
-		layout := census{&routing, spreads[side], agreed.partitions, counts, side * buckets}
-		err = parts[side].fill(tables[side], layout, agreed.hasNulls[side], backend.Scatter{Routed: routed[side], Histogram: histograms[side]})
+		layouts[side] = census{&routing, spreads[side], agreed.partitions, counts, side * buckets}
+		err = parts[side].makeInbox(tables[side], layouts[side], agreed.hasNulls[side])
+	}
+	for side := 0; side < len(tables) && err == nil; side++ {
+		job := backend.Scatter{Routed: routed[side], Histogram: histograms[side]}
+		err = parts[side].fill(tables[side], layouts[side], agreed.hasNulls[side], job)
 	}
 	if err == nil {
 		err = e.backend.Sync()
@@ -118,19 +125,20 @@ func (e *Engine) planFor(tables [2]*Table, join Join) (*joinPlan, error) {
 	return join.planTables(tables)
 }
 
-// fill allocates the buffers and scatters the table into them.
-func (p *Partitioned) fill(table *Table, c census, hasNulls []bool, job backend.Scatter) (err error) {
-	arriving, partitions, err := c.arrivals()
-	if err != nil {
+func (p *Partitioned) makeInbox(table *Table, c census, hasNulls []bool) (err error) {
+	var arriving []int64
+	if arriving, p.partitions, err = c.arrivals(); err != nil {
 		return err
 	}
-	p.partitions = partitions
+	p.inbox, err = newParcel(p.engine.pool, table.fields(), hasNulls, arriving)
+	return err
+}
+
+// fill makes the outbox and scatters the table.
+func (p *Partitioned) fill(table *Table, c census, hasNulls []bool, job backend.Scatter) (err error) {
 	var leaving []int64
 	leaving, job.Starts = c.departures()
-	job.Kept = arriving[c.Rank]
-	if p.inbox, err = newParcel(p.engine.pool, table.fields(), hasNulls, arriving); err != nil {
-		return err
-	}
+	job.Kept = p.inbox.bounds[c.Rank+1] - p.inbox.bounds[c.Rank]
 	if p.outbox, err = newParcel(p.engine.pool, table.fields(), hasNulls, leaving); err != nil {
 		return err
 	}

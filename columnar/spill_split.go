@@ -33,7 +33,9 @@ func (s *Spill) split(plan *joinPlan, tables [2]*Table) error {
 		for i := range table.Columns {
 			s.nulls[side] = append(s.nulls[side], table.Columns[i].Validity.Len() > 0)
 		}
-		step := (table.Rows/int64(s.rounds) + 64) &^ 63 // so that bitmaps split between words
+		// Few, large chunks make few, large copies when a round is fetched.
+		share := float64(table.Bytes()) / float64(tables[leftSide].Bytes()+tables[rightSide].Bytes()+1)
+		step := (table.Rows/int64(float64(s.rounds)*share+1) + 64) &^ 63 // so that bitmaps split between words
 		if step > backend.MaxRows {
 			return fmt.Errorf("the %s table has too many rows for %d rounds: use more", sideNames[side], s.rounds)
 		}

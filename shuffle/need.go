@@ -34,7 +34,7 @@ const overhead = 1 << 20
 // the engine's memory, its inputs included.
 func (d Demand) Need() int64 {
 	c := d.costs()
-	return c.input + c.received + max(c.partition, c.join+c.output) + overhead
+	return c.input + c.received + max(c.outgoing+c.scratch, c.join+c.output) + overhead
 }
 
 // Rounds plans a merge whose pool may hold no more than limit bytes. It gives
@@ -45,9 +45,10 @@ func (d Demand) Rounds(limit int64) (rounds int, hostBytes int64, err error) {
 		return 0, 0, nil
 	}
 	// Beside one round, the next one's input and the last one's output are in the
-	// pool. A quarter more allows for the gaps between them.
+	// pool; the split into rounds holds two chunks coming and two going. A quarter
+	// more allows for the gaps between them.
 	c := d.costs()
-	whole := (d.Need() + c.input + c.output) * 5 / 4
+	whole := max(d.Need()+c.input+c.output, 4*c.input+c.scratch) * 5 / 4
 	const maxRounds = 1024
 	if least := whole/maxRounds + 2*overhead; limit < least {
 		return 0, 0, fmt.Errorf("a limit of %d bytes is too small to merge these tables even in rounds: allow at least %d", limit, least)
@@ -58,10 +59,11 @@ func (d Demand) Rounds(limit int64) (rounds int, hostBytes int64, err error) {
 
 // costs are in bytes.
 type costs struct {
-	input, received int64
-	partition, join int64 // what each phase holds only while it runs
-	output          int64 // the room that the join takes for it
-	result          int64 // what it fills of that
+	input, received   int64
+	outgoing, scratch int64 // held only until the exchange ends
+	join              int64 // held only while it runs
+	output            int64 // the room that the join takes for it
+	result            int64 // what it fills of that
 }
 
 func (d Demand) costs() (c costs) {
@@ -74,9 +76,9 @@ func (d Demand) costs() (c costs) {
 		c.input += int64(row * float64(load.Rows))
 		c.received += int64(row * float64(received))
 		if d.Ranks > 1 && d.Options.Broadcast == None {
-			c.partition += int64(row * float64(load.Rows))
+			c.outgoing += int64(row * float64(load.Rows))
 		}
-		c.partition += load.Rows * load.scratchBytes(keys)
+		c.scratch += load.Rows * load.scratchBytes(keys)
 		c.join += received * (load.scratchBytes(keys) + 4 + 1) // the index, and flags
 		if side == 0 || join.Kind != columnar.Semi && join.Kind != columnar.Anti {
 			outputRow += row
@@ -119,15 +121,15 @@ func (l Load) rowBytes() float64 {
 	return max(fixed, float64(l.Bytes)/float64(max(l.Rows, 1))) + extra
 }
 
-// scratchBytes is what a pass over a row takes besides: its key's word, and a
-// position and an offset for strings.
+// scratchBytes is what a pass over a row takes besides: its key's word, and
+// where each of its strings starts and goes.
 func (l Load) scratchBytes(keys []string) (bytes int64) {
 	if !l.plainKey(keys) {
 		bytes = 8
 	}
 	for _, field := range l.Schema.Fields() {
 		if width, _ := columnar.Width(field.Type); width == columnar.Variable {
-			return bytes + 12
+			bytes += 16
 		}
 	}
 	return bytes

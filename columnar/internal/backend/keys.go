@@ -66,7 +66,7 @@ type Words struct {
 const NullWord = 0x9e3779b97f4a7c15
 
 // Mix is the hash of a word, one to one. Its high half picks the rank and the
-// partition, and its low half the place in a join table.
+// partition. A join table uses the low half, or the hash under another seed.
 func Mix(x uint64) uint64 {
 	const odd = 0xd6e8feb86659fd93
 	x = (x ^ x>>32) * odd

@@ -145,7 +145,7 @@ func TestAPartitionOfMoreTilesThanABlockReads(t *testing.T) {
 	if testing.Short() {
 		t.Skip("too large for a sanitizer")
 	}
-	onEveryBackend(t, func(r rig) { r.join(randomKeys(3, 1_100_000), randomKeys(4, 1_200_000), 1) })
+	onEveryBackend(t, func(r rig) { r.join(randomKeys(3, 2_100_000), randomKeys(4, 2_200_000), 1) })
 }
 
 func TestBatchesHoldEveryRowOnce(t *testing.T) {

@@ -50,7 +50,6 @@ func New(pool *memory.Pool) (*Backend, error) {
 
 // Close implements [backend.Backend].
 func (b *Backend) Close() error {
-	dump()
 	err := errors.Join(b.Sync(), b.freeStaging())
 	for way, stream := range b.carriers {
 		if stream != nil {
@@ -78,7 +77,7 @@ func (b *Backend) launch(k kernel, g grid, args ...uint64) error {
 	}
 	loaded, ok := b.kernels[k]
 	if !ok {
-		ptx, err := readModule(k.module)
+		ptx, err := modules.ReadFile(k.module + ".ptx")
 		if err != nil {
 			return err
 		}
@@ -87,7 +86,6 @@ func (b *Backend) launch(k kernel, g grid, args ...uint64) error {
 		}
 		b.kernels[k] = loaded
 	}
-	defer trace(b, k)()
 	return b.stream.Launch(loaded, g.blocks, g.threads, g.sharedBytes, args...)
 }
 

@@ -4,27 +4,17 @@
 // entries whose hash bits match queue up as candidates; the whole block then
 // compares their real keys and gathers the output's columns. The queue keeps
 // all threads busy however few rows match, or however many match one key.
+//
+// The including file sets EXACT_WORDS: whether equal words mean equal keys.
 #pragma once
 #include "index.cuh"
 #include "keys.cuh"
 #include "lanes.cuh"
 
-#ifndef JOIN_THREADS
-#define JOIN_THREADS 256
-#define JOIN_ITEMS 4
-#define FLUSH_ITEMS 1
-#define JOIN_BLOCKS (EXACT_WORDS ? 6 : 4)
-#endif
-#ifndef HEADS_PER
-#define HEADS_PER 2
-#endif
-#ifndef EARLY
-#define EARLY 1
-#endif
-
+constexpr int JOIN_THREADS = 256, JOIN_ITEMS = 4, JOIN_BLOCKS = EXACT_WORDS ? 6 : 4;
 constexpr u32 CHUNK = JOIN_THREADS * JOIN_ITEMS; // entries in the table, and probed at a time
-constexpr u32 HEADS = HEADS_PER * CHUNK, QUEUE = CHUNK;
-constexpr u32 RUN_BITS = 7, MAX_RUNS = 1 << RUN_BITS; // tiles that one block reads on each side
+constexpr u32 HEADS = CHUNK, QUEUE = CHUNK;
+constexpr u32 RUN_BITS = 8, MAX_RUNS = 1 << RUN_BITS; // tiles that one block reads on each side
 
 // A spot is where a row is: its run, above its place in that run's tile.
 constexpr u32 SPOT_BITS = RUN_BITS + PLACE_BITS;
@@ -129,7 +119,8 @@ INLINE Chunk load_chunk(const Runs& r, const u32* entries, u32 from) {
   c.count = c.first < end ? (end - c.first + 31) / 32 : 0;
   entries += r.first_entry;
   u32 run = 0, number = from + min(c.first, n - 1);
-  UNROLL for (u32 step = MAX_RUNS / 2; step; step /= 2) run += run + step < r.count && r.end[run + step - 1] <= number ? step : 0;
+#pragma unroll 1
+  for (u32 step = 0x80000000u >> __clz(r.count); step; step /= 2) run += run + step < r.count && r.end[run + step - 1] <= number ? step : 0;
   // Items past the count repeat the last entry, so that no load is behind a branch.
   UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
     c.entries[i] = __ldg(entries + (r.shift[run] + number));
@@ -166,43 +157,36 @@ INLINE bool same_key(const Inputs& in, u32 build_row, u32 probe_row) {
 }
 
 // output writes the queued candidates, from slot first on, whose keys are equal.
+// A thread takes one: more would cost the registers that keep blocks resident.
 template <bool EXACT>
 INLINE void output(Shared& s, const Inputs& in, u32 first, u32 queued) {
-  u32 rows[2][FLUSH_ITEMS];
-  UNROLL for (int i = 0; i < FLUSH_ITEMS; i++) {
-    const u32 slot = first + threadIdx.x + i * JOIN_THREADS;
-    rows[BUILD][i] = rows[PROBE][i] = NO_ROW;
-    if (slot < queued) {
-      const u32 pair = s.queue[slot];
-      rows[BUILD][i] = row_at(s.runs[BUILD], s.spots[(pair >> SPOT_BITS) + 1]);
-      rows[PROBE][i] = row_at(s.runs[PROBE], pair);
-    }
+  u32 rows[2][1] = {{NO_ROW}, {NO_ROW}};
+  if (const u32 slot = first + threadIdx.x; slot < queued) {
+    const u32 pair = s.queue[slot];
+    *rows[BUILD] = row_at(s.runs[BUILD], s.spots[(pair >> SPOT_BITS) + 1]);
+    *rows[PROBE] = row_at(s.runs[PROBE], pair);
   }
   // Nearly every candidate is a match, so its first lanes are read at once too.
-  u64 words[2][FLUSH_ITEMS], values[2][FLUSH_ITEMS];
+  u64 words[2][1], values[2][1];
   UNROLL for (u32 role = BUILD; EXACT && role <= PROBE; role++) {
     const Side& side = in.sides[role];
     load_values<u64>(reinterpret_cast<const u8*>(side.words), 8, rows[role], words[role]);
-    if (EARLY && side.first.width) load_lane(side.first, rows[role], values[role]);
+    if (side.first.width) load_lane(side.first, rows[role], values[role]);
   }
-  UNROLL for (int i = 0; i < FLUSH_ITEMS; i++) {
-    if (rows[BUILD][i] != NO_ROW && !(EXACT ? words[BUILD][i] == words[PROBE][i] : same_key<false>(in, rows[BUILD][i], rows[PROBE][i]))) {
-      rows[BUILD][i] = rows[PROBE][i] = NO_ROW;
-    }
+  if (*rows[BUILD] != NO_ROW && !(EXACT ? *words[BUILD] == *words[PROBE] : same_key<false>(in, *rows[BUILD], *rows[PROBE]))) {
+    *rows[BUILD] = *rows[PROBE] = NO_ROW;
   }
-  UNROLL for (u32 role = BUILD; !(EXACT && EARLY) && role <= PROBE; role++) {
+  UNROLL for (u32 role = BUILD; !EXACT && role <= PROBE; role++) {
     if (in.sides[role].first.width) load_lane(in.sides[role].first, rows[role], values[role]);
   }
-  const Claim<FLUSH_ITEMS> room = claim(rows[BUILD], in.pairs, in.capacity);
+  const Claim<1> room = claim(rows[BUILD], in.pairs, in.capacity);
   if (!room.granted) return;
   UNROLL for (u32 role = BUILD; role <= PROBE; role++) {
     const Side& side = in.sides[role];
     if (side.first.width) store_lane(side.first, rows[role], values[role], room);
-    UNROLL for (int i = 0; i < FLUSH_ITEMS; i++) {
-      if (rows[role][i] == NO_ROW) continue;
-      if (EXACT && side.words_out) side.words_out[room.base + room.at[i]] = words[BUILD][i];
-      if (side.matched) side.matched[rows[role][i]] = 1;
-    }
+    if (*rows[role] == NO_ROW) continue;
+    if (EXACT && side.words_out) __stcs(side.words_out + room.base + *room.at, *words[BUILD]);
+    if (side.matched) side.matched[*rows[role]] = 1;
   }
   UNROLL for (u32 role = BUILD; role <= PROBE; role++) gather(in.sides[role].others, in.sides[role].other_count, rows[role], room);
 }
@@ -267,7 +251,7 @@ INLINE void probe(Shared& s, const Inputs& in, Chunk c, u32 from) {
     }
     const u32 queued = min(s.queued, QUEUE);
 #pragma unroll 1
-    for (u32 first = 0; first < queued; first += JOIN_THREADS * FLUSH_ITEMS) {
+    for (u32 first = 0; first < queued; first += JOIN_THREADS) {
       output<EXACT>(s, in, first, queued);
       if (threadIdx.x == 0) s.queued = 0; // all have read it before output's barriers
       __syncthreads();

@@ -10,14 +10,15 @@ import (
 
 var indexTiles = kernel{"index", "index_tiles"}
 
-var (
+const (
 	indexThreads = 512
-	joinThreads  = knob("JOIN_THREADS", 256)
+	joinThreads  = 256
 	// groupRows is the rows a side that a group should have: so far below a
 	// chunk that chance alone hardly ever fills one.
-	groupRows = int64(knob("GROUP_ROWS", 860))
-	// batchEntries is enough work that the gaps between launches do not show.
-	batchEntries = int64(knob("BATCH", 50<<20))
+	groupRows = 750
+	// The index is made in a few batches to save memory, unless that leaves them
+	// so small that the gaps between launches show.
+	batches, smallBatch = 2, 8 << 20
 )
 
 const heavyBytes = 24 // of a Heavy in join_kernels.cuh
@@ -52,7 +53,7 @@ func (s joinSide) arguments(side *backend.Side, others, keys uint64) []uint64 {
 // Match implements [backend.Backend].
 func (b *Backend) Match(job backend.Match) (int64, error) {
 	build, probe, t := &job.Build, &job.Probe, &b.tiling
-	t.cut(&job, batchEntries)
+	t.cut(&job, max((build.Rows+probe.Rows)/batches, smallBatch))
 	if len(t.batches) == 0 {
 		return 0, nil
 	}

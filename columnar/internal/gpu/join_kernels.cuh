@@ -1,4 +1,4 @@
-// The two kernels of a join. The including file sets EXACT_WORDS.
+// The two kernels of a join.
 #pragma once
 #include "join.cuh"
 

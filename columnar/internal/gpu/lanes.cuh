@@ -13,10 +13,11 @@ struct Lane {
   u16 form, width;
 };
 
+// Each value is read once, so L1 is left to others.
 template <typename T, int N>
 INLINE void load_values(const u8* src, u32 stride, const u32 (&rows)[N], u64 (&values)[N]) {
   UNROLL for (int i = 0; i < N; i++) {
-    values[i] = rows[i] != NO_ROW ? __ldg(reinterpret_cast<const T*>(src + u64(rows[i]) * stride)) : 0;
+    values[i] = rows[i] != NO_ROW ? __ldcg(reinterpret_cast<const T*>(src + u64(rows[i]) * stride)) : 0;
   }
 }
 
@@ -44,12 +45,6 @@ INLINE void load_lane(const Lane& lane, const u32 (&rows)[N], u64 (&values)[N]) 
   } else {
     UNROLL for (int i = 0; i < N; i++) values[i] = 1;
   }
-}
-
-template <typename T>
-INLINE void store(u8* address, u64 value) {
-  __builtin_assume(__isGlobal(address));
-  *reinterpret_cast<T*>(address) = T(value);
 }
 
 // with_width calls body with a value of the unsigned type of that many bytes.
@@ -97,14 +92,15 @@ INLINE Claim<N> claim(const u32 (&rows)[N], u64* count, u64 capacity) {
   return c;
 }
 
-// store_lane writes the values of the rows that are not NO_ROW to their claimed places.
+// store_lane writes the values of the rows that are not NO_ROW to their claimed
+// places. They are not read again, so they are the first to leave L2.
 template <int N>
 INLINE void store_lane(const Lane& lane, const u32 (&rows)[N], const u64 (&values)[N], const Claim<N>& c) {
   const u32 stride = lane.stride;
   u8* dst = lane.dst + c.base * stride;
   with_width(lane.width, [&](auto type) {
     UNROLL for (int i = 0; i < N; i++) {
-      if (rows[i] != NO_ROW) store<decltype(type)>(dst + u64(c.at[i]) * stride, values[i]);
+      if (rows[i] != NO_ROW) __stcs(reinterpret_cast<decltype(type)*>(dst + u64(c.at[i]) * stride), decltype(type)(values[i]));
     }
   });
 }

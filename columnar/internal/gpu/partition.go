@@ -16,7 +16,7 @@ const countThreads, countItems, scatterItems = 512, 8, 8
 // scatter writes; fewer make partitions whose columns the join cannot keep in
 // L2. Past the usual number, they are added only as partitions grow very large.
 func (b *Backend) Partitions(rows int64, ranks int) int {
-	usualBuckets, smallRows, largeRows := knob("BUCKETS", 256), int64(knob("SMALL", 32<<10)), int64(knob("LARGE", 768<<10))
+	const usualBuckets, smallRows, largeRows = 256, 32 << 10, 1000 << 10
 	usual := backend.Partitions(rows/smallRows, ranks, usualBuckets)
 	return max(usual, backend.Partitions(rows/largeRows, ranks, backend.MaxBuckets))
 }

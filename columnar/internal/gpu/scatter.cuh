@@ -72,7 +72,7 @@ scatter_rows(const u64* words, const u8* valid, u32 rows, u64 seed, u32 buckets,
 #pragma unroll 4
       for (u32 slot = threadIdx.x; slot < tile_rows; slot += SCATTER_THREADS) {
         const u32 position = shifts[staged_buckets[slot]] + slot;
-        store<decltype(type)>((position < kept ? dst : beyond) + u64(position) * stride, stage[slot]);
+        *reinterpret_cast<decltype(type)*>((position < kept ? dst : beyond) + u64(position) * stride) = stage[slot];
       }
     });
     if (l + 1 < int(lane_count)) __syncthreads();

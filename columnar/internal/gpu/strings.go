@@ -17,10 +17,8 @@ var (
 )
 
 // The shapes of strings.cu's kernels. A block of move_strings gets a little
-// under a row a thread, so that a run above the average still takes one turn.
-const scanThreads, scanItems, moveThreads = 256, 8, 256
-
-var moveRows = knob("MOVE_ROWS", 496)
+// under two rows a thread, so that a run above the average takes no third turn.
+const scanThreads, scanItems, moveThreads, moveRows = 256, 8, 256, 496
 
 // Scan implements [backend.Backend].
 func (b *Backend) Scan(offsets, lengths memory.Buffer, at ...int64) ([]int64, error) {

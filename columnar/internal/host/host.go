@@ -19,9 +19,10 @@ type Backend struct {
 }
 
 type worker struct {
-	stage stage
-	table table
-	batch batch
+	stage    stage
+	combiner combiner
+	table    table
+	batch    batch
 }
 
 // New makes an engine of that many threads, or for 0 as many as GOMAXPROCS.
@@ -33,7 +34,7 @@ func New(threads int) *Backend {
 }
 
 // partitionRows is the size of partition whose table and payload stay in L2.
-const partitionRows = 16 << 10
+const partitionRows = 12 << 10
 
 // Partitions implements [backend.Backend].
 func (b *Backend) Partitions(rows int64, ranks int) int {

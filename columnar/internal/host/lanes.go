@@ -1,6 +1,8 @@
 package host
 
 import (
+	"unsafe"
+
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/columnar/memory"
 )
@@ -9,44 +11,68 @@ type machineWord interface {
 	uint8 | uint16 | uint32 | uint64
 }
 
-// gather writes a lane's value for each of rows to dst, from row at on.
-func gather(lane *backend.Lane, dst memory.Buffer, at int, rows []uint32) {
-	switch lane.Form {
-	case backend.BitValue:
-		out, bits := dst.Bytes()[at:][:len(rows)], lane.Src.Bytes()
+// A lane is a backend.Lane as slices.
+type lane struct {
+	form          backend.Form
+	width, stride int
+	src           []byte
+	dst           [2][]byte // Dst and Beyond
+}
+
+func viewLane(l *backend.Lane) lane {
+	return lane{l.Form, l.Width, l.Stride, l.Src.Bytes(), [2][]byte{l.Dst.Bytes(), l.Beyond.Bytes()}}
+}
+
+func viewLanes(lanes []backend.Lane) []lane {
+	views := make([]lane, len(lanes))
+	for i := range lanes {
+		views[i] = viewLane(&lanes[i])
+	}
+	return views
+}
+
+func as[T machineWord](bytes []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(bytes))), uintptr(len(bytes))/unsafe.Sizeof(T(0)))
+}
+
+// gather writes the value of each of rows to one destination, from row at on.
+func (l *lane) gather(which, at int, rows []uint32) {
+	if len(rows) == 0 {
+		return
+	}
+	dst := l.dst[which][at*l.stride:]
+	switch {
+	case l.form == backend.BitValue:
 		for i, row := range rows {
-			if out[i] = 1; len(bits) > 0 {
-				out[i] = bit(bits, int(row))
+			if dst[i] = 1; len(l.src) > 0 {
+				dst[i] = bit(l.src, int(row))
 			}
 		}
-	case backend.Length:
-		out, offsets := memory.View[uint32](dst)[at:][:len(rows)], memory.View[int64](lane.Src)
+	case l.form == backend.Length:
+		lengths, offsets := as[uint32](dst), as[uint64](l.src)
 		for i, row := range rows {
-			out[i] = uint32(offsets[row+1] - offsets[row])
+			lengths[i] = uint32(offsets[row+1] - offsets[row])
 		}
+	case l.width == 8:
+		gatherValues(as[uint64](dst), as[uint64](l.src), l.stride/8, rows)
+	case l.width == 4:
+		gatherValues(as[uint32](dst), as[uint32](l.src), l.stride/4, rows)
+	case l.width == 2:
+		gatherValues(as[uint16](dst), as[uint16](l.src), l.stride/2, rows)
 	default:
-		switch lane.Width {
-		case 1:
-			gatherValues[uint8](lane, dst, at, rows)
-		case 2:
-			gatherValues[uint16](lane, dst, at, rows)
-		case 4:
-			gatherValues[uint32](lane, dst, at, rows)
-		default:
-			gatherValues[uint64](lane, dst, at, rows)
-		}
+		gatherValues(dst, l.src, l.stride, rows)
 	}
 }
 
-func gatherValues[T machineWord](lane *backend.Lane, dst memory.Buffer, at int, rows []uint32) {
-	in, out, step := memory.View[T](lane.Src), memory.View[T](dst), lane.Stride/lane.Width
+//go:noinline
+func gatherValues[T machineWord](out, in []T, step int, rows []uint32) {
 	if step > 1 {
 		for i, row := range rows {
-			out[(at+i)*step] = in[int(row)*step]
+			out[i*step] = in[int(row)*step]
 		}
 		return
 	}
-	out = out[at:][:len(rows)]
+	out = out[:len(rows)]
 	for i, row := range rows {
 		out[i] = in[row]
 	}
@@ -66,7 +92,7 @@ func (b *Backend) Select(flags memory.Buffer, want byte, lanes []backend.Lane) (
 	for thread := range b.workers {
 		starts[thread+1] += starts[thread]
 	}
-	if len(lanes) > 0 {
+	if views := viewLanes(lanes); len(views) > 0 {
 		b.split(flags.Len(), func(thread, from, to int) {
 			rows, at := &b.workers[thread].batch.probeRows, starts[thread]
 			for ; from < to; from += batchRows {
@@ -75,8 +101,8 @@ func (b *Backend) Select(flags memory.Buffer, want byte, lanes []backend.Lane) (
 					rows[n] = uint32(row)
 					n += one(all[row] == want)
 				}
-				for i := range lanes {
-					gather(&lanes[i], lanes[i].Dst, at, rows[:n])
+				for i := range views {
+					views[i].gather(0, at, rows[:n])
 				}
 				at += n
 			}

@@ -16,10 +16,13 @@ const batchRows = 1024
 // row. A batch takes one step for all its rows in a loop with no such branch,
 // and keeps those that have further to go.
 type batch struct {
-	rows, nodes          [batchRows]uint32
+	walks                [batchRows]walk
 	buildRows, probeRows [2 * batchRows]uint32
 	pairs                int
 }
+
+// A walk is a probe row, and the node that it comes to next.
+type walk struct{ row, next uint32 }
 
 // A task joins some of a partition's build rows with some of its probe rows.
 type task struct{ build, probe []backend.Span }
@@ -123,7 +126,7 @@ func (m *matching) write(w *worker, work task) {
 	for _, span := range work.probe {
 		for from, to := int(span.Start), int(span.Start+span.Rows); from < to; from += batchRows {
 			for live := b.start(t, &m.probe, from, min(from+batchRows, to)); live > 0; {
-				live = b.step(t, m.probe.words, live)
+				live = b.step(t.nodes, m.probe.words, live)
 				if b.pairs >= batchRows && !m.flush(b) {
 					return
 				}
@@ -133,28 +136,44 @@ func (m *matching) write(w *worker, work task) {
 	m.flush(b)
 }
 
-// start keeps the rows whose bucket is not empty, and gives their number.
-func (b *batch) start(t *table, probe *side, from, to int) (live int) {
-	heads := t.heads
-	for i, word := range probe.words[from:to] {
-		head := heads[t.bucket(word)]
-		if len(probe.valid) > 0 {
-			head &= -uint32(bit(probe.valid, from+i))
-		}
-		b.rows[live%batchRows], b.nodes[live%batchRows] = uint32(from+i), head
-		live += one(head != 0)
+// start keeps the rows that their heads let pass, and gives their number.
+func (b *batch) start(t *table, probe *side, from, to int) int {
+	var places [batchRows]uint32
+	hash(places[:], probe.words[from:to], tableSeed, t.places())
+	probe.warm(from, to-from)
+	live := b.filter(t, places[:to-from], uint32(from))
+	if len(probe.valid) == 0 {
+		return live
 	}
-	return live
+	kept := 0
+	for _, w := range b.walks[:live] {
+		b.walks[kept] = w
+		kept += int(bit(probe.valid, int(w.row)))
+	}
+	return kept
+}
+
+//go:noinline
+func (b *batch) filter(t *table, places []uint32, row uint32) int {
+	heads, mask, tests, walks, live := t.heads, t.nodeMask, &t.tests, &b.walks, uint(0)
+	for i, place := range places {
+		head := heads[place/tags]
+		walks[live%batchRows] = walk{row + uint32(i), head & mask}
+		live += uint(one(head&tests[place%tags] != 0))
+	}
+	return int(live)
 }
 
 // step moves each live row one node on, and gives how many are still live.
-func (b *batch) step(t *table, words []uint64, live int) int {
-	nodes, pairs, kept := t.nodes, uint(b.pairs), uint(0)
-	for i, row := range b.rows[:live] {
-		at := &nodes[b.nodes[i]]
-		b.buildRows[pairs%(2*batchRows)], b.probeRows[pairs%(2*batchRows)] = at.row, row
-		pairs += uint(one(at.word == words[row]))
-		b.rows[kept%batchRows], b.nodes[kept%batchRows] = row, at.next
+//
+//go:noinline
+func (b *batch) step(nodes []node, words []uint64, live int) int {
+	pairs, kept := uint(b.pairs), uint(0)
+	for _, w := range b.walks[:live] {
+		at := nodes[w.next]
+		b.buildRows[pairs%(2*batchRows)], b.probeRows[pairs%(2*batchRows)] = at.row, w.row
+		pairs += uint(one(at.word == words[w.row]))
+		b.walks[kept%batchRows] = walk{w.row, at.next}
 		kept += uint(one(at.next != 0))
 	}
 	b.pairs = int(pairs)
@@ -182,9 +201,19 @@ func (m *matching) flush(b *batch) bool {
 	return true
 }
 
+// warm reads rows ahead in order, which is several times faster than missing the
+// cache on each that matches. It stops at as many lanes as the cache can keep.
+func (s *side) warm(from, rows int) {
+	for i := range min(len(s.Lanes), 4) {
+		if s.Lanes[i].Src.Address() != s.Values.Address() {
+			prefetch(block(&s.Lanes[i], from, rows))
+		}
+	}
+}
+
 func (s *side) output(at int, rows []uint32) {
-	for i := range s.Lanes {
-		gather(&s.Lanes[i], s.Lanes[i].Dst, at, rows)
+	for i := range s.lanes {
+		s.lanes[i].gather(0, at, rows)
 	}
 	if len(s.matched) > 0 {
 		for _, row := range rows {

@@ -2,10 +2,10 @@ package host
 
 import (
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
-	"github.com/shufflebench/shufflebench/columnar/memory"
 )
 
-// stageRows is how many rows a thread sorts by bucket at a time.
+// stageRows is how many rows a thread sorts by bucket at a time, for the lanes
+// that a combiner cannot take.
 //
 // Writing each row straight to its bucket keeps a cache line and a page open
 // per bucket and lane, and waits for memory on most of them. Sorting a block's
@@ -14,33 +14,33 @@ const stageRows = 32 << 10
 
 // A stage is one block of rows, sorted by bucket.
 type stage struct {
-	buckets []uint16 // by row of the block
+	buckets []uint32 // by row of the block
 	order   []uint32 // row numbers, by bucket
 	ends    [backend.MaxBuckets]uint32
+	runs    []stagedRun
 }
 
-// route gives the bucket of each row from row from on.
-func route(buckets []uint16, in *backend.Routed, from int) {
-	words, valid := memory.View[uint64](in.Values)[from:][:len(buckets)], in.Valid.Bytes()
-	n, seed := uint64(in.Buckets), in.Seed
-	if len(valid) == 0 {
-		for i, word := range words {
-			buckets[i] = uint16(backend.Mix(word+seed) >> 32 * n >> 32)
-		}
-		return
-	}
-	for i, word := range words {
-		keep := -uint64(bit(valid, from+i))
-		buckets[i] = uint16(backend.Mix((word&keep|uint64(from+i)&^keep)+seed) >> 32 * n >> 32)
-	}
+// A stagedRun is one bucket's rows of a block, and where they go.
+type stagedRun struct {
+	rows     []uint32
+	beyond   int // 1 for Lane.Beyond
+	position int
 }
 
 // count adds the rows of each bucket, from row from to row to, to counts.
 func (s *stage) count(counts *[backend.MaxBuckets]uint32, in *backend.Routed, from, to int) {
 	s.buckets = sized(s.buckets, to-from)
 	route(s.buckets, in, from)
-	for _, bucket := range s.buckets {
-		counts[bucket%backend.MaxBuckets]++
+	const m = backend.MaxBuckets
+	b := s.buckets
+	for ; len(b) > 4; b = b[4:] {
+		counts[b[0]%m]++
+		counts[b[1]%m]++
+		counts[b[2]%m]++
+		counts[b[3]%m]++
+	}
+	for _, bucket := range b {
+		counts[bucket%m]++
 	}
 }
 
@@ -67,8 +67,10 @@ func (b *Backend) Count(inputs ...backend.Routed) ([]backend.Histogram, error) {
 	return histograms, nil
 }
 
-// Scatter implements [backend.Backend].
+// Scatter implements [backend.Backend]. Both ways of moving a lane keep the
+// order of a bucket's rows.
 func (b *Backend) Scatter(job backend.Scatter) error {
+	pairs, staged := pairUp(job.Lanes)
 	b.split(job.Rows, func(thread, from, to int) {
 		cursors := append([]uint32{}, job.Starts...)
 		for _, earlier := range job.Histogram.ByThread[:thread] {
@@ -76,10 +78,13 @@ func (b *Backend) Scatter(job backend.Scatter) error {
 				cursors[bucket] += n
 			}
 		}
-		s := &b.workers[thread].stage
-		for ; from < to; from += stageRows {
-			s.sort(&job.Routed, from, min(from+stageRows, to))
-			s.write(&job, cursors)
+		w := &b.workers[thread]
+		for _, pair := range pairs {
+			w.combiner.scatter(&job, pair, cursors, from, to)
+		}
+		for ; len(staged) > 0 && from < to; from += stageRows {
+			w.stage.sort(&job.Routed, from, min(from+stageRows, to))
+			w.stage.write(&job, staged, cursors, from)
 		}
 	})
 	return nil
@@ -102,23 +107,53 @@ func (s *stage) sort(in *backend.Routed, from, to int) {
 	}
 }
 
-func (s *stage) write(job *backend.Scatter, cursors []uint32) {
-	for i := range job.Lanes {
-		lane, start := &job.Lanes[i], uint32(0)
-		for bucket, end := range s.ends[:len(cursors)] {
-			switch position := int(cursors[bucket]); {
-			case end == start:
-			case position < int(job.Kept):
-				gather(lane, lane.Dst, position, s.order[start:end])
-			default:
-				gather(lane, lane.Beyond, position-int(job.Kept), s.order[start:end])
-			}
-			start = end
-		}
-	}
+// runsAhead is how many runs before its turn a run's destination is prefetched.
+// Stores that miss the cache complete one after another; prefetches overlap.
+const runsAhead = 3
+
+func (s *stage) write(job *backend.Scatter, lanes []backend.Lane, cursors []uint32, from int) {
+	s.runs = s.runs[:0]
 	var start uint32
 	for bucket, end := range s.ends[:len(cursors)] {
+		if end > start {
+			r := stagedRun{rows: s.order[start:end], position: int(cursors[bucket])}
+			if r.position >= int(job.Kept) {
+				r.beyond, r.position = 1, r.position-int(job.Kept)
+			}
+			s.runs = append(s.runs, r)
+		}
 		cursors[bucket] += end - start
 		start = end
 	}
+	for i := range lanes {
+		lane := viewLane(&lanes[i])
+		// The next lane's block, or else the next block's words, comes in meanwhile.
+		next := job.Values.Bytes()[8*(from+len(s.order)):]
+		next = next[:min(len(next), 8*len(s.order))]
+		if i+1 < len(lanes) {
+			next = block(&lanes[i+1], from, len(s.order))
+		}
+		share := len(next)/len(s.runs) + 1
+		for r, run := range s.runs {
+			if r+runsAhead < len(s.runs) {
+				ahead := &s.runs[r+runsAhead]
+				prefetch(lane.dst[ahead.beyond][ahead.position*lane.stride:][:(len(ahead.rows)-1)*lane.stride+1])
+			}
+			n := min(share, len(next))
+			prefetch(next[:n])
+			next = next[n:]
+			lane.gather(run.beyond, run.position, run.rows)
+		}
+	}
+}
+
+// block gives the bytes that a lane reads for some rows.
+func block(lane *backend.Lane, from, rows int) []byte {
+	switch src := lane.Src.Bytes(); lane.Form {
+	case backend.Length:
+		return src[8*from:][:8*rows]
+	case backend.Value:
+		return src[from*lane.Stride:][:(rows-1)*lane.Stride]
+	}
+	return nil
 }

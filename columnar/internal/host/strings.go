@@ -52,7 +52,7 @@ func (b *Backend) MoveStrings(m backend.Move) error {
 	if len(runs) == 0 {
 		runs = []int64{0, rows}
 	}
-	steps := rows/stageRows + 1
+	steps := rows/int64(stageRows) + 1
 	b.share(b.threadsFor(rows), int(steps), func(_ *worker, step int) {
 		for r, first := range runs[:len(runs)-1] {
 			n := runs[r+1] - first

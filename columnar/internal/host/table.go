@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"math/bits"
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
@@ -13,19 +14,26 @@ type side struct {
 	words          []uint64
 	valid, matched []byte
 	keys           []key
+	lanes          []lane
 }
 
 func viewSide(s *backend.Side) side {
-	return side{s, memory.View[uint64](s.Values), s.Valid.Bytes(), s.Matched.Bytes(), viewKeys(s.Keys)}
+	return side{s, memory.View[uint64](s.Values), s.Valid.Bytes(), s.Matched.Bytes(), viewKeys(s.Keys), viewLanes(s.Lanes)}
 }
 
 func (s *side) skips(row int) bool { return len(s.valid) > 0 && bit(s.valid, row) == 0 }
 
 // A table is a chained hash table of one partition's build rows. Node 0 ends a
 // chain.
+//
+// The bits of a head that its first node leaves free are tags. Each key sets one
+// of them, so most keys that are not in a chain are turned away by its head.
 type table struct {
-	heads []uint32
-	nodes []node
+	heads    []uint32
+	nodes    []node
+	nodeMask uint32
+	// By tag: the bit to set, and the bits of which a match needs one.
+	marks, tests [tags]uint32
 	// weights is how many rows each node stands for, in a table of distinct keys.
 	weights []uint32
 }
@@ -35,31 +43,60 @@ type node struct {
 	row, next uint32
 }
 
-func (t *table) bucket(word uint64) uint32 {
-	return uint32(backend.Mix(word)) & uint32(len(t.heads)-1)
-}
+const (
+	tags        = 16
+	headsPerRow = 2
+	// tableSeed makes a key's place independent of its rank and partition.
+	tableSeed = 0x7c15f39cc0605ced
+)
+
+// places is the range of the hash, which picks a head and then a tag.
+func (t *table) places() uint64 { return uint64(len(t.heads)) * tags }
 
 func (t *table) reset(rows int) {
-	t.heads = sized(t.heads, 1<<min(bits.Len(uint(rows))+1, 31))
+	t.heads = sized(t.heads, min(headsPerRow*rows+1, 1<<32/tags-1))
 	clear(t.heads)
 	t.nodes = sized(t.nodes, rows+1)
+	t.nodeMask = 1<<bits.Len(uint(rows)) - 1
+	for tag := range tags {
+		t.marks[tag] = 1 << (31 - tag) &^ t.nodeMask
+		t.tests[tag] = cmp.Or(t.marks[tag], t.nodeMask)
+	}
 }
 
 // fill enters every row that can match.
 func (t *table) fill(build *side, spans []backend.Span) {
 	t.reset(rowsIn(spans))
-	heads, nodes, n := t.heads, t.nodes, uint32(0)
+	var places [batchRows]uint32
+	n := uint32(1)
 	for _, span := range spans {
-		for i, word := range build.words[span.Start:][:span.Rows] {
-			row := span.Start + uint32(i)
-			if build.skips(int(row)) {
-				continue
+		for from, to := int(span.Start), int(span.Start+span.Rows); from < to; from += batchRows {
+			rows := min(batchRows, to-from)
+			hash(places[:], build.words[from:][:rows], tableSeed, t.places())
+			build.warm(from, rows)
+			if len(build.valid) == 0 {
+				t.insert(places[:], build.words[from:][:rows], uint32(from), n)
 			}
-			head := &heads[t.bucket(word)]
-			n++
-			nodes[n] = node{word, row, *head}
-			*head = n
+			for i := 0; len(build.valid) > 0 && i < rows; i++ {
+				if !build.skips(from + i) {
+					t.insert(places[i:], build.words[from+i:][:1], uint32(from+i), n+uint32(i))
+				}
+			}
+			n += uint32(rows)
 		}
+	}
+}
+
+// insert enters consecutive rows as consecutive nodes.
+//
+//go:noinline
+func (t *table) insert(places []uint32, words []uint64, row, n uint32) {
+	heads, nodes, mask, marks := t.heads, t.nodes[n:][:len(words)], t.nodeMask, &t.marks
+	for i, place := range places[:len(words)] {
+		head := heads[place/tags]
+		next := head & mask
+		nodes[i] = node{words[i], row + uint32(i), next}
+		heads[place/tags] = head ^ next | marks[place%tags] | (n + uint32(i))
 	}
 }
 
@@ -79,10 +116,9 @@ func (t *table) fillDistinct(build *side, spans []backend.Span, exact bool) {
 				t.weights[found]++
 				continue
 			}
-			head := &t.heads[t.bucket(build.words[row])]
 			n++
-			t.nodes[n], t.weights[n] = node{build.words[row], row, *head}, 1
-			*head = n
+			t.weights[n] = 1
+			t.insert([]uint32{hashOne(build.words[row], tableSeed, t.places())}, build.words[row:][:1], row, n)
 		}
 	}
 }
@@ -90,7 +126,7 @@ func (t *table) fillDistinct(build *side, spans []backend.Span, exact bool) {
 // find gives the first node with the key of a row of probe's, or 0.
 func (t *table) find(build, probe *side, row int, exact bool) uint32 {
 	word := probe.words[row]
-	at := t.heads[t.bucket(word)]
+	at := t.heads[hashOne(word, tableSeed, t.places())/tags] & t.nodeMask
 	for ; at != 0; at = t.nodes[at].next {
 		if t.nodes[at].word == word && (exact || equal(build.keys, int(t.nodes[at].row), probe.keys, row)) {
 			break

@@ -102,15 +102,6 @@ func (d demand) outputBytes() int64 {
 	return bench.MultiplyBytes(d.allOutputRows, row)
 }
 
-// gaps returns the pool bytes that the join may be unable to use: the buffers that
-// were sent leave holes between those received, each too small for an output column.
-func (d demand) gaps() int64 {
-	if d.Options.Broadcast != shuffle.None || d.Options.ShuffleOnly {
-		return 0
-	}
-	return (d.Left.Bytes + d.Right.Bytes) / int64(d.Ranks) * int64(d.Ranks-1)
-}
-
 // layout is how each rank holds a job.
 type layout struct {
 	bench.Need
@@ -121,10 +112,9 @@ type layout struct {
 
 // layout returns the job's layout with each pool held to limit; zero is no limit.
 func (d demand) layout(limit int64) (l layout, err error) {
-	l.Pool = d.Need() + d.gaps()
+	l.Pool = d.Need()
 	if limit > 0 && l.Pool > limit {
-		// A job that fits only without gaps must spill too.
-		l.rounds, l.pinned, err = d.Rounds(min(limit, d.Need()-1))
+		l.rounds, l.pinned, err = d.Rounds(limit)
 		l.Pool, l.Host = limit, l.pinned
 	}
 	if d.Options.ShuffleOnly && d.Options.Broadcast == shuffle.None {

@@ -1,0 +1,173 @@
+#include "go_asm.h"
+#include "textflag.h"
+
+// func prefetch(bytes []byte)
+TEXT ·prefetch(SB), NOSPLIT, $0-24
+	MOVQ bytes_base+0(FP), AX
+	MOVQ bytes_len+8(FP), BX
+	ADDQ AX, BX
+	ANDQ $-64, AX
+	JMP  test
+
+line:
+	PREFETCHT1 (AX)
+	ADDQ       $64, AX
+
+test:
+	CMPQ AX, BX
+	JCS  line
+	RET
+
+#define SEED Y12
+#define SCALE Y13
+#define ODD_LOW Y14
+#define ODD_HIGH Y15
+
+// ROUND is one round of backend.Mix. AVX2 multiplies 32-bit halves, so a number
+// is the low halves of two registers.
+#define ROUND(low, high, spare) \
+	VPXOR    high, low, low       \
+	VPMULUDQ ODD_LOW, high, high  \
+	VPMULUDQ ODD_HIGH, low, spare \
+	VPMULUDQ ODD_LOW, low, low    \
+	VPADDD   spare, high, high    \
+	VPSRLQ   $32, low, spare      \
+	VPADDD   spare, high, high
+
+// HASH leaves four hashes in the high halves of high. The last step of
+// backend.Mix changes only the low half, and is left out.
+#define HASH(words, low, high, spare) \
+	VPADDQ   words, SEED, low \
+	VPSRLQ   $32, low, high   \
+	ROUND(low, high, spare)   \
+	ROUND(low, high, spare)   \
+	VPMULUDQ SCALE, high, high
+
+// func hashVectors(out []uint32, words []uint64, seed, n uint64)
+TEXT ·hashVectors(SB), NOSPLIT, $0-64
+	MOVQ         out_base+0(FP), DI
+	MOVQ         words_base+24(FP), SI
+	MOVQ         words_len+32(FP), CX
+	VPBROADCASTQ seed+48(FP), SEED
+	VPBROADCASTQ n+56(FP), SCALE
+	MOVQ         $0xd6e8feb86659fd93, AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, ODD_LOW
+	VPSRLQ       $32, ODD_LOW, ODD_HIGH
+
+eight:
+	PREFETCHT0 2048(SI)
+	HASH((SI), Y0, Y1, Y2)
+	HASH(32(SI), Y3, Y4, Y5)
+	VSHUFPS    $0xdd, Y4, Y1, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VMOVDQU    Y0, (DI)
+	ADDQ       $64, SI
+	ADDQ       $32, DI
+	SUBQ       $8, CX
+	JNE        eight
+	VZEROUPPER
+	RET
+
+// func collectRows(lines *linePair, next *uint32, turnover *turnover, buckets []uint32, first, second *uint64) int
+TEXT ·collectRows(SB), NOSPLIT, $0-72
+	MOVQ lines+0(FP), DI
+	MOVQ next+8(FP), R8
+	MOVQ turnover+16(FP), R9
+	MOVQ buckets_base+24(FP), SI
+	MOVQ buckets_len+32(FP), CX
+	MOVQ first+48(FP), R10
+	MOVQ second+56(FP), R11
+	LEAQ (SI)(CX*4), SI
+	LEAQ (R10)(CX*8), R10
+	LEAQ (R11)(CX*8), R11
+	NEGQ CX
+	XORL DX, DX
+
+row:
+	MOVL    (SI)(CX*4), BX
+	MOVL    (R8)(BX*4), AX
+	VMOVQ   (R10)(CX*8), X0
+	VMOVHPS (R11)(CX*8), X0, X0
+	VMOVDQU X0, (DI)(AX*1)
+	MOVQ    BX, R12
+	SHLQ    $32, R12
+	ORQ     AX, R12
+	MOVQ    R12, turnover_full(R9)(DX*8)
+	ADDL    $16, AX
+	XORL    R13, R13
+	TESTB   $127, AL
+	CMOVLEQ turnover_spare(R9)(DX*4), AX
+	SETEQ   R13
+	ADDQ    R13, DX
+	MOVL    AX, (R8)(BX*4)
+	INCQ    CX
+	JNE     row
+	MOVQ    DX, ret+64(FP)
+	RET
+
+// LOAD reads four rows of the line pair at AX, and leaves a lane in each of two
+// registers.
+#define LOAD(from, first, second) \
+	VMOVDQU     (from+0)(AX), X0          \
+	VMOVDQU     (from+16)(AX), X1         \
+	VINSERTI128 $1, (from+32)(AX), Y0, Y0 \
+	VINSERTI128 $1, (from+48)(AX), Y1, Y1 \
+	VPUNPCKLQDQ Y1, Y0, first             \
+	VPUNPCKHQDQ Y1, Y0, second
+
+// func writeLines(lines *linePair, outlets *outlet, turnover *turnover, count int, ahead *uint64)
+TEXT ·writeLines(SB), NOSPLIT, $0-40
+	MOVQ lines+0(FP), DI
+	MOVQ outlets+8(FP), R8
+	MOVQ turnover+16(FP), R9
+	MOVQ count+24(FP), R10
+	MOVQ $-1, CX
+	MOVQ ahead+32(FP), SI
+	JMP  onward
+
+line:
+	PREFETCHT0 2048(SI)
+	ADDQ   $64, SI
+	MOVL   turnover_full(R9)(CX*8), AX
+	MOVL   (turnover_full+4)(R9)(CX*8), BX
+	ANDL   $-128, AX
+	MOVL   AX, turnover_spare(R9)(CX*4)
+	ADDQ   DI, AX
+	IMUL3Q $outlet__size, BX, BX
+	ADDQ   R8, BX
+	MOVQ   outlet_lines(BX), R12
+	MOVQ   (outlet_lines+8)(BX), R13
+	ADDQ   $64, outlet_lines(BX)
+	ADDQ   $64, (outlet_lines+8)(BX)
+	MOVQ   outlet_skip(BX), DX
+	TESTQ  DX, DX
+	JNE    shared
+	LOAD(0, Y2, Y4)
+	LOAD(64, Y3, Y5)
+	VMOVNTDQ Y2, (R12)
+	VMOVNTDQ Y3, 32(R12)
+	VMOVNTDQ Y4, (R13)
+	VMOVNTDQ Y5, 32(R13)
+
+onward:
+	INCQ CX
+	CMPQ CX, R10
+	JLT  line
+	VZEROUPPER
+	RET
+
+shared:
+	VMOVDQU (AX)(DX*2), X0
+	VMOVQ   X0, (R12)(DX*1)
+	VMOVHPS X0, (R13)(DX*1)
+	ADDQ    $8, DX
+	CMPQ    DX, $64
+	JNE     shared
+	MOVQ    $0, outlet_skip(BX)
+	JMP     onward
+
+// func fence()
+TEXT ·fence(SB), NOSPLIT, $0-0
+	SFENCE
+	RET

@@ -1,0 +1,24 @@
+//go:build !amd64
+
+package host
+
+import "runtime"
+
+var vectors = false
+
+// prefetch brings bytes into the cache by reading one of each line.
+func prefetch(bytes []byte) {
+	var sum byte
+	for at := 0; at < len(bytes); at += 64 {
+		sum += bytes[at]
+	}
+	runtime.KeepAlive(sum)
+}
+
+// These are called only where vectors is true.
+var (
+	hashVectors func(out []uint32, words []uint64, seed, n uint64)
+	collectRows func(lines *linePair, next *uint32, turnover *turnover, buckets []uint32, first, second *uint64) int
+	writeLines  func(lines *linePair, outlets *outlet, turnover *turnover, count int, ahead *uint64)
+	fence       func()
+)

@@ -1,0 +1,37 @@
+package host
+
+import (
+	"math/bits"
+
+	"github.com/shufflebench/shufflebench/columnar/internal/backend"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+)
+
+// hashOne scales the high half of a word's hash to a number below n, which is
+// below 1<<32.
+func hashOne(word, seed, n uint64) uint32 { return uint32(backend.Mix(word+seed) >> 32 * n >> 32) }
+
+// hash is hashOne for each word.
+func hash(out []uint32, words []uint64, seed, n uint64) {
+	done := 0
+	if out = out[:len(words)]; vectors && len(words) >= 8 {
+		done = len(words) &^ 7
+		hashVectors(out, words[:done], seed, n)
+	}
+	for i := done; i < len(words); i++ {
+		out[i] = hashOne(words[i], seed, n)
+	}
+}
+
+// route gives the bucket of each row from row from on, a multiple of 8.
+func route(buckets []uint32, in *backend.Routed, from int) {
+	hash(buckets, memory.View[uint64](in.Values)[from:][:len(buckets)], in.Seed, uint64(in.Buckets))
+	valid := in.Valid.Bytes()
+	for at := 0; len(valid) > 0 && at < len(buckets); at += 8 {
+		for nulls := ^valid[(from+at)/8]; nulls != 0; nulls &= nulls - 1 {
+			if i := at + bits.TrailingZeros8(nulls); i < len(buckets) {
+				buckets[i] = hashOne(uint64(from+i), in.Seed, uint64(in.Buckets))
+			}
+		}
+	}
+}
