@@ -1,0 +1,39 @@
+package shuffle_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/shufflebench/shufflebench/columnar"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/shuffle"
+)
+
+func TestAMergeFitsInThePoolThatItsDemandAsksFor(t *testing.T) {
+	const rows = 200_000
+	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
+		for _, keyType := range []arrow.DataType{numbers.Int64, numbers.Int32, &arrow.Decimal128Type{Precision: 20}} {
+			table := keyed(column(keyType, rows, func(i int) (int64, bool) { return int64(i), true }))
+			width, _ := columnar.Width(keyType)
+			load := shuffle.Load{Schema: table.Schema(), Rows: rows, Bytes: rows * int64(width+8), ReceivedRows: rows}
+			for _, how := range []columnar.Kind{columnar.Inner, columnar.Outer, columnar.Semi} {
+				t.Run(fmt.Sprint(keyType.Name(), "_", how), func(t *testing.T) {
+					d := shuffle.Demand{Left: load, Right: load, Ranks: 1, OutputRows: rows, Options: on(how, "key")}
+					if _, err := (setup{kind: kind, ranks: 1, limit: d.Need()}).output(table, table, d.Options); err != nil {
+						t.Errorf("in memory: %v", err)
+					}
+					limit := d.Need() / 4
+					var err error
+					if d.Options.Rounds, _, err = d.Rounds(limit); err != nil || d.Options.Rounds < 4 {
+						t.Fatalf("got %d rounds and error %v for a quarter of the need", d.Options.Rounds, err)
+					}
+					if _, err := (setup{kind: kind, ranks: 1, limit: limit}).output(table, table, d.Options); err != nil {
+						t.Errorf("in %d rounds: %v", d.Options.Rounds, err)
+					}
+				})
+			}
+		}
+	})
+}
