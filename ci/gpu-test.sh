@@ -62,7 +62,7 @@ if [[ $sanitizer ]]; then
 	# Some tests provoke driver errors. A run in which the tool saw no CUDA call fails.
 	wrapper=(compute-sanitizer --tool "$sanitizer" --error-exitcode 99 --report-api-errors no --require-cuda-init yes)
 	short=true
-	((${#packages[@]})) || packages=(shuffle columnar/generate internal/bench/check)
+	((${#packages[@]})) || packages=(shuffle columnar/internal/gpu columnar/generate internal/bench/check)
 fi
 export SHUFFLEBENCH_REQUIRE_GPU=1
 mkdir -p "$logs"

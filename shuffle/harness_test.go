@@ -46,10 +46,21 @@ func onBothEngines(t *testing.T, body func(t *testing.T, kind memory.Kind)) {
 // onEverySetup runs body on both engines at several rank counts.
 func onEverySetup(t *testing.T, body func(t *testing.T, s setup)) {
 	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
-		for _, ranks := range []int{1, 2, 3, 5, 8} {
+		counts := []int{1, 2, 3, 5, 8}
+		if testing.Short() {
+			counts = []int{1, 3}
+		}
+		for _, ranks := range counts {
 			t.Run(fmt.Sprint(ranks, "_ranks"), func(t *testing.T) { body(t, setup{kind: kind, ranks: ranks, threads: 1 + ranks%3}) })
 		}
 	})
+}
+
+// large leaves a test out of a sanitizer's run, which is short and has no pool.
+func large(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too large for a sanitizer")
+	}
 }
 
 // run calls body on every rank, and fails if any leaves a buffer behind.
@@ -75,6 +86,7 @@ func (s setup) run(body func(r rank) error) error {
 func (s setup) runRank(g *group.Group, body func(r rank) error) (err error) {
 	closeAfter := func(c interface{ Close() error }) { err = errors.Join(err, c.Close()) }
 	r := rank{group: g}
+	s.unpooled = s.unpooled || testing.Short()
 	var device *memory.Device
 	hostKind := memory.Host
 	if s.kind == memory.GPU {

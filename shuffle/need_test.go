@@ -12,6 +12,7 @@ import (
 )
 
 func TestAMergeFitsInThePoolThatItsDemandAsksFor(t *testing.T) {
+	large(t)
 	const rows = 200_000
 	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
 		for _, keyType := range []arrow.DataType{numbers.Int64, numbers.Int32, &arrow.Decimal128Type{Precision: 20}} {

@@ -85,7 +85,7 @@ func TestAnyMergeGivesTheReferenceRows(t *testing.T) {
 				left, right, options := randomMerge(random)
 				s := setup{
 					kind: kind, ranks: pick(random, 1, 1, 2, 2, 3, 5, 8), transport: pick(random, transport.IPC, transport.TCP),
-					threads: 1 + random.IntN(3), unpooled: seed%4 == 0 || testing.Short(),
+					threads: 1 + random.IntN(3), unpooled: seed%4 == 0,
 				}
 				rows += s.expect(t, left, right, options)
 			})

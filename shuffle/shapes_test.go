@@ -55,6 +55,7 @@ func TestEveryRowBoundForTheLastRank(t *testing.T) {
 }
 
 func TestOneHotKey(t *testing.T) {
+	large(t)
 	const rows, hot = 1_000_000, 777
 	hotKeys, distinctKeys := copies(rows, hot), distinct(rows)
 	onEverySetup(t, func(t *testing.T, s setup) {
@@ -80,6 +81,7 @@ func TestOneHotKey(t *testing.T) {
 }
 
 func TestASemiJoinOfDuplicatesDoesNotVisitThePairs(t *testing.T) {
+	large(t)
 	table := copies(300_000, 5)
 	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
 		records, err := setup{kind: kind, ranks: 1, threads: 2}.output(table, table, on(columnar.Semi, "key"))
@@ -91,6 +93,7 @@ func TestASemiJoinOfDuplicatesDoesNotVisitThePairs(t *testing.T) {
 }
 
 func TestAnOutputPast32BitsIsCountedAndRefused(t *testing.T) {
+	large(t)
 	table := copies(65_567, 1)
 	onEverySetup(t, func(t *testing.T, s setup) {
 		s.limit = 32 << 20

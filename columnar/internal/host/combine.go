@@ -34,8 +34,8 @@ type outlet struct {
 // A turnover lets a batch go on in a spare line where one fills. A branch that
 // wrote the line out then and there would be mispredicted once in 8 rows.
 type turnover struct {
-	spare [combineBatch]uint32 // bytes of lines
-	full  [combineBatch]struct{ at, bucket uint32 }
+	spare [combineBatch]uint32                      // bytes of lines
+	full  [combineBatch]struct{ at, bucket uint32 } //nolint:unused // the assembly uses it
 }
 
 // A lanePair has its rows at the same places within cache lines. It may be one
