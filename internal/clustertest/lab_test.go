@@ -92,6 +92,13 @@ func newLab(t testing.TB, hosts int, needs ...string) *lab {
 		h.shell("ip address add " + h.address + "/24 dev beth3 && ip link set beth3 up")
 		l.hosts = append(l.hosts, h)
 	}
+	// The kernel may take a second to call a link running, and UCX uses no other.
+	for _, h := range l.hosts {
+		l.await(h.name+"'s link is up", func() bool {
+			state, _ := os.ReadFile(fmt.Sprintf("/proc/%d/root/sys/class/net/beth3/operstate", h.init))
+			return string(state) == "up\n"
+		})
+	}
 	return l
 }
 
