@@ -18,7 +18,7 @@
 #
 # The sanitizer may not follow the processes that Go starts. So it defaults to the
 # packages that run the kernels in their own process, and passes -test.short, with
-# which they use small tables and no pool.
+# which they use small tables and no pool. Under racecheck they use one rank.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -62,6 +62,7 @@ if [[ $sanitizer ]]; then
 	# Some tests provoke driver errors. A run in which the tool saw no CUDA call fails.
 	wrapper=(compute-sanitizer --tool "$sanitizer" --error-exitcode 99 --report-api-errors no --require-cuda-init yes)
 	short=true
+	export SHUFFLEBENCH_SANITIZER=$sanitizer
 	((${#packages[@]})) || packages=(shuffle columnar/internal/gpu columnar/generate internal/bench/check)
 fi
 export SHUFFLEBENCH_REQUIRE_GPU=1

@@ -3,6 +3,7 @@ package shuffle_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -46,14 +47,17 @@ func onBothEngines(t *testing.T, body func(t *testing.T, kind memory.Kind)) {
 // onEverySetup runs body on both engines at several rank counts.
 func onEverySetup(t *testing.T, body func(t *testing.T, s setup)) {
 	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
-		counts := []int{1, 2, 3, 5, 8}
-		if testing.Short() {
-			counts = []int{1, 3}
-		}
-		for _, ranks := range counts {
+		for _, ranks := range rankCounts(1, 2, 3, 5, 8) {
 			t.Run(fmt.Sprint(ranks, "_ranks"), func(t *testing.T) { body(t, setup{kind: kind, ranks: ranks, threads: 1 + ranks%3}) })
 		}
 	})
+}
+
+// rankCounts keeps those that a sanitizer can follow, if one is running. Ranks are
+// threads here, and racecheck loses track of launches from several at once.
+func rankCounts(counts ...int) []int {
+	most, limited := map[string]int{"memcheck": 3, "racecheck": 1}[os.Getenv("SHUFFLEBENCH_SANITIZER")]
+	return slices.DeleteFunc(counts, func(ranks int) bool { return limited && ranks > most })
 }
 
 // large leaves a test out of a sanitizer's run, which is short and has no pool.

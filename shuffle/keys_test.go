@@ -111,6 +111,7 @@ func TestNullKeys(t *testing.T) {
 
 // In a table, 400,000 nulls a side would make 10^11 candidates.
 func TestNullsThatCannotMatchSpreadEvenlyAndStayOutOfTheTable(t *testing.T) {
+	large(t)
 	const rows, ranks = 400_000, 4
 	nulls := keyed(column(numbers.Int64, rows, func(int) (int64, bool) { return 0, false }))
 	onBothEngines(t, func(t *testing.T, kind memory.Kind) {

@@ -84,7 +84,7 @@ func TestAnyMergeGivesTheReferenceRows(t *testing.T) {
 				random := rand.New(rand.NewPCG(seed, 0))
 				left, right, options := randomMerge(random)
 				s := setup{
-					kind: kind, ranks: pick(random, 1, 1, 2, 2, 3, 5, 8), transport: pick(random, transport.IPC, transport.TCP),
+					kind: kind, ranks: pick(random, rankCounts(1, 1, 2, 2, 3, 5, 8)...), transport: pick(random, transport.IPC, transport.TCP),
 					threads: 1 + random.IntN(3), unpooled: seed%4 == 0,
 				}
 				rows += s.expect(t, left, right, options)
@@ -116,7 +116,7 @@ func TestLargerMergesGiveTheReferenceRows(t *testing.T) {
 				}
 				options := on(how, "key")
 				options.Rounds = int(how) / 4 * 2
-				setup{kind: kind, ranks: 1 + int(how)%2, threads: 3, unpooled: true}.expect(t, table(70_001, 8), table(90_003, 15), options)
+				setup{kind: kind, ranks: slices.Max(rankCounts(1, 1+int(how)%2)), threads: 3, unpooled: true}.expect(t, table(70_001, 8), table(90_003, 15), options)
 			})
 		}
 	})

@@ -85,6 +85,12 @@ func TestDamagedRowsAreCaught(t *testing.T) {
 	})
 }
 
+func TestGPUAcceptsARightAnswerOfEveryType(t *testing.T) {
+	left, right := wideModels()
+	job := Job{Join: columnar.Join{Kind: columnar.Outer, LeftOn: onKey, RightOn: onKey}}
+	newCluster(t, newPool(t, memory.GPU), 1).mustStart(job, left, right).accepts("the naive join")
+}
+
 func TestWrongPartnersAreCaught(t *testing.T) {
 	left, right := wideModels()
 	tr := newCluster(t, newPool(t, memory.Host), 1).mustStart(Job{Join: columnar.Join{LeftOn: onKey, RightOn: onKey}}, left, right)

@@ -37,7 +37,9 @@ func newPool(t testing.TB, kind memory.Kind) *memory.Pool {
 // inEachMemory runs a test with its tables in host memory and on a GPU.
 func inEachMemory(t *testing.T, test func(t *testing.T, pool *memory.Pool)) {
 	t.Run("host", func(t *testing.T) { test(t, newPool(t, memory.Host)) })
-	t.Run("GPU", func(t *testing.T) { test(t, newPool(t, memory.GPU)) })
+	if !testing.Short() { // without a pool, their thousands of tables take a sanitizer minutes
+		t.Run("GPU", func(t *testing.T) { test(t, newPool(t, memory.GPU)) })
+	}
 }
 
 // A cluster is a group of ranks in this process.

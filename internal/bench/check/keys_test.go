@@ -153,11 +153,7 @@ func TestKeysCompareByValue(t *testing.T) {
 func TestRandomJobsAgreeWithANaiveJoin(t *testing.T) {
 	inEachMemory(t, func(t *testing.T, pool *memory.Pool) {
 		clusters := []*cluster{newCluster(t, pool, 1), newCluster(t, pool, 3), newCluster(t, pool, 5)}
-		seeds := uint64(150)
-		if testing.Short() {
-			seeds = 30
-		}
-		for seed := range seeds {
+		for seed := range uint64(150) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			var keys []keyCase
 			var names [2][]string
