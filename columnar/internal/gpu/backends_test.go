@@ -157,14 +157,16 @@ func TestBatchesHoldEveryRowOnce(t *testing.T) {
 	var cut tiling
 	cut.cut(&job, 25_000)
 	var next [2]uint32
+	left := cut.stretches
 	for _, b := range cut.batches {
 		bounds := cut.bounds[b.firstBound:][:2*b.partitions+1]
-		for i, first := range bounds[:len(bounds)-1] {
-			for _, tile := range cut.tiles[b.firstTile:][first:bounds[i+1]] {
-				if int(tile.role) != i%2 || tile.row != next[i%2] || int64(tile.entry)+int64(tile.rows) > b.entries {
-					t.Fatalf("tile %+v of batch %+v: want role %d from row %d", tile, b, i%2, next[i%2])
+		for i, tile := range bounds[:len(bounds)-1] {
+			for ; tile < bounds[i+1]; left = left[1:] {
+				s := left[0]
+				if int(s.role) != i%2 || s.row != next[i%2] || int(s.firstTile-tile) != b.firstTile || int64(s.entry)+int64(s.rows) > b.entries {
+					t.Fatalf("stretch %+v of batch %+v: want role %d from row %d and tile %d", s, b, i%2, next[i%2], tile)
 				}
-				next[i%2] += uint32(tile.rows)
+				next[i%2], tile = next[i%2]+s.rows, tile+(s.rows+indexTile-1)/indexTile
 			}
 		}
 	}

@@ -2,6 +2,21 @@
 
 constexpr int INDEX_THREADS = 512, INDEX_ITEMS = INDEX_TILE / INDEX_THREADS;
 
+// A Stretch is consecutive rows of one side of a partition.
+struct Stretch {
+  u64 entry; // its first, as are row and first_tile
+  u32 row, rows, first_tile, role;
+};
+
+// cut_tiles lists the tiles of one stretch in each block.
+extern "C" __global__ void cut_tiles(const Stretch* __restrict__ stretches, Tile* __restrict__ tiles) {
+  const Stretch s = stretches[blockIdx.x];
+  for (u64 t = threadIdx.x; t * INDEX_TILE < s.rows; t += blockDim.x) {
+    const u32 done = u32(t * INDEX_TILE);
+    tiles[s.first_tile + t] = {s.entry + done, s.row + done, u16(min(s.rows - done, INDEX_TILE)), u16(s.role)};
+  }
+}
+
 // index_tiles writes a tile's entries, and the groups+1 bounds of their runs.
 // Rows that can match nothing get no entry.
 extern "C" __global__ void __launch_bounds__(INDEX_THREADS, 2)

@@ -13,9 +13,9 @@ constexpr u32 MAX_GROUPS = 2048;
 
 enum Role : u32 { BUILD, PROBE };
 
-// Tile is gpu.tile.
 struct Tile {
   u64 entry; // its first
   u32 row;   // its first
   u16 rows, role;
 };
+static_assert(sizeof(Tile) == 16, "gpu.tileBytes");

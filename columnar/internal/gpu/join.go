@@ -3,14 +3,17 @@ package gpu
 import (
 	"errors"
 	"slices"
-	"unsafe"
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 )
 
-var indexTiles = kernel{"index", "index_tiles"}
+var (
+	cutTiles   = kernel{"index", "cut_tiles"}
+	indexTiles = kernel{"index", "index_tiles"}
+)
 
 const (
+	cutThreads   = 64
 	indexThreads = 512
 	joinThreads  = 256
 	// groupRows is the rows a side that a group should have: so far below a
@@ -62,19 +65,19 @@ func (b *Backend) Match(job backend.Match) (int64, error) {
 	uploaded, at, err := b.upload(
 		bytesOf(buildLanes.others...), bytesOf(describeKeys(build.Keys.Columns...)...),
 		bytesOf(probeLanes.others...), bytesOf(describeKeys(probe.Keys.Columns...)...),
-		bytesOf(t.tiles...), bytesOf(t.bounds...), zeros(1), zeros(len(t.batches)),
+		bytesOf(t.stretches...), bytesOf(t.bounds...), zeros(1), zeros(len(t.batches)),
 	)
 	if err != nil {
 		return 0, err
 	}
 	defer b.pool.Release(uploaded)
-	tiles, bounds, pairs, counters := at[4], at[5], at[6], at[7]
+	stretches, bounds, pairs, counters := at[4], at[5], at[6], at[7]
 	shared := slices.Concat(buildLanes.arguments(build, at[0], at[1]), probeLanes.arguments(probe, at[2], at[3]),
 		[]uint64{uint64(len(build.Keys.Columns)), uint64(groups), flag(job.FlagsOnly), uint64(job.Capacity), pairs})
 
 	most := t.largest()
-	var scratch [3]uint64
-	for i, size := range []int64{4 * most.entries, 2 * int64(most.tiles*(groups+1)), heavyBytes * int64(most.partitions*groups)} {
+	var scratch [4]uint64
+	for i, size := range []int64{tileBytes * int64(t.tiles), 4 * most.entries, 2 * int64(most.tiles*(groups+1)), heavyBytes * int64(most.partitions*groups)} {
 		buffer, err := b.pool.Allocate(size)
 		if err != nil {
 			return 0, err
@@ -82,14 +85,17 @@ func (b *Backend) Match(job backend.Match) (int64, error) {
 		defer b.pool.Release(buffer)
 		scratch[i] = address(buffer)
 	}
-	entries, runs, heavy := scratch[0], scratch[1], scratch[2]
+	tiles, entries, runs, heavy := scratch[0], scratch[1], scratch[2], scratch[3]
+	if err := b.launch(cutTiles, grid{blocks: len(t.stretches), threads: cutThreads}, stretches, tiles); err != nil {
+		return 0, err
+	}
 
 	module := "join_keys"
 	if job.Exact {
 		module = "join_words"
 	}
 	for i, batch := range t.batches {
-		tiles := tiles + uint64(batch.firstTile)*uint64(unsafe.Sizeof(tile{}))
+		tiles := tiles + uint64(batch.firstTile)*tileBytes
 		args := append(shared, tiles, entries, runs, bounds+4*uint64(batch.firstBound), counters+8*uint64(i), heavy)
 		err := errors.Join(
 			b.launch(indexTiles, grid{blocks: batch.tiles, threads: indexThreads}, tiles,

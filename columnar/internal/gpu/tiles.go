@@ -6,13 +6,13 @@ import "github.com/shufflebench/shufflebench/columnar/internal/backend"
 const (
 	indexTile = 1 << 13
 	maxGroups = 2048
+	tileBytes = 16
 )
 
-// tile is Tile of index.cuh.
-type tile struct {
-	entry      uint64
-	row        uint32
-	rows, role uint16
+// stretch is Stretch of index.cu.
+type stretch struct {
+	entry                      uint64
+	row, rows, firstTile, role uint32
 }
 
 // A batch is partitions that are indexed and then joined together. Batches
@@ -23,9 +23,11 @@ type batch struct {
 	entries                int64
 }
 
-// A tiling cuts both sides' partitions into tiles, and those into batches.
+// A tiling counts the tiles of both sides' partitions, and puts them in batches.
+// A kernel lists them, since the GPU would stand idle while the host did.
 type tiling struct {
-	tiles []tile
+	stretches []stretch
+	tiles     int
 	// bounds has, for each batch, where the build and the probe tiles of each
 	// partition start, and where the last end, counting from its first tile.
 	bounds  []uint32
@@ -34,7 +36,7 @@ type tiling struct {
 
 // cut leaves out the partitions in which a side is empty.
 func (t *tiling) cut(job *backend.Match, batchEntries int64) {
-	t.tiles, t.bounds, t.batches = t.tiles[:0], t.bounds[:0], t.batches[:0]
+	*t = tiling{stretches: t.stretches[:0], bounds: t.bounds[:0], batches: t.batches[:0]}
 	var open *batch
 	for partition, build := range job.Build.Partitions {
 		probe := job.Probe.Partitions[partition]
@@ -42,17 +44,15 @@ func (t *tiling) cut(job *backend.Match, batchEntries int64) {
 			continue
 		}
 		if open == nil || open.entries >= batchEntries {
-			t.batches = append(t.batches, batch{firstTile: len(t.tiles), firstBound: len(t.bounds)})
+			t.batches = append(t.batches, batch{firstTile: t.tiles, firstBound: len(t.bounds)})
 			open, t.bounds = &t.batches[len(t.batches)-1], append(t.bounds, 0)
 		}
 		for role, spans := range [2][]backend.Span{build, probe} {
 			for _, span := range spans {
-				for done := uint32(0); done < span.Rows; done += indexTile {
-					rows := min(span.Rows-done, indexTile)
-					t.tiles = append(t.tiles, tile{uint64(open.entries), span.Start + done, uint16(rows), uint16(role)})
-					open.entries += int64(rows+7) &^ 7 // the next starts on a sector
-					open.tiles++
-				}
+				t.stretches = append(t.stretches, stretch{uint64(open.entries), span.Start, span.Rows, uint32(t.tiles), uint32(role)})
+				open.entries += int64(span.Rows+7) &^ 7 // the next starts on a sector
+				t.tiles += blocksFor(int64(span.Rows), indexTile)
+				open.tiles = t.tiles - open.firstTile
 			}
 			t.bounds = append(t.bounds, uint32(open.tiles))
 		}
