@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times merge-bench and its peers on the same tables, and prints the ratios as Markdown.
 
-Each peer first tries all its methods under all its allocator settings, and is then
-timed afresh with the fastest. Every answer must equal merge-bench's.
+Each peer first tries all its methods under all its allocator settings. Then all programs
+are timed afresh, each peer with its fastest. Every answer must equal merge-bench's.
 
 Exit status: 0 done, 2 bad flags, 3 an answer differs, 4 a program failed.
 """
@@ -99,23 +99,32 @@ def programs(flags: argparse.Namespace, scratch: Path) -> Path:
     return scratch
 
 
-def run_ours(flags: argparse.Namespace, scratch: Path) -> tuple[dict[str, Any], str]:
-    """Writes the peers' tables, then runs merge-bench. Returns its run and its answer."""
+def table_flags(flags: argparse.Namespace) -> list[str]:
+    names = ("num-workers", "chunk-size", "frac-match", "keys", "seed")
+    return [f"--{name}={getattr(flags, name.replace('-', '_'))}" for name in names]
+
+
+def run_ours(flags: argparse.Namespace, folder: Path, *more: Any) -> dict[str, Any]:
+    place = ["--devs", flags.device] if flags.type == "gpu" else []
+    timing = ["--type", flags.type, "--iter", flags.iter, "--warmup-iter", 1]
+    with tempfile.NamedTemporaryFile(suffix=".json") as result:
+        call(
+            "merge-bench",
+            [folder / "merge-bench", *table_flags(flags), *timing, *place, "--json", result.name, *more],
+        )
+        run: dict[str, Any] = json.loads(Path(result.name).read_text())["runs"][0]
+    return run
+
+
+def prepare(flags: argparse.Namespace, folder: Path, scratch: Path) -> str:
+    """Writes the peers' tables, and returns merge-bench's answer."""
     import pyarrow.parquet
 
-    folder = programs(flags, scratch)
-    tables = [
-        f"--{name}={getattr(flags, name.replace('-', '_'))}"
-        for name in ("num-workers", "chunk-size", "frac-match", "keys", "seed")
-    ]
     (scratch / "tables").mkdir()
-    call("peer-tables", [folder / "peer-tables", *tables, "--dir", scratch / "tables"])
-    place = ["--devs", flags.device] if flags.type == "gpu" else []
-    results = ["--json", scratch / "ours.json", "--output", scratch / "answer"]
-    timing = ["--type", flags.type, "--iter", flags.iter, "--warmup-iter", 1]
-    call("merge-bench", [folder / "merge-bench", *tables, *timing, *place, *results])
+    call("peer-tables", [folder / "peer-tables", *table_flags(flags), "--dir", scratch / "tables"])
+    run_ours(flags, folder, "--output", scratch / "answer")
     answer = pyarrow.parquet.read_table(scratch / "answer")
-    return json.loads((scratch / "ours.json").read_text())["runs"][0], digest([answer[c] for c in ANSWER])
+    return digest([answer[c] for c in ANSWER])
 
 
 def run_trial(request: Request, allocator: str, answer: str) -> list[Timing]:
@@ -130,15 +139,15 @@ def run_trial(request: Request, allocator: str, answer: str) -> list[Timing]:
     return timings
 
 
-def run_peer(request: Request, answer: str) -> tuple[Timing, str]:
-    """Returns a peer's timing with its fastest method, and the allocator setting."""
+def tune(request: Request, answer: str) -> tuple[Request, str]:
+    """Returns the request for a peer's fastest method, and the allocator setting."""
     tried = [
         (min(timing.ns), timing.method, allocator)
         for allocator in PEERS[request.peer].allocators
         for timing in run_trial(replace(request, iterations=min(request.iterations, 2)), allocator, answer)
     ]
     _, method, allocator = min(tried)
-    return run_trial(replace(request, method=method), allocator, answer)[0], allocator
+    return replace(request, method=method), allocator
 
 
 def print_report(run: dict[str, Any], answer: str, peers: dict[str, tuple[Timing, str]]) -> None:
@@ -170,9 +179,13 @@ def main() -> None:
     flags = parse_flags()
     names, missing = choose_peers(flags)
     with tempfile.TemporaryDirectory(prefix="peers-") as folder:
-        run, answer = run_ours(flags, Path(folder))
+        binaries = programs(flags, Path(folder))
+        answer = prepare(flags, binaries, Path(folder))
         common = (f"{folder}/tables", flags.num_workers, flags.device, None, flags.iter, f"{folder}/reply")
-        peers = {name: run_peer(Request(name, *common), answer) for name in names}
+        best = [tune(Request(name, *common), answer) for name in names]
+        # A shared machine's speed drifts, so the timings that count are taken back to back.
+        run = run_ours(flags, binaries)
+        peers = {r.peer: (run_trial(r, allocator, answer)[0], allocator) for r, allocator in best}
     print_report(run, answer, peers)
     if missing:
         print(f"\nNot installed, so not run: {', '.join(missing)}.")
