@@ -17,7 +17,8 @@ const (
 )
 
 // MaxWorkers bounds a job, so that a slip of the finger starts no million processes.
-const MaxWorkers = 4096
+// It is also the most ranks that a table can be split among.
+const MaxWorkers = 2048
 
 // Placement says how many workers there are and where their data lives, as the
 // flags gave it: a zero field was not given. Every host reads it against its own

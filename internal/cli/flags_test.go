@@ -94,7 +94,7 @@ func TestBadCommandLinesGetOneLineAndStatus2(t *testing.T) {
 		"-z":                              "'z'",
 		"--transport pigeon":              "want one of auto, ipc, tcp, ucx, nccl",
 		"--num-workers 0":                 "at least 1",
-		"--num-workers 1e6":               "at most 4096",
+		"--num-workers 1e6":               "at most 2048",
 		"--num-workers":                   "needs an argument",
 		"--devs 0,,1":                     "no empty item",
 		"--timeout 0":                     "positive duration",
