@@ -77,7 +77,7 @@ func TestClusterFlagsThatContradictAreRefused(t *testing.T) {
 		{"", "--hosts a,b --server-file f", "drop --server-file"},
 		{"", "--hosts a,b --num-workers 3", "--hosts makes 1"},
 		{"", "--hosts a,-v", "not a host's name"},
-		{"", "--hosts a,b,c --chunks-per-dev 4000", "the most is"},
+		{"", "--hosts a,b,c --chunks-per-dev 2000", "the most is"},
 		{"", "--print-commands-only", "--hosts"},
 	} {
 		t.Run(c.line, func(t *testing.T) {
