@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"internal/slab"},
 	{"internal/cuda"},
 	{"internal/affinity", "internal/control", "internal/native", "internal/parallel", "internal/rule"},
-	{"internal/exit"},
+	{"internal/exit", "internal/steering", "internal/turns"},
 }
 
 // barred lists what an entry must not import although it lies below.
@@ -63,8 +63,8 @@ func objection(importer, imported string) string {
 		return "the check shares no code with the merge"
 	case from == to:
 		return ""
-	case from == "report":
-		return "report imports nothing else of the project's"
+	case from == "report" && to != "internal/steering":
+		return "report imports nothing else of the project's, but for the list of secrets"
 	case toLayer <= fromLayer:
 		return "imports point down the layers"
 	case slices.Contains(barred[from], to):

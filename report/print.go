@@ -80,8 +80,8 @@ func (r *Run) title() string {
 	if r.Workers > 1 && r.Transport != "" {
 		title += " over " + r.Transport
 	}
-	if r.Case != "" {
-		title += " (" + r.Case + ")"
+	if name := list(r.Case, r.Label); name != "" {
+		title += " (" + name + ")"
 	}
 	return title
 }

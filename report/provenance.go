@@ -5,7 +5,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/report/internal/page"
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
@@ -14,7 +16,7 @@ import (
 func (p *printer) provenance(r *Run) {
 	var fields []page.Field
 	for _, m := range r.Machines {
-		fields = append(fields, page.Field{Name: "Machine", Value: m.String()})
+		fields = append(fields, page.Field{Name: "Machine", Value: m.String()}, page.Field{Name: "Busy", Value: m.busy()})
 	}
 	for _, uuid := range distinct(r.Ranks, func(k Rank) string { return k.UUID }) {
 		sharing := slices.DeleteFunc(slices.Clone(r.Ranks), func(k Rank) bool { return k.UUID != uuid })
@@ -22,15 +24,35 @@ func (p *printer) provenance(r *Run) {
 	}
 	fields = append(fields,
 		page.Field{Name: "Versions", Value: pairs(r.Versions, " ")},
-		page.Field{Name: "Environment", Value: pairs(r.Environment, "=")})
+		page.Field{Name: "Environment", Value: pairs(steering.Public(r.Environment), "=")})
 	if !r.Started.IsZero() {
 		fields = append(fields, page.Field{Name: "Started", Value: r.Started.UTC().Format("2006-01-02 15:04:05 UTC")})
 	}
 	p.Fields(fields...)
 	if len(r.Command) > 0 {
 		p.Caption("Repeat with")
-		p.Commands(r.Command)
+		p.Commands(r.Repeat())
 	}
+}
+
+// Repeat returns Command with the variables of Environment, and without any secret.
+// The variables follow the launcher, if there is one, so that they reach every rank.
+func (r *Run) Repeat() []string {
+	if len(r.Command) == 0 {
+		return nil
+	}
+	program := max(slices.Index(r.Command, r.Benchmark+"-bench"), 0)
+	variables := steering.Prefix(steering.Public(r.Environment))
+	return slices.Concat(steering.PublicWords(r.Command[:program]), variables, r.Command[program:])
+}
+
+// busy words the share of a host's CPU time that went to others.
+func (m Machine) busy() string {
+	// A shorter watch is too few of the kernel's steps to give a share.
+	if m.WatchedNS < int64(200*time.Millisecond) {
+		return ""
+	}
+	return "other work took " + units.Percent(float64(m.BusyNS)/float64(m.WatchedNS)) + " of the CPU time on " + m.Host
 }
 
 // String describes the machine in one line, without its momentary readings.

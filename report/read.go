@@ -18,7 +18,8 @@ import (
 
 // Read returns the runs of a result file, or of every .json file in a folder
 // and its subfolders, in the order of their names. Hidden files and folders
-// are passed over. An error names the file at fault.
+// are passed over, and so is the verdict that a gate leaves beside its results.
+// An error names the file at fault.
 func Read(path string) ([]Run, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -40,6 +41,9 @@ func Read(path string) ([]Run, error) {
 			return nil
 		}
 		more, err := readFile(filepath.Join(path, name))
+		if errors.Is(err, errVerdict) {
+			return nil
+		}
 		runs, files = append(runs, more...), files+1
 		return err
 	})
@@ -68,14 +72,17 @@ func readFile(path string) ([]Run, error) {
 	return runs, nil
 }
 
+var errVerdict = errors.New("not a shufflebench result file but a verdict; the gate's results are base.json and new.json")
+
 // Decode reads one result file. It refuses a file that is cut short, comes
 // from another program, has a newer [Schema] or holds impossible values.
 // Fields that it does not know are ignored, and a byte order mark is honoured.
 func Decode(r io.Reader) ([]Run, error) {
 	text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	var file struct {
-		Schema *int  `json:"schema"`
-		Runs   []Run `json:"runs"`
+		Schema  *int  `json:"schema"`
+		Runs    []Run `json:"runs"`
+		Verdict any   `json:"verdict"`
 	}
 	decoder := json.NewDecoder(text)
 	err := decoder.Decode(&file)
@@ -92,6 +99,8 @@ func Decode(r io.Reader) ([]Run, error) {
 		return nil, fmt.Errorf("schema %d is newer than this program, which reads schema %d; upgrade shufflebench", *file.Schema, Schema)
 	case err != nil && mistyped == nil:
 		return nil, err
+	case file.Verdict != nil && file.Runs == nil:
+		return nil, errVerdict
 	case file.Schema == nil || *file.Schema < 1 || file.Runs == nil:
 		return nil, errors.New(`not a shufflebench result file: it needs "schema": 1 and a list of "runs"`)
 	case mistyped != nil:
@@ -128,6 +137,9 @@ func (r *Run) validate() error {
 	case min(r.Rows, r.Bytes, r.InputBytes, r.Messages) < 0:
 		return errors.New("a count of rows, bytes or messages is negative")
 	}
+	if err := r.validateGating(); err != nil {
+		return err
+	}
 	var times [][]int64
 	for _, phase := range r.Phases {
 		times = append(times, phase.NS)
@@ -146,6 +158,24 @@ func (r *Run) validate() error {
 	}
 	if slices.ContainsFunc(times, func(ns []int64) bool { return len(ns) > 0 && slices.Min(ns) < 0 }) {
 		return errors.New("a phase, rank, link or ceiling has a negative time")
+	}
+	return nil
+}
+
+func (r *Run) validateGating() error {
+	var pair Pair
+	if r.Pair != nil {
+		pair = *r.Pair
+	}
+	left := len(r.WallNS)
+	for _, iterations := range pair.Turns {
+		if iterations < 1 || iterations > left {
+			return fmt.Errorf("the turns of its pair do not fit the %d samples of wall_ns", len(r.WallNS))
+		}
+		left -= iterations
+	}
+	if min(r.Limits.Floor, pair.Floor) < 0 || min(r.Limits.MaxNS, r.Limits.MinBandwidth) < 0 {
+		return errors.New("a floor or a limit is negative")
 	}
 	return nil
 }

@@ -24,6 +24,8 @@ type Run struct {
 	Benchmark string `json:"benchmark"`
 	// Case is the name that a suite gave the case; empty outside a suite.
 	Case string `json:"case,omitempty"`
+	// Label is the user's name for the build or setting that ran, as in "UCX 1.22".
+	Label string `json:"label,omitempty"`
 	// Type says where the data lived: "cpu" or "gpu".
 	Type string `json:"type"`
 	// Transport is what really carried the bytes, never "auto" where any
@@ -79,16 +81,22 @@ type Run struct {
 	// Versions maps software to its version. The usual keys are
 	// "shufflebench", "commit", "tags", "go", "cuda", "ucx" and "nccl".
 	Versions map[string]string `json:"versions,omitempty"`
-	// Environment holds the variables that steer devices and transports,
-	// such as UCX_TLS. It never holds a secret.
+	// Environment holds the variables that steer devices, transports and the
+	// choice of libraries, such as UCX_TLS, and those that a suite or a gate
+	// set. It never holds a secret.
 	Environment map[string]string `json:"environment,omitempty"`
-	// Command repeats the launch: the program, then its arguments, unquoted.
+	// Command is the program, then its arguments, unquoted; see [Run.Repeat].
 	Command []string `json:"command,omitempty"`
 	// Started is when the launch began; zero when unknown.
 	Started time.Time `json:"started,omitzero"`
 	// Warnings holds what the benchmark noticed while it ran. Warnings that
 	// follow from the samples are not stored.
 	Warnings []string `json:"warnings,omitempty"`
+
+	// Limits is what the suite asks of the case.
+	Limits Limits `json:"limits,omitzero"`
+	// Pair ties a launch of a gate to its partner on the other side; nil outside a gate.
+	Pair *Pair `json:"pair,omitempty"`
 
 	// File is the path that [Read] took the run from. It is not stored.
 	File string `json:"-"`
@@ -112,6 +120,30 @@ func (r Run) MarshalJSON() ([]byte, error) {
 		out.WallNS = []int64{}
 	}
 	return json.Marshal(out)
+}
+
+// Limits is what a suite asks of a case. A zero field asks nothing.
+type Limits struct {
+	// Floor is the smallest change that counts for this case: 0.05 is 5%.
+	Floor float64 `json:"floor,omitempty"`
+	// MaxNS is the longest time, and MinBandwidth the fewest bytes per second.
+	MaxNS        int64 `json:"max_ns,omitempty"`
+	MinBandwidth int64 `json:"min_bandwidth,omitempty"`
+}
+
+// A Pair is a launch's place in a gate, which launches its two sides in pairs.
+type Pair struct {
+	// ID is equal for the two launches of one pair, and only for those.
+	ID string `json:"id"`
+	// Side is "base" or "new".
+	Side string `json:"side"`
+	// Floor is the one that the gate was given.
+	Floor float64 `json:"floor,omitempty"`
+	// Turns says how many timed iterations each turn had, in order. The
+	// partner's turn with the same index ran just before or just after it.
+	Turns []int `json:"turns,omitempty"`
+	// Whole says why the two launches ran one after the other, without turns.
+	Whole string `json:"whole,omitempty"`
 }
 
 // A Phase is one step of a merge.
@@ -215,4 +247,10 @@ type Machine struct {
 	ClockMHz    int   `json:"clock_mhz,omitempty"`
 	MemoryBytes int64 `json:"memory_bytes,omitempty"`
 	FreeBytes   int64 `json:"free_bytes,omitempty"`
+	// WatchedNS is the time that passed on all the host's CPUs together while
+	// the launch was awake, up to the end of this run. BusyNS is the part of it
+	// that went to others than the workers, a hypervisor included. The kernel
+	// counts both in steps of 10 ms.
+	WatchedNS int64 `json:"watched_ns,omitempty"`
+	BusyNS    int64 `json:"busy_ns,omitempty"`
 }

@@ -1,24 +1,18 @@
 package bench
 
 import (
-	"os"
-	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shufflebench/shufflebench/internal/affinity"
 	"github.com/shufflebench/shufflebench/internal/cuda"
 	"github.com/shufflebench/shufflebench/internal/nccl"
+	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/internal/ucx"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
-)
-
-var (
-	// steering matches the variables that change what a run measures.
-	steering = regexp.MustCompile(`^(UCX_|NCCL_|CUDA_(VISIBLE_DEVICES|DEVICE_|LAUNCH_BLOCKING|MODULE_LOADING|MPS_)|GO(MAXPROCS|GC|MEMLIMIT|DEBUG)$)`)
-	private  = regexp.MustCompile(`SECRET|TOKEN|PASS|CREDENTIAL`)
 )
 
 // Account is one rank's own figures.
@@ -52,27 +46,33 @@ func (r *Rank) Describe(mine Account) (report.Run, error) {
 	type statement struct {
 		Account
 		Machine  report.Machine
+		Load     cpuUse
 		Warnings []string
 	}
 	mine.Rank.Rank = int(r.Group.Rank())
 	mine.Rank.Host = r.Group.Member(r.Group.Rank()).Host
 	mine.Rank.CPUs = affinity.Format(r.site().CPUs)
-	run := report.Run{Type: CPU, Workers: r.Group.Size(), Environment: environment()}
+	run := report.Run{Type: CPU, Workers: r.Group.Size(), Environment: steering.Current()}
 	if gpu := r.site().GPU; gpu != nil {
 		run.Type, mine.Rank.Device, mine.Rank.UUID = GPU, gpu.Name, gpu.UUID
 	}
 	machine := r.machine
 	machine.Host = mine.Rank.Host
 
-	all, err := gather(r.Group, statement{mine, machine, r.warnings}, r.Group.Rank() == r.speaker)
+	all, err := gather(r.Group, statement{mine, machine, r.load.read(), r.warnings}, r.Group.Rank() == r.speaker)
 	if err != nil {
 		return report.Run{}, err
+	}
+	ours := map[string]time.Duration{} // the workers' CPU time, by host
+	for _, s := range all {
+		ours[s.Machine.Host] += s.Load.Own
 	}
 	for _, s := range all {
 		run.Ranks = append(run.Ranks, s.Rank)
 		run.Links = append(run.Links, s.Links...)
 		if !slices.ContainsFunc(run.Machines, func(m report.Machine) bool { return m.Host == s.Machine.Host }) {
 			s.Machine.Cores = r.cpusOfHost(s.Machine.Host)
+			s.Machine.WatchedNS, s.Machine.BusyNS = int64(s.Load.All), int64(max(s.Load.Busy-ours[s.Machine.Host], 0))
 			run.Machines = append(run.Machines, s.Machine)
 		}
 		for _, w := range s.Warnings {
@@ -132,14 +132,4 @@ func versions(run report.Run) map[string]string {
 		versions["binding"] = cuda.Binding
 	}
 	return versions
-}
-
-func environment() map[string]string {
-	variables := map[string]string{}
-	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); steering.MatchString(name) && !private.MatchString(name) {
-			variables[name] = value
-		}
-	}
-	return variables
 }

@@ -47,6 +47,8 @@ type Rank struct {
 
 	sites     []site // by rank
 	machine   report.Machine
+	load      loadMeter
+	turns     turnTaker
 	pools     []*memory.Pool
 	warnings  []string
 	send      func([]byte) error
@@ -60,6 +62,7 @@ type site struct {
 	Machine string // equal for ranks that share a kernel
 	CPUs    []int
 	GPU     *cuda.Info
+	Turns   bool // a gate has greeted this rank
 }
 
 // Open makes this rank's CUDA context and connects its transport. Set the CPU
@@ -76,7 +79,11 @@ func Open(s Setup) (_ *Rank, err error) {
 	if s.GPU != nil {
 		r.bindNear(s.GPU)
 	}
-	if r.sites, err = Gather(g, site{Machine: g.Member(g.Rank()).Machine, CPUs: affinity.Allowed(), GPU: s.GPU}); err != nil {
+	r.load.machine = r.firstOnHost()
+	r.load.resume()
+	r.turns.grants = listenToGate(g)
+	mine := site{Machine: g.Member(g.Rank()).Machine, CPUs: affinity.Allowed(), GPU: s.GPU, Turns: r.turns.grants != nil}
+	if r.sites, err = Gather(g, mine); err != nil {
 		return nil, err
 	}
 	if err := r.refuseMixedTypes(); err != nil {
@@ -126,6 +133,16 @@ func (r *Rank) Close(workErr error) error {
 }
 
 func (r *Rank) site() site { return r.sites[r.Group.Rank()] }
+
+func (r *Rank) firstOnHost() bool {
+	g := r.Group
+	for rank := range g.Rank() {
+		if g.Member(rank).Host == g.Member(g.Rank()).Host {
+			return false
+		}
+	}
+	return true
+}
 
 func (r *Rank) refuseMixedTypes() error {
 	with := slices.IndexFunc(r.sites, func(s site) bool { return s.GPU != nil })

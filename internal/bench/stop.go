@@ -17,3 +17,11 @@ type StopRule struct {
 func (s StopRule) Done(iterations int64, elapsed time.Duration) bool {
 	return iterations >= s.Iterations || iterations > 0 && s.Budget > 0 && elapsed >= s.Budget
 }
+
+// Pace returns what one of that many iterations took, or zero if there were none.
+func Pace(iterations int64, elapsed time.Duration) time.Duration {
+	if iterations == 0 {
+		return 0
+	}
+	return elapsed / time.Duration(iterations)
+}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/turns"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
@@ -98,6 +99,10 @@ func (c *crew) start(a assignment, printer *os.File, running *sync.WaitGroup) er
 		// In a group of its own, a worker learns of Ctrl-C from the
 		// coordinator, and is not mistaken for one that died.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
+	}
+	// A gate speaks to rank 0. Over ssh, standard input is the tether instead.
+	if a.Join.Rank == 0 && os.Getenv(turns.Variable) != "" && !tethered {
+		command.Stdin = os.Stdin
 	}
 	if err := command.Start(); err != nil {
 		outcome.Close()

@@ -25,6 +25,17 @@ func (g *Group) Barrier() (release time.Time, err error) {
 	return time.Now(), err
 }
 
+// Rest is a barrier for a wait that is known to be long. A rank sleeps from the
+// start and uses no CPU, where Barrier would spin first, so it also wakes later.
+func (g *Group) Rest() error {
+	if err := g.beginCollective(); err != nil {
+		return err
+	}
+	defer g.collectives.Add(1)
+	_, err := g.relay(nil)
+	return err
+}
+
 // AllGather returns every rank's bytes, by rank, in memory that the caller
 // owns. Sizes may differ, and may add up to 256 MiB. Between machines the
 // bytes pass through the coordinator, so it is for counts and handles, not

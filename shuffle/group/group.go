@@ -39,8 +39,8 @@ type Member struct {
 
 // A Group is one rank's handle on its job.
 //
-// Barrier and AllGather are collective: every rank makes the same calls in
-// the same order. They and Close are for one goroutine at a time. The other
+// Barrier, Rest and AllGather are collective: every rank makes the same calls
+// in the same order. They and Close are for one goroutine at a time. The other
 // methods are safe from any goroutine.
 type Group struct {
 	rank    Rank

@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar"
+	"github.com/shufflebench/shufflebench/internal/bench"
 	"github.com/shufflebench/shufflebench/internal/bench/check"
+	"github.com/shufflebench/shufflebench/internal/turns"
 )
 
 // extraWarmups bounds the warm-ups that are added while a pool is still growing.
@@ -88,8 +90,8 @@ func (w *Worker) warmUp() (done int64, err error) {
 	return done, nil
 }
 
-// measure runs the timed iterations.
-func (w *Worker) measure() (*samples, error) {
+// measure runs the timed iterations. pace is what a warm-up took.
+func (w *Worker) measure(pace time.Duration) (*samples, error) {
 	if err := w.discardResult(); err != nil {
 		return nil, err
 	}
@@ -97,21 +99,17 @@ func (w *Worker) measure() (*samples, error) {
 	runtime.GC()
 	s, before := newSamples(w.Group.Size()-1), w.growths()
 	err := w.Profiled(func() error {
-		start := time.Now()
-		for done, stop := int64(0), false; !stop; {
-			if err := w.Progress("merge", done, w.spec.Stop.Iterations); err != nil {
-				return err
-			}
-			err := w.iterate()
-			if err != nil {
-				return err
-			}
-			done++
-			if stop, err = s.add(w.Group, w.result, w.spec.Stop.Done(done, time.Since(start))); err != nil {
-				return err
-			}
+		if w.TakesTurns() {
+			return w.InTurns(w.spec.Stop, pace, func(turn turns.Grant) error {
+				for range turn.LeadIn {
+					if err := w.iterate(); err != nil {
+						return err
+					}
+				}
+				return w.record(s, bench.StopRule{Iterations: turn.Timed})
+			})
 		}
-		return nil
+		return w.record(s, w.spec.Stop)
 	})
 	if w.Settings.NoPool {
 		w.Warnf("with --disable-rmm-pool, the times include allocating, mapping and freeing every buffer")
@@ -119,6 +117,25 @@ func (w *Worker) measure() (*samples, error) {
 		w.Warnf("a pool grew during a timed iteration, whose time includes that; more --warmup-iter or a larger --rmm-init-pool-size avoids it")
 	}
 	return s, err
+}
+
+// record adds timed iterations to s until the rule ends them.
+func (w *Worker) record(s *samples, rule bench.StopRule) error {
+	start := time.Now()
+	for done, stop := int64(0), false; !stop; {
+		if err := w.Progress("merge", int64(len(s.wall)), w.spec.Stop.Iterations); err != nil {
+			return err
+		}
+		err := w.iterate()
+		if err != nil {
+			return err
+		}
+		done++
+		if stop, err = s.add(w.Group, w.result, rule.Done(done, time.Since(start))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // growths counts the times that a pool which keeps its memory has taken more.

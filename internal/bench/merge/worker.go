@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
@@ -97,11 +98,12 @@ func (w *Worker) run() (err error) {
 	}
 	w.shuffler = shuffle.New(w.Group, w.Transport, w.engine)
 
+	began := time.Now()
 	warmups, err := w.warmUp()
 	if err != nil {
 		return err
 	}
-	samples, err := w.measure()
+	samples, err := w.measure(bench.Pace(warmups, time.Since(began)))
 	if err != nil {
 		return err
 	}

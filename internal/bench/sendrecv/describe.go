@@ -6,7 +6,7 @@ import (
 	"github.com/shufflebench/shufflebench/report"
 )
 
-// describe makes the run of one size from the samples of its turns, which were
+// describe makes the run of one size from the samples of its legs, which were
 // all verified. It is collective.
 func describe(r *bench.Rank, s *Spec, size int64, pools []*memory.Pool, samples [][]int64) (report.Run, error) {
 	self, routes := r.Group.Rank(), s.routes(r.Group.Size())
@@ -42,8 +42,8 @@ func describe(r *bench.Rank, s *Spec, size int64, pools []*memory.Pool, samples 
 	run.Benchmark, run.Pattern, run.Params, run.Verified = report.SendRecv, s.Pattern, s.params(), true
 	run.Bytes, run.Messages = size*s.Buffers, window*int64(len(routes))
 	run.WallNS = make([]int64, len(samples[0]))
-	for _, turn := range samples {
-		for i, ns := range turn {
+	for _, leg := range samples {
+		for i, ns := range leg {
 			run.WallNS[i] += ns
 		}
 	}

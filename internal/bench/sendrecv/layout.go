@@ -10,17 +10,17 @@ import (
 
 const wordBytes = 8
 
-// A layout is a rank's turns for one size, and the buffers that they hold.
+// A layout is a rank's legs for one size, and the buffers that they hold.
 type layout struct {
 	*stock
-	spec  *Spec
-	self  group.Rank
-	size  int64
-	turns []turn
+	spec *Spec
+	self group.Rank
+	size int64
+	legs []leg
 
 	source memory.Buffer
 	primer memory.Buffer
-	reused []memory.Buffer // receive buffers, which the turns of a matrix share
+	reused []memory.Buffer // receive buffers, which the legs of a matrix share
 }
 
 func newLayout(st *stock, s *Spec, g *group.Group, size int64) (l *layout, err error) {
@@ -35,7 +35,7 @@ func newLayout(st *stock, s *Spec, g *group.Group, size int64) (l *layout, err e
 		return nil, err
 	}
 	for _, sc := range s.scripts(l.self, g.Size()) {
-		t := turn{start: len(sc.lead), end: len(sc.lead) + len(sc.timed), clocked: sc.clocked}
+		t := leg{start: len(sc.lead), end: len(sc.lead) + len(sc.timed), clocked: sc.clocked}
 		for _, m := range slices.Concat(sc.lead, sc.timed, sc.trail) {
 			next, err := l.step(m)
 			if err != nil {
@@ -43,7 +43,7 @@ func newLayout(st *stock, s *Spec, g *group.Group, size int64) (l *layout, err e
 			}
 			t.steps = append(t.steps, next)
 		}
-		l.turns = append(l.turns, t)
+		l.legs = append(l.legs, t)
 	}
 	return l, nil
 }

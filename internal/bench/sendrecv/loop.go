@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/internal/turns"
 )
 
 // The ranks run iterations in blocks, and confer only between blocks: there
@@ -16,16 +17,16 @@ const (
 
 // A tally is one rank's account of a block.
 type tally struct {
-	NS      []int64 // by iteration, then by turn; zero where the rank has no clock
+	NS      []int64 // by iteration, then by leg; zero where the rank has no clock
 	Elapsed time.Duration
 }
 
 // measure runs iterations until the rule ends them, and returns the samples of
-// each turn: the largest over the ranks. It is collective.
-func (w *worker) measure(phase, label string, turns []turn, rule bench.StopRule) ([][]int64, error) {
+// each leg: the largest over the ranks. It is collective.
+func (w *worker) measure(phase, label string, legs []leg, rule bench.StopRule) ([][]int64, error) {
 	w.group.Enter(phase)
-	samples := make([][]int64, len(turns))
-	most := max(int64(blockSamples/len(turns)/w.group.Size()), 1)
+	samples := make([][]int64, len(legs))
+	most := max(int64(blockSamples/len(legs)/w.group.Size()), 1)
 	began := time.Now()
 	var elapsed time.Duration
 	for done := int64(0); !rule.Done(done, elapsed); {
@@ -33,30 +34,59 @@ func (w *worker) measure(phase, label string, turns []turn, rule bench.StopRule)
 			return nil, err
 		}
 		count := min(blockLength(rule, done, elapsed), most)
-		mine := tally{NS: make([]int64, count*int64(len(turns)))}
-		if err := w.block(turns, mine.NS); err != nil {
+		var err error
+		if elapsed, err = w.record(samples, legs, turns.Grant{Timed: count}, began); err != nil {
 			return nil, fmt.Errorf("%s: %w", label, err)
-		}
-		mine.Elapsed = time.Since(began)
-		all, err := bench.Gather(w.group, mine)
-		if err != nil {
-			return nil, err
-		}
-		for rank, theirs := range all {
-			if len(theirs.NS) != len(mine.NS) {
-				return nil, fmt.Errorf("rank %d took %d samples where this rank took %d", rank, len(theirs.NS), len(mine.NS))
-			}
-			elapsed = max(elapsed, theirs.Elapsed)
-			for i, ns := range theirs.NS {
-				mine.NS[i] = max(mine.NS[i], ns)
-			}
-		}
-		for i, ns := range mine.NS {
-			samples[i%len(turns)] = append(samples[i%len(turns)], ns)
 		}
 		done += count
 	}
 	return samples, nil
+}
+
+// measureInTurns is measure under a gate: each turn is one block.
+func (w *worker) measureInTurns(label string, legs []leg, pace time.Duration) ([][]int64, error) {
+	w.group.Enter(w.spec.Pattern)
+	samples := make([][]int64, len(legs))
+	err := w.rank.InTurns(w.spec.Timed, pace, func(turn turns.Grant) error {
+		_, err := w.record(samples, legs, turn, time.Now())
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", label, err)
+	}
+	return samples, nil
+}
+
+// record runs one block and adds its timed iterations to samples. It returns the
+// longest time that has passed on any rank since that rank's began. It is collective.
+func (w *worker) record(samples [][]int64, legs []leg, counts turns.Grant, began time.Time) (elapsed time.Duration, err error) {
+	mine := tally{NS: make([]int64, counts.Timed*int64(len(legs)))}
+	for range counts.LeadIn {
+		if err := w.block(legs, mine.NS[:len(legs)]); err != nil {
+			return 0, err
+		}
+	}
+	if err := w.block(legs, mine.NS); err != nil {
+		return 0, err
+	}
+	mine.Elapsed = time.Since(began)
+	all, err := bench.Gather(w.group, mine)
+	if err != nil {
+		return 0, err
+	}
+	for rank, theirs := range all {
+		if len(theirs.NS) != len(mine.NS) {
+			return 0, fmt.Errorf("rank %d took %d samples where this rank took %d", rank, len(theirs.NS), len(mine.NS))
+		}
+		elapsed = max(elapsed, theirs.Elapsed)
+		for i, ns := range theirs.NS {
+			mine.NS[i] = max(mine.NS[i], ns)
+		}
+	}
+	for i, ns := range mine.NS {
+		samples[i%len(legs)] = append(samples[i%len(legs)], ns)
+	}
+	return elapsed, nil
 }
 
 // blockLength is how many iterations fill the next block, going by the pace so
@@ -74,21 +104,21 @@ func blockLength(rule bench.StopRule, done int64, elapsed time.Duration) int64 {
 }
 
 // block is the steady state. It fills ns, and does not allocate.
-func (w *worker) block(turns []turn, ns []int64) error {
+func (w *worker) block(legs []leg, ns []int64) error {
 	for len(ns) > 0 {
-		for i := range turns {
-			if len(turns) > 1 { // one pair at a time, with the others at rest
+		for i := range legs {
+			if len(legs) > 1 { // one pair at a time, with the others at rest
 				if _, err := w.group.Barrier(); err != nil {
 					return err
 				}
 			}
-			took, err := turns[i].take(w.rank.Transport, w.iterations)
+			took, err := legs[i].take(w.rank.Transport, w.iterations)
 			if err != nil {
 				return err
 			}
 			ns[i] = int64(took)
 		}
-		ns = ns[len(turns):]
+		ns = ns[len(legs):]
 		w.iterations++
 	}
 	return nil

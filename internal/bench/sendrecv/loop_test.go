@@ -55,13 +55,13 @@ func countAllocations(g *group.Group, s Spec) (err error) {
 		return err
 	}
 	const iterations = 100
-	ns := make([]int64, iterations*len(l.turns))
-	if err := w.block(l.turns, ns[:10*len(l.turns)]); err != nil {
+	ns := make([]int64, iterations*len(l.legs))
+	if err := w.block(l.legs, ns[:10*len(l.legs)]); err != nil {
 		return err
 	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	err = w.block(l.turns, ns)
+	err = w.block(l.legs, ns)
 	runtime.ReadMemStats(&after)
 	// The group's heartbeat may allocate a little meanwhile.
 	if n := after.Mallocs - before.Mallocs; err == nil && n >= iterations/2 {

@@ -17,10 +17,10 @@ type move struct {
 	to, from []group.Rank
 }
 
-// A script is one rank's part in one timed turn.
+// A script is one rank's part in one timed leg.
 //
 // The lead makes sure that the ranks are awake and waiting, and have finished
-// checking the turn before. The trail keeps them from checking this one while a
+// checking the leg before. The trail keeps them from checking this one while a
 // clock still runs. Both go through the transport, so they work alike within
 // and between hosts, and no two clocks are compared.
 type script struct {
@@ -28,7 +28,7 @@ type script struct {
 	clocked            bool // this rank's clock counts
 }
 
-// pairScript is for a turn in which sender starts. It ends when the answer, a
+// pairScript is for a leg in which sender starts. It ends when the answer, a
 // batch in ping-pong and otherwise a signal, is back with the sender.
 func pairScript(self, sender, receiver group.Rank, answer cargo) script {
 	if self != sender && self != receiver {
@@ -77,7 +77,7 @@ func everyoneScript(self group.Rank, workers int) script {
 type route struct{ from, to group.Rank }
 
 // routes returns the pairs that carry messages. For a matrix they are in the
-// order of its turns.
+// order of its legs.
 func (s *Spec) routes(workers int) []route {
 	if s.Pattern == Stream {
 		return []route{{Client, Server}}
@@ -93,7 +93,7 @@ func (s *Spec) routes(workers int) []route {
 	return routes
 }
 
-// scripts returns this rank's part in each turn of an iteration.
+// scripts returns this rank's part in each leg of an iteration.
 func (s *Spec) scripts(self group.Rank, workers int) []script {
 	switch s.Pattern {
 	case PingPong:

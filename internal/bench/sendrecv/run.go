@@ -2,6 +2,7 @@ package sendrecv
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/bench"
@@ -98,13 +99,18 @@ func (w *worker) measureSize(size int64, profiled func(func() error) error) (rep
 		return report.Run{}, err
 	}
 	label := s.Pattern + " of " + bench.FormatBytes(size*s.Buffers)
-	warmups, err := w.measure("warm-up", "warm-up for "+label, layout.turns, s.Warmup)
+	began := time.Now()
+	warmups, err := w.measure("warm-up", "warm-up for "+label, layout.legs, s.Warmup)
 	if err != nil {
 		return report.Run{}, err
 	}
 	var samples [][]int64
 	err = profiled(func() (err error) {
-		samples, err = w.measure(s.Pattern, label, layout.turns, s.Timed)
+		if w.rank.TakesTurns() {
+			samples, err = w.measureInTurns(label, layout.legs, bench.Pace(int64(len(warmups[0])), time.Since(began)))
+		} else {
+			samples, err = w.measure(s.Pattern, label, layout.legs, s.Timed)
+		}
 		return err
 	})
 	if err != nil {

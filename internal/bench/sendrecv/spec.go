@@ -119,10 +119,10 @@ func (s *Spec) Validate(workers int) error {
 	case s.Warmup.Iterations < 0 || s.Warmup.Iterations > MaxSamples:
 		return refuse("--n-warmup-iter must be from 0 to %d", MaxSamples)
 	}
-	// A loop with a time limit takes few iterations when they are many turns long.
+	// A loop with a time limit takes few iterations when they are many legs long.
 	most := int64(MaxSamples / len(s.Sizes))
 	if s.Timed.Budget <= 0 {
-		most /= int64(s.turns(workers))
+		most /= int64(s.legs(workers))
 	}
 	if s.Timed.Iterations < 1 || s.Timed.Iterations > most {
 		return refuse("--n-iter must be from 1 to %d here, since a result holds at most %d samples over all sizes and pairs", most, MaxSamples)
@@ -130,8 +130,8 @@ func (s *Spec) Validate(workers int) error {
 	return nil
 }
 
-// turns is how many separately timed parts an iteration has.
-func (s *Spec) turns(workers int) int {
+// legs is how many separately timed parts an iteration has.
+func (s *Spec) legs(workers int) int {
 	if s.Pattern == Matrix {
 		return workers * (workers - 1)
 	}

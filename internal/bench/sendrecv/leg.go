@@ -21,17 +21,17 @@ type step struct {
 	fresh   *memory.Pool // if set, receive buffers come from it in every iteration
 }
 
-// A turn is a script with its buffers. Nothing that it does allocates on the
+// A leg is a script with its buffers. Nothing that it does allocates on the
 // Go heap, unless the pool is disabled.
-type turn struct {
+type leg struct {
 	steps      []step
 	start, end int // steps[start:end] are timed
 	clocked    bool
 }
 
-// take runs the turn once and checks what came. It returns the time on this
+// take runs the leg once and checks what came. It returns the time on this
 // rank's clock, or zero if that does not count.
-func (t *turn) take(via transport.Transport, iteration int64) (time.Duration, error) {
+func (t *leg) take(via transport.Transport, iteration int64) (time.Duration, error) {
 	shift := shiftOf(iteration)
 	for i := range t.steps {
 		t.steps[i].aim(shift)

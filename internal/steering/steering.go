@@ -1,0 +1,76 @@
+// Package steering knows which environment variables change what a benchmark
+// measures, and which must never be stored or shown.
+package steering
+
+import (
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	steers = regexp.MustCompile(`^(UCX_|NCCL_|CUDA_(VISIBLE_DEVICES|DEVICE_|LAUNCH_BLOCKING|MODULE_LOADING|MPS_)|` +
+		`(GO(MAXPROCS|GC|MEMLIMIT|DEBUG)|LD_LIBRARY_PATH|LD_PRELOAD|SHUFFLEBENCH_NCCL_SHARE_GPU)$)`)
+
+	// KEY counts only as a word of its own, since InfiniBand has a PKEY and an RKEY.
+	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|PASS|CREDENTIAL|COOKIE|APIKEY|(^|_)(KEY|AUTH|PWD|PAT)S?(_|$)`)
+	loginInURL = regexp.MustCompile(`://[^/\s]*@`)
+
+	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+)
+
+// IsName reports whether text can be the name of a variable.
+func IsName(text string) bool { return variableName.MatchString(text) }
+
+// IsSecret reports whether a variable looks like one: by its name, or because it
+// holds a URL with a login.
+func IsSecret(name, value string) bool {
+	return secretName.MatchString(name) || loginInURL.MatchString(value)
+}
+
+// Current returns this process's variables that steer devices, transports and
+// the choice of libraries.
+func Current() map[string]string {
+	variables := map[string]string{}
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); steers.MatchString(name) {
+			variables[name] = value
+		}
+	}
+	return Public(variables)
+}
+
+// Public returns the variables that are not secrets.
+func Public(variables map[string]string) map[string]string {
+	public := maps.Clone(variables)
+	maps.DeleteFunc(public, IsSecret)
+	return public
+}
+
+// PublicWords returns a command without those of its words that set a secret, as
+// in the launcher "env TOKEN=abc mpirun".
+func PublicWords(command []string) []string {
+	return slices.DeleteFunc(slices.Clone(command), func(word string) bool {
+		name, value, assigns := strings.Cut(word, "=")
+		return assigns && IsName(name) && name == strings.ToUpper(name) && IsSecret(name, value)
+	})
+}
+
+// Assignments returns NAME=value for each variable, sorted.
+func Assignments(variables map[string]string) []string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		words = append(words, name+"="+variables[name])
+	}
+	return words
+}
+
+// Prefix returns the words that set the variables for the program that follows them.
+func Prefix(variables map[string]string) []string {
+	if len(variables) == 0 {
+		return nil
+	}
+	return append([]string{"env"}, Assignments(variables)...)
+}
