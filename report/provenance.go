@@ -3,12 +3,13 @@ package report
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/report/internal/page"
+	"github.com/shufflebench/shufflebench/report/internal/sample"
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
@@ -48,11 +49,11 @@ func (r *Run) Repeat() []string {
 
 // busy words the share of a host's CPU time that went to others.
 func (m Machine) busy() string {
-	// A shorter watch is too few of the kernel's steps to give a share.
-	if m.WatchedNS < int64(200*time.Millisecond) {
+	share := sample.BusyShare(m.BusyNS, m.WatchedNS)
+	if math.IsNaN(share) {
 		return ""
 	}
-	return "other work took " + units.Percent(float64(m.BusyNS)/float64(m.WatchedNS)) + " of the CPU time on " + m.Host
+	return "other work took " + units.Percent(share) + " of the CPU time on " + m.Host
 }
 
 // String describes the machine in one line, without its momentary readings.

@@ -4,35 +4,37 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/suite"
 	"github.com/shufflebench/shufflebench/report"
-	"github.com/shufflebench/shufflebench/report/export"
 	"github.com/shufflebench/shufflebench/report/gate"
 )
 
 const aboutCompare = `
 Says whether NEW is slower, or needs more memory, than BASE. Each is a result file or a folder of
 them. One sample is one launch's median, so each case needs several launches on both sides.
+The two files of a gate keep their pairs, and give the gate's verdict again.
 
-Exit status: 0 unchanged or improved, 1 regression, 2 bad flags or input, 3 a new launch gave a
-wrong result, 4 a new launch failed, 5 no verdict (too few launches, too noisy, not comparable or a
-case missing).`
+Exit status: 0 unchanged or improved, 1 a regression or a broken limit, 2 bad flags or input, 3 a new
+launch gave a wrong result, 4 a new launch failed, 5 no verdict (too few launches, too noisy, not
+comparable or a case missing).`
 
 func compare(_ context.Context, args []string, stdout, stderr io.Writer) error {
 	var o gate.Options
-	format, markdown := "text", false
+	var format string
+	var markdown bool
 	f := cli.NewFlags(name+" compare", aboutCompare)
 	f.Operands = "BASE NEW"
 	f.Section("Flags")
-	cli.Value(f, &o.Floor, "floor", "", "5%", "smallest `CHANGE` that counts, as in 5% or 0.05", parseFloor)
-	f.Choice(&format, "format", "", "`FORM` of the output: text, markdown, compact (Markdown for a pull-request comment) or junit",
-		"text", "markdown", "compact", "junit")
+	cli.Value(f, &o.Floor, "floor", "", "", "smallest `CHANGE` that counts, as in 5% or 0.05, unless a case has its own (default: the gate's, or 5%)", suite.ParseFloor)
+	f.Between(&o.Last, "last", "", 1, math.MaxInt32, "of a history as BASE, take only each case's latest `N` points")
+	f.Switch(&o.AllowNew, "allow-new", "", "a case that BASE lacks does not decide the exit status")
+	defineFormat(f, &format)
 	f.Switch(&markdown, "markdown", "", "the same as --format markdown")
 	if err := f.Parse(args, stdout, stderr); err != nil {
 		return err
@@ -40,8 +42,10 @@ func compare(_ context.Context, args []string, stdout, stderr io.Writer) error {
 	switch {
 	case f.NArg() != 2:
 		return exit.Errorf(exit.BadInput, "compare takes BASE and NEW, each a result file or a folder of them; see --help")
-	case markdown && format == "junit":
-		return exit.Errorf(exit.BadInput, "--markdown and --format junit both want standard output; drop one of them")
+	case markdown && (format == "junit" || format == "json"):
+		return exit.Errorf(exit.BadInput, "--markdown and --format %s both want standard output; drop one of them", format)
+	case markdown && format == "text":
+		format = "markdown"
 	}
 	base, baseErr := report.Read(f.Arg(0))
 	candidate, newErr := report.Read(f.Arg(1))
@@ -51,18 +55,7 @@ func compare(_ context.Context, args []string, stdout, stderr io.Writer) error {
 	if err := separate(base, candidate); err != nil {
 		return err
 	}
-
-	c := gate.Compare(base, candidate, o)
-	var err error
-	if format == "junit" {
-		err = export.ComparisonJUnit(stdout, c)
-	} else {
-		err = c.Print(stdout, gate.PrintOptions{Markdown: markdown || format != "text", Compact: format == "compact"})
-	}
-	if status := c.ExitStatus(); err == nil && status != exit.Done {
-		return exit.Errorf(status, "%s", strings.ToLower(c.Outcome()))
-	}
-	return err
+	return conclude(stdout, gate.Compare(base, candidate, o), format)
 }
 
 // separate refuses a base that holds the new results among others, as when they
@@ -92,18 +85,4 @@ func files(runs []report.Run) map[string]os.FileInfo {
 		}
 	}
 	return infos
-}
-
-// parseFloor refuses a bare 5, which could mean 5% or 500%.
-func parseFloor(text string) (float64, error) {
-	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
-	floor, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	limit := 1.0
-	if percent {
-		floor, limit = floor/100, 100
-	}
-	if err != nil || !(floor > 0 && floor < limit) {
-		return 0, errors.New("want a positive percentage such as 5%, or a fraction below 1 such as 0.05")
-	}
-	return floor, nil
 }

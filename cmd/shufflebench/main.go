@@ -1,5 +1,5 @@
-// Shufflebench runs suites of benchmarks, compares their results and turns
-// them into reports. See docs/gate.md and docs/results.md, or run it with --help.
+// Shufflebench runs suites of benchmarks, gates one side against another, and
+// turns results into reports. See docs/gate.md and docs/results.md, or run it with --help.
 package main
 
 import (
@@ -24,8 +24,10 @@ type command struct {
 }
 
 var commands = []command{
+	{"gate", "measure two builds, libraries or settings in turn until there is a verdict", runGate},
 	{"run", "launch each case of a suite several times and store the results", runSuite},
 	{"compare", "say whether new results are slower, or need more memory, than their base", compare},
+	{"accept", "make results the baseline that compare holds later ones against", accept},
 	{"report", "turn stored results into Markdown with plots, or export them", makeReport},
 	{"doctor", "check this machine, try each transport, and say how to fix what fails", examine},
 }

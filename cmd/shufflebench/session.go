@@ -12,6 +12,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/suite"
 	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/report/gate"
 	"github.com/shufflebench/shufflebench/report/publish"
 )
 
@@ -25,18 +26,18 @@ type session struct {
 
 // A side is a build and the file that its results go to.
 type side struct {
-	suite.Build
-	label, path string
+	suite.Side
+	prefix, path string
 }
 
 func (s *session) run(ctx context.Context, scratch string) error {
-	var builds []*suite.Build
+	var builds []*suite.Side
 	for _, side := range s.sides {
-		builds = append(builds, &side.Build)
-		fmt.Fprintf(s.stderr, "%sbenchmarks from %s\n", side.label, side.Folder)
+		builds = append(builds, &side.Side)
+		fmt.Fprintf(s.stderr, "%sbenchmarks from %s\n", side.prefix, side.Folder)
 	}
 	err := s.suite.Run(ctx, builds, scratch, func(step suite.Step) error {
-		side := s.sides[slices.Index(builds, step.Build)]
+		side := s.sides[slices.Index(builds, step.Side)]
 		s.show(side, step)
 		if !isStream(side.path) {
 			// A full disk may clear; the last save decides, and rescues the runs.
@@ -67,25 +68,45 @@ func (s *session) run(ctx context.Context, scratch string) error {
 	if len(s.sides) > 1 {
 		fmt.Fprintf(s.stderr, "for the verdict: %s compare %s %s\n", name, s.sides[0].path, last.path)
 	}
-	return s.outcome()
+	// As in compare, a wrong result goes before a broken limit, and that before a failure.
+	failures, breaches := s.outcome(), checkLimits(last.Runs)
+	if exit.Status(failures) == exit.WrongResult {
+		return errors.Join(failures, breaches)
+	}
+	return errors.Join(breaches, failures)
+}
+
+// checkLimits returns an error for each case that breaks a limit. With no base to
+// compare against, nothing else can be a regression.
+func checkLimits(runs []report.Run) (err error) {
+	for _, c := range gate.Compare(nil, runs, gate.Options{}).Cases {
+		if c.Verdict == gate.Regressed {
+			err = errors.Join(err, exit.Errorf(exit.Regression, "%s: %s", c.Label, c.Reason))
+		}
+	}
+	return err
 }
 
 // show prints a line for each launch, which reads as well in a CI log as on a
 // terminal.
 func (s *session) show(side *side, step suite.Step) {
-	first := &step.Runs[0]
-	result := fmt.Sprintf("%.4g ms", first.Percentile(50)/1e6)
-	switch {
-	case first.Failed():
-		result = "FAILED: " + first.Failure()
-	case len(step.Runs) > 1:
-		result = fmt.Sprintf("%d sizes", len(step.Runs))
-	}
 	var left string
 	if step.Done < step.Total {
 		left = fmt.Sprintf(", about %v left", max(step.Left.Round(time.Second), time.Second))
 	}
-	fmt.Fprintf(s.stderr, "[%d/%d%s] %s%s: %s\n", step.Done, step.Total, left, side.label, step.Case.Name, result)
+	fmt.Fprintf(s.stderr, "[%d/%d%s] %s%s: %s\n", step.Done, step.Total, left, side.prefix, step.Case.Name, brief(step.Runs))
+}
+
+// brief sums up one launch.
+func brief(runs []report.Run) string {
+	switch first := &runs[0]; {
+	case first.Failed():
+		return "FAILED: " + first.Failure()
+	case len(runs) > 1:
+		return fmt.Sprintf("%d sizes", len(runs))
+	default:
+		return fmt.Sprintf("%.4g ms", first.Percentile(50)/1e6)
+	}
 }
 
 // save stores a side's runs for the last time. With none, an older file stays.
@@ -96,12 +117,17 @@ func (s *session) save(side *side) error {
 	case side.path == "-":
 		return report.Encode(s.stdout, side.Runs)
 	}
-	err := report.Write(side.path, side.Runs)
+	return writeOrRescue(side.path, side.Runs)
+}
+
+// writeOrRescue stores runs at path or, failing that, where its error says.
+func writeOrRescue(path string, runs []report.Run) error {
+	err := report.Write(path, runs)
 	if err == nil {
 		return nil
 	}
 	rescue, rescueErr := os.CreateTemp("", name+"-*.json")
-	if rescueErr == nil && errors.Join(report.Encode(rescue, side.Runs), rescue.Close()) == nil {
+	if rescueErr == nil && errors.Join(report.Encode(rescue, runs), rescue.Close()) == nil {
 		return fmt.Errorf("%w; the results are in %s instead", err, rescue.Name())
 	}
 	return err

@@ -18,6 +18,7 @@ var (
 	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|PASS|CREDENTIAL|COOKIE|APIKEY|(^|_)(KEY|AUTH|PWD|PAT)S?(_|$)`)
 	loginInURL = regexp.MustCompile(`://[^/\s]*@`)
 
+	assignment   = regexp.MustCompile(`\w+=`)
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
@@ -49,20 +50,17 @@ func Public(variables map[string]string) map[string]string {
 	return public
 }
 
-// PublicWords returns a command without those of its words that set a secret, as
-// in the launcher "env TOKEN=abc mpirun".
-func PublicWords(command []string) []string {
-	return slices.DeleteFunc(slices.Clone(command), func(word string) bool {
-		name, value, assigns := strings.Cut(word, "=")
-		return assigns && IsName(name) && name == strings.ToUpper(name) && IsSecret(name, value)
-	})
-}
-
-// Assignments returns NAME=value for each variable, sorted.
-func Assignments(variables map[string]string) []string {
-	var words []string
-	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		words = append(words, name+"="+variables[name])
+// PublicWords returns a command with the values of its secrets hidden, as in the
+// launchers "env TOKEN=hidden mpirun" and "srun --export=ALL,TOKEN=hidden".
+func PublicWords(command []string) (words []string) {
+	for _, word := range command {
+		for _, at := range assignment.FindAllStringIndex(word, -1) {
+			if secretName.MatchString(word[at[0] : at[1]-1]) {
+				word = word[:at[1]] + "hidden"
+				break
+			}
+		}
+		words = append(words, loginInURL.ReplaceAllString(word, "://hidden@"))
 	}
 	return words
 }
@@ -73,4 +71,12 @@ func Prefix(variables map[string]string) []string {
 		return nil
 	}
 	return append([]string{"env"}, Assignments(variables)...)
+}
+
+// Assignments returns NAME=value for each variable, sorted.
+func Assignments(variables map[string]string) (words []string) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		words = append(words, name+"="+variables[name])
+	}
+	return words
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/mattn/go-shellwords"
 
 	"github.com/shufflebench/shufflebench/internal/cli"
+	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/report"
 )
 
@@ -29,6 +31,11 @@ type table struct {
 	How        any    `toml:"how"`
 	Sizes      any    `toml:"sizes"`
 	Args       any    `toml:"args"`
+
+	Env          map[string]any `toml:"env"`
+	Floor        any            `toml:"floor"`
+	MaxTime      any            `toml:"max-time"`
+	MinBandwidth any            `toml:"min-bandwidth"`
 }
 
 // An axis is a key of a table, and how one of its values changes a case.
@@ -40,7 +47,7 @@ type axis struct {
 }
 
 func (t table) axes() []axis {
-	return []axis{
+	axes := []axis{
 		{"type", t.Type, report.Merge, flag("type")},
 		{"pattern", t.Pattern, report.SendRecv, flag("pattern")},
 		{"object-type", t.ObjectType, report.SendRecv, flag("object-type")},
@@ -51,6 +58,10 @@ func (t table) axes() []axis {
 		{"keys", t.Keys, report.Merge, flag("keys")},
 		{"how", t.How, report.Merge, flag("how")},
 	}
+	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
+		axes = append(axes, axis{name, t.Env[name], "", variable(name)})
+	}
+	return axes
 }
 
 // expand returns a case for each combination of the axes' values. An axis
@@ -65,7 +76,14 @@ func (t table) expand() ([]Case, error) {
 	case t.Sizes != nil && t.Benchmark != report.SendRecv:
 		return nil, errors.New("sizes is for sendrecv; a merge takes rows or total-rows")
 	}
-	cases := []Case{{Name: cmp.Or(t.Name, t.Benchmark), Benchmark: t.Benchmark}}
+	if err := t.checkVariables(); err != nil {
+		return nil, fmt.Errorf("env: %w", err)
+	}
+	limits, err := t.limits()
+	if err != nil {
+		return nil, err
+	}
+	cases := []Case{{Name: cmp.Or(t.Name, t.Benchmark), Benchmark: t.Benchmark, Limits: limits}}
 	for _, a := range t.axes() {
 		if a.value == nil {
 			continue
@@ -73,7 +91,6 @@ func (t table) expand() ([]Case, error) {
 		if a.only != "" && a.only != t.Benchmark {
 			return nil, fmt.Errorf("%s is for %s, not for %s", a.key, a.only, t.Benchmark)
 		}
-		var err error
 		if cases, err = a.multiply(cases); err != nil {
 			return nil, fmt.Errorf("%s: %w", a.key, err)
 		}
@@ -92,6 +109,9 @@ func (t table) expand() ([]Case, error) {
 	}
 	for i := range cases {
 		cases[i].Args = slices.Concat(cases[i].Args, args)
+		if limits.MinBandwidth > 0 && cases[i].Workers == 1 {
+			return nil, errors.New("min-bandwidth: one worker sends nothing; give it a [[case]] of its own")
+		}
 	}
 	return cases, nil
 }
@@ -104,7 +124,7 @@ func (a axis) multiply(cases []Case) (product []Case, err error) {
 	for _, original := range cases {
 		for _, value := range values {
 			c := original
-			c.Args = slices.Clone(c.Args)
+			c.Args, c.Env = slices.Clone(c.Args), maps.Clone(c.Env)
 			if err := a.apply(&c, value); err != nil {
 				return nil, fmt.Errorf("%q: %w", value, err)
 			}
@@ -122,6 +142,29 @@ func flag(name string) func(*Case, string) error {
 		c.Args = append(c.Args, "--"+name, value)
 		return nil
 	}
+}
+
+func variable(name string) func(*Case, string) error {
+	return func(c *Case, value string) error {
+		if c.Env == nil {
+			c.Env = map[string]string{}
+		}
+		c.Env[name] = value
+		return nil
+	}
+}
+
+func (t table) checkVariables() error {
+	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
+		if !steering.IsName(name) {
+			return fmt.Errorf("%q is not the name of a variable; use letters, digits and _", name)
+		}
+		values, _ := t.Env[name].([]any)
+		if slices.ContainsFunc(values, func(value any) bool { return steering.IsSecret(name, fmt.Sprint(value)) }) {
+			return fmt.Errorf("%s looks like a secret, and a list would put it into the case's name; give it one value", name)
+		}
+	}
+	return nil
 }
 
 func setWorkers(c *Case, value string) (err error) {

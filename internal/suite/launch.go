@@ -1,95 +1,138 @@
 package suite
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/steering"
+	"github.com/shufflebench/shufflebench/internal/turns"
 	"github.com/shufflebench/shufflebench/report"
 )
 
-// workersWord stands for a case's number of workers in a launcher.
-const workersWord = "{workers}"
+// A launch is one set of a benchmark's processes.
+type launch struct {
+	stop context.CancelCauseFunc
+	// grants and requests carry the protocol of package turns; grants is nil for a whole launch.
+	grants   io.Writer
+	requests chan turns.Request
+	// allowance is what is left of the suite's launch-limit.
+	allowance time.Duration
+	overdue   error
 
-// Program returns the name of the command that runs the case.
-func (c Case) Program() string { return c.Benchmark + "-bench" }
+	// ended is closed once no process is left. Then runs holds the results, or one
+	// run that records the failure, or nothing if the launch was called off.
+	ended chan struct{}
+	runs  []report.Run
+}
 
-// CheckLauncher refuses a launcher that cannot start every case.
-func (s *Suite) CheckLauncher() error {
-	if len(s.Launcher) == 0 {
-		return nil
+// errCalledOff stops a launch whose results are not wanted any more.
+var errCalledOff = errors.New("called off")
+
+// A launchOptions holds what a gate adds to a launch.
+type launchOptions struct {
+	inTurns bool
+	// args go last, and are not part of the recorded command.
+	args []string
+}
+
+// start launches a case afresh on one side.
+func (s *Suite) start(ctx context.Context, c Case, side *Side, scratch string, o launchOptions) *launch {
+	own, stop := context.WithCancelCause(ctx)
+	l := &launch{
+		stop: stop, requests: make(chan turns.Request, 1), ended: make(chan struct{}), allowance: s.Limit,
+		overdue: fmt.Errorf("stopped after %v; raise launch-limit in the suite if it needs longer", s.Limit),
 	}
-	if _, err := exec.LookPath(s.Launcher[0]); err != nil {
-		return fmt.Errorf("the launcher %s is not an installed program; install it, or give its full path", s.Launcher[0])
-	}
-	for _, c := range s.Cases {
-		if c.Workers == 0 && c.Benchmark == report.Merge && s.countsWorkers() {
-			return fmt.Errorf("the launcher uses %s, but the case %s sets no workers", workersWord, c.Name)
+	started := time.Now().UTC().Truncate(time.Millisecond)
+	go func() {
+		defer close(l.ended)
+		defer stop(nil)
+		runs, err := s.execute(own, l, c, side, scratch, o)
+		cause := context.Cause(own)
+		switch {
+		case err != nil && (ctx.Err() != nil || errors.Is(cause, errCalledOff)) && exit.Status(err) != exit.WrongResult:
+			return
+		case err != nil:
+			if errors.Is(cause, l.overdue) {
+				err = l.overdue
+			}
+			runs = []report.Run{{Benchmark: c.Benchmark, Workers: int(c.Workers), Error: err.Error(), ExitStatus: exit.Status(err), Started: started}}
 		}
+		for i := range runs {
+			r := &runs[i]
+			r.Case, r.Label, r.Limits, r.Command, r.File = c.Name, side.Label, c.Limits, s.recorded(c, side), ""
+			variables := steering.Public(side.variables(c))
+			maps.Copy(variables, r.Environment)
+			r.Environment = variables
+		}
+		l.runs = runs
+	}()
+	return l
+}
+
+// whole launches a case on one side and waits for its end.
+func (s *Suite) whole(ctx context.Context, c Case, side *Side, scratch string, args []string) []report.Run {
+	l := s.start(ctx, c, side, scratch, launchOptions{args: args})
+	l.await(nil)
+	<-l.ended
+	return l.runs
+}
+
+// await returns when the launch asks for a turn, with true, or when it ends or
+// giveUp is closed. The wait counts against the launch's allowance.
+func (l *launch) await(giveUp <-chan struct{}) (turns.Request, bool) {
+	began := time.Now()
+	limit := time.AfterFunc(l.allowance, func() { l.stop(l.overdue) })
+	defer func() {
+		limit.Stop()
+		l.allowance -= time.Since(began)
+	}()
+	select {
+	case request := <-l.requests:
+		return request, true
+	case <-l.ended:
+	case <-giveUp:
+	}
+	return turns.Request{}, false
+}
+
+// callOff ends the launch, unless it has ended, and waits for its processes.
+func (l *launch) callOff() {
+	l.stop(errCalledOff)
+	<-l.ended
+}
+
+func (l *launch) hasEnded() bool {
+	select {
+	case <-l.ended:
+		return true
+	default:
+		return false
+	}
+}
+
+// firstFailure returns the first of runs that failed, or nil.
+func firstFailure(runs []report.Run) *report.Run {
+	if i := slices.IndexFunc(runs, func(r report.Run) bool { return r.Failed() }); i >= 0 {
+		return &runs[i]
 	}
 	return nil
-}
-
-func (s *Suite) countsWorkers() bool {
-	return slices.ContainsFunc(s.Launcher, func(word string) bool { return strings.Contains(word, workersWord) })
-}
-
-// startsRanks reports whether the launcher starts a process for each rank, which
-// then need a file to meet through. One such as taskset only wraps the command.
-func (s *Suite) startsRanks() bool {
-	return s.countsWorkers() || slices.ContainsFunc(s.Launcher, func(word string) bool {
-		name, _, _ := strings.Cut(filepath.Base(word), ".") // mpirun.openmpi
-		return name == "mpirun" || name == "mpiexec" || name == "srun"
-	})
-}
-
-// Command returns the command line that repeats a case by hand.
-func (s *Suite) Command(c Case) []string { return s.command(c, c.Program(), "") }
-
-func (s *Suite) command(c Case, program, scratch string) []string {
-	var words []string
-	for _, word := range s.Launcher {
-		words = append(words, strings.ReplaceAll(word, workersWord, strconv.FormatInt(cmp.Or(c.Workers, 2), 10)))
-	}
-	words = append(append(words, program), c.Args...)
-	if s.startsRanks() {
-		words = append(words, "--server-file", filepath.Join(scratch, "server.json"))
-	}
-	return words
-}
-
-// launch starts a case afresh and returns its runs, or one run that records its
-// failure. It returns none if ctx ended it.
-func (s *Suite) launch(ctx context.Context, c Case, program, scratch string) []report.Run {
-	started := time.Now().UTC().Truncate(time.Millisecond)
-	runs, err := s.execute(ctx, c, program, scratch)
-	if err != nil {
-		if ctx.Err() != nil {
-			return nil
-		}
-		runs = []report.Run{{Benchmark: c.Benchmark, Workers: int(c.Workers), Error: err.Error(), ExitStatus: exit.Status(err), Started: started}}
-	}
-	for i := range runs {
-		runs[i].Case, runs[i].Command, runs[i].File = c.Name, s.Command(c), ""
-	}
-	return runs
 }
 
 // grace is how long an interrupted launch may take to tear itself down.
 const grace = 10 * time.Second
 
-func (s *Suite) execute(ctx context.Context, c Case, program, parent string) ([]report.Run, error) {
+func (s *Suite) execute(ctx context.Context, l *launch, c Case, side *Side, parent string, o launchOptions) ([]report.Run, error) {
 	// A new folder each time: no launch can find another's result or server file.
 	scratch, err := os.MkdirTemp(parent, "")
 	if err != nil {
@@ -97,13 +140,29 @@ func (s *Suite) execute(ctx context.Context, c Case, program, parent string) ([]
 	}
 	defer os.RemoveAll(scratch)
 	result := filepath.Join(scratch, "result.json")
-	words := append(s.command(c, program, scratch), "--json", result)
 
-	ctx, cancel := context.WithTimeout(ctx, s.Limit)
-	defer cancel()
-	var stderr tail
+	variables := side.variables(c)
+	if o.inTurns {
+		variables[turns.Variable] = "1"
+	}
+	words := slices.Concat([]string{filepath.Join(side.Folder, c.Program())}, s.arguments(c, side, scratch), o.args, []string{"--json", result})
+	environment := os.Environ()
+	if len(s.Launcher) > 0 {
+		// mpirun does not pass its own environment to other hosts, and both sides
+		// would run alike. Secrets stay off the command line, where ps would show them.
+		public := steering.Public(variables)
+		words = slices.Concat(s.launcher(c), steering.Prefix(public), words)
+		maps.DeleteFunc(variables, func(name, value string) bool { return !steering.IsSecret(name, value) })
+	}
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
-	cmd.Stderr, cmd.WaitDelay = &stderr, grace
+	stderr := &errorOutput{requests: l.requests}
+	cmd.Env, cmd.Stderr, cmd.WaitDelay = append(environment, steering.Assignments(variables)...), stderr, grace
+	if o.inTurns {
+		if l.grants, err = cmd.StdinPipe(); err != nil {
+			return nil, err
+		}
+		fmt.Fprintln(l.grants, turns.Greeting)
+	}
 	// In a group of its own the launch gets one interrupt, ours, and not the
 	// terminal's as well: a second would end it before it had cleaned up.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
@@ -113,13 +172,10 @@ func (s *Suite) execute(ctx context.Context, c Case, program, parent string) ([]
 	runtime.UnlockOSThread()
 
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return nil, fmt.Errorf("stopped after %v; raise launch-limit in the suite if it needs longer", s.Limit)
-		}
 		return nil, failure(c, err, stderr.String())
 	}
 	if _, err := os.Stat(result); err != nil {
-		return nil, fmt.Errorf("%s wrote no result file; under a launcher, the folder of --json must be shared by all hosts", c.Program())
+		return nil, fmt.Errorf("%s wrote no result file; under a launcher, the folder of the results must be shared by all hosts", c.Program())
 	}
 	runs, err := report.Read(result)
 	if err == nil && len(runs) == 0 {
@@ -127,33 +183,3 @@ func (s *Suite) execute(ctx context.Context, c Case, program, parent string) ([]
 	}
 	return runs, err
 }
-
-// failure words a launch's end: the benchmark's own last message where it left
-// one, since a launcher adds much around it.
-func failure(c Case, err error, stderr string) error {
-	status := exit.RunFailed
-	if ended, ok := errors.AsType[*exec.ExitError](err); ok && (ended.ExitCode() == exit.BadInput || ended.ExitCode() == exit.WrongResult) {
-		status = ended.ExitCode()
-	}
-	if i := strings.LastIndex(stderr, c.Program()+": "); i >= 0 {
-		message, _, _ := strings.Cut(stderr[i:], "\n")
-		return exit.Errorf(status, "%s", message)
-	}
-	const longest = 500
-	if text := strings.Join(strings.Fields(stderr), " "); text != "" {
-		return exit.Errorf(status, "%w: %.*s", err, longest, text)
-	}
-	return exit.Wrap(status, err)
-}
-
-// A tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	const kept = 64 << 10
-	*t = append(*t, p...)
-	*t = (*t)[max(len(*t)-kept, 0):]
-	return len(p), nil
-}
-
-func (t tail) String() string { return string(t) }

@@ -3,25 +3,28 @@ package suite
 import (
 	"context"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/shufflebench/shufflebench/report"
 )
 
-// A Build is one set of benchmark programs, and what it has measured.
-type Build struct {
+// A Side is one set of benchmark programs, how to start them, and what they have measured.
+type Side struct {
 	// Folder holds merge-bench and sendrecv-bench.
 	Folder string
-	Runs   []report.Run
+	// Env and Args are added to those of every case.
+	Env   map[string]string
+	Args  []string
+	Label string
+	Runs  []report.Run
 }
 
 // A Step is one finished launch.
 type Step struct {
-	Case  Case
-	Build *Build
-	// Runs is what the launch added to the build's runs.
+	Case Case
+	Side *Side
+	// Runs is what the launch added to the side's runs.
 	Runs []report.Run
 	// Done and Total count launches. Total falls when a case fails.
 	Done, Total int
@@ -29,27 +32,27 @@ type Step struct {
 	Left time.Duration
 }
 
-// A job is one case on one build.
+// A job is one case on one side.
 type job struct {
 	c          Case
-	build      *Build
+	side       *Side
 	done, left int
 	spent      time.Duration
 }
 
-// Run launches every case on every build, and calls after when each launch has
-// ended. A case that fails is recorded and not launched again on that build.
+// Run launches every case on every side, and calls after when each launch has
+// ended. A case that fails is recorded and not launched again on that side.
 // Run stops early with after's error or ctx's. Launches keep their files in
 // scratch, which every host of a launcher must see.
 //
 // Each round launches every case once, in a new order, so that a slow spell of
 // the machine is spread over the cases and none always follows the same other.
-// The builds of a case run back to back, and take turns to go first.
-func (s *Suite) Run(ctx context.Context, builds []*Build, scratch string, after func(Step) error) error {
+// The sides of a case run back to back, and take turns to go first.
+func (s *Suite) Run(ctx context.Context, sides []*Side, scratch string, after func(Step) error) error {
 	groups := make([][]*job, len(s.Cases))
 	for i, c := range s.Cases {
-		for _, build := range builds {
-			groups[i] = append(groups[i], &job{c: c, build: build, left: s.Launches})
+		for _, side := range sides {
+			groups[i] = append(groups[i], &job{c: c, side: side, left: s.Launches})
 		}
 	}
 	jobs := slices.Concat(groups...)
@@ -59,17 +62,17 @@ func (s *Suite) Run(ctx context.Context, builds []*Build, scratch string, after 
 				continue
 			}
 			started := time.Now()
-			runs := s.launch(ctx, j.c, filepath.Join(j.build.Folder, j.c.Program()), scratch)
+			runs := s.whole(ctx, j.c, j.side, scratch, nil)
 			if len(runs) == 0 {
 				return ctx.Err()
 			}
-			j.build.Runs = append(j.build.Runs, runs...)
+			j.side.Runs = append(j.side.Runs, runs...)
 			j.done, j.left, j.spent = j.done+1, j.left-1, j.spent+time.Since(started)
-			if slices.ContainsFunc(runs, func(r report.Run) bool { return r.Failed() }) {
+			if firstFailure(runs) != nil {
 				j.left = 0
 			}
 			step := progress(jobs)
-			step.Case, step.Build, step.Runs = j.c, j.build, runs
+			step.Case, step.Side, step.Runs = j.c, j.side, runs
 			if err := after(step); err != nil {
 				return err
 			}

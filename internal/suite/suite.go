@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/shufflebench/shufflebench/report"
 )
 
 // A Suite is the cases to launch, and how.
@@ -33,6 +35,8 @@ type Case struct {
 	// Workers is 0 when the benchmark is left to choose.
 	Workers int64
 	Args    []string
+	Env     map[string]string
+	Limits  report.Limits
 }
 
 // The defaults of a suite file.

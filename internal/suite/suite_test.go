@@ -46,7 +46,7 @@ args = ["--n-iter", 5]
 		}
 		var got []string
 		for _, c := range s.Cases {
-			got = append(got, c.Name+"|"+strings.Join(s.Command(c), "|"))
+			got = append(got, c.Name+"|"+strings.Join(s.Command(c, &Side{}), "|"))
 		}
 		if !slices.Equal(got, want) || s.Launches != 10 {
 			t.Errorf("%d launches of %q", s.Launches, got)
@@ -94,7 +94,7 @@ func TestOnlyALauncherOfRanksGetsAServerFile(t *testing.T) {
 		"taskset -c 0":           "taskset -c 0 merge-bench",
 	} {
 		s := Suite{Launcher: strings.Fields(launcher)}
-		if got := strings.Join(s.Command(c), " "); got != want {
+		if got := strings.Join(s.Command(c, &Side{}), " "); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -48,7 +48,7 @@ func BiggerIsBetter(w io.Writer, runs []report.Run) error {
 func action(w io.Writer, runs []report.Run, metrics func(*cases.Case) []entry) error {
 	all, _ := cases.Group(runs)
 	entries := []entry{}
-	for _, c := range cases.Latest(all) {
+	for _, c := range cases.Latest(cases.Lines(all)) {
 		for _, e := range metrics(c) {
 			if e.Value > 0 {
 				e.Name, e.Extra = identifier(c.ID)+" "+e.Name, units.Plural(len(c.Launches), "launch")

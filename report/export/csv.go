@@ -47,6 +47,8 @@ var columns = []column{
 	{name: "started", text: started},
 	{name: "error", text: (*report.Run).Failure},
 	{name: "command", text: func(r *report.Run) string { return page.Shell(r.Command) }},
+	{name: "label", text: func(r *report.Run) string { return r.Label }},
+	{name: "repeat", text: func(r *report.Run) string { return page.Shell(r.Repeat()) }},
 }
 
 // formula matches where a spreadsheet would start one: at the head of a cell,

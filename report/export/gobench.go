@@ -19,7 +19,7 @@ import (
 func GoBenchmark(w io.Writer, runs []report.Run) error {
 	out := bufio.NewWriter(w)
 	all, _ := cases.Group(runs)
-	for _, c := range all {
+	for _, c := range cases.Variants(all) {
 		prefix := "BenchmarkMerge/"
 		if c.First().Benchmark == report.SendRecv {
 			prefix = "BenchmarkSendRecv/"

@@ -39,11 +39,11 @@ type outcome struct {
 func JUnit(w io.Writer, runs []report.Run) error {
 	all, failures := cases.Group(runs)
 	var tests []testCase
-	for _, c := range cases.Latest(all) {
+	for _, c := range cases.Latest(cases.Lines(all)) {
 		tests = append(tests, testCase{Name: c.ID, Seconds: seconds(c.Each(cases.Time).Median())})
 	}
 	for _, r := range failures {
-		tests = append(tests, testCase{Name: cases.Name(&r), Error: newOutcome(r.Failure(), r.Command)})
+		tests = append(tests, testCase{Name: cases.Name(&r), Error: newOutcome(r.Failure(), r.Repeat())})
 	}
 	return writeSuite(w, "shufflebench", tests)
 }

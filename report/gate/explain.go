@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
-	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/sample"
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
 // explain words the metrics that gave a case its verdict, and sets its Phase.
-func (j judge) explain(c *Case, p *pair) string {
+func (j judge) explain(c *Case, sides *match) string {
 	var parts []string
 	needed := 0
 	for _, m := range c.Metrics {
@@ -25,25 +25,31 @@ func (j judge) explain(c *Case, p *pair) string {
 				parts = append(parts, doubt)
 			}
 		case m.Name == Time:
-			parts = append(parts, "time "+change(m.Ratio)+phaseClause(c, p, m))
+			parts = append(parts, "time "+change(m.Ratio)+phaseClause(c, sides, m)+pathClause(sides))
 		default:
 			parts = append(parts, m.Name+" "+change(m.Ratio))
 		}
 	}
+	samples := "launches a side"
+	if c.pairs > 0 {
+		samples = "pairs"
+	}
 	switch {
 	case needed >= mostLaunches:
-		parts = append(parts, fmt.Sprintf("it would take %s launches a side or more: use a quieter machine or another floor", units.Count(needed)))
+		parts = append(parts, fmt.Sprintf("it would take %s %s or more: use a quieter machine or another floor", units.Count(needed), samples))
 	case needed > 0:
-		parts = append(parts, fmt.Sprintf("about %d launches a side would do", needed))
+		parts = append(parts, fmt.Sprintf("about %d %s would do", needed, samples))
 	}
 	return strings.Join(parts, "; ")
 }
 
 func (j judge) doubt(c *Case, m Metric) string {
 	switch {
-	case math.IsInf(m.High, 1) || min(c.BaseLaunches, c.NewLaunches) < sample.Fewest(j.alpha):
+	case c.pairs > 0 && math.IsInf(m.High, 1):
+		return "too few pairs"
+	case c.pairs == 0 && (math.IsInf(m.High, 1) || min(c.BaseLaunches, c.NewLaunches) < sample.Fewest(j.alpha)):
 		return "too few launches"
-	case m.Low > 1 && m.Ratio >= 1+j.floor:
+	case m.Low > 1 && m.Ratio >= 1+j.floor, m.High < 1 && m.Ratio <= 1/(1+j.floor):
 		return fmt.Sprintf("%s seems %s, but p = %.2g is not below %.2g", m.Name, change(m.Ratio), m.P, j.alpha)
 	case m.Low > 1:
 		return fmt.Sprintf("%s is %s, too near the floor to call", m.Name, change(m.Ratio))
@@ -53,9 +59,9 @@ func (j judge) doubt(c *Case, m Metric) string {
 
 // phaseClause names the phase behind a change in time, if one accounts for at
 // least a quarter of it.
-func phaseClause(c *Case, p *pair, m Metric) string {
+func phaseClause(c *Case, sides *match, m Metric) string {
 	total := m.Base * (m.Ratio - 1)
-	moved, ok := movedPhase(p.base, p.candidate, math.Copysign(1, total))
+	moved, ok := movedPhase(sides, math.Copysign(1, total))
 	if !ok || math.Abs(moved.by) < math.Abs(total)/4 {
 		return ""
 	}
@@ -63,51 +69,58 @@ func phaseClause(c *Case, p *pair, m Metric) string {
 	return fmt.Sprintf(", most of all in the %s phase (%s to %s)", moved.phase, units.Time(moved.from), units.Time(moved.from+moved.by))
 }
 
+// pathClause names a change of path, which explains a change in time better than a phase does.
+func pathClause(m *match) string {
+	before, _ := cases.Path(m.base.Setup)
+	after, _ := cases.Path(m.candidate.Setup)
+	if before.Key() == after.Key() {
+		return ""
+	}
+	return "; the likely cause is a change of path: " + strings.Join(cases.Contrast(before, after), "; ")
+}
+
 func change(ratio float64) string {
 	if ratio < 1 {
 		return "down " + units.Percent(1-ratio)
 	}
+	if ratio >= 3 {
+		return fmt.Sprintf("up %.1f times", ratio)
+	}
 	return "up " + units.Percent(ratio-1)
 }
 
-func mismatch(base, candidate cases.Facts) string {
-	return strings.Join(contrast(base, candidate), "; ")
+// A move is the change in one phase's median, in nanoseconds.
+type move struct {
+	phase    string
+	from, by float64
 }
 
-// contrast words each fact on which the sides differ.
-func contrast(base, candidate cases.Facts) []string {
-	const longest = 120 // a history's base may list hundreds of commits
-	value := func(f cases.Facts, name string) string {
-		if runes := []rune(f[name]); len(runes) > longest {
-			return string(runes[:longest]) + "..."
+// movedPhase returns the phase that moved most in the given direction, 1 or -1.
+//
+// One rank's slow phase makes the others wait as long, so waiting is named
+// only when no other phase accounts for half as much.
+func movedPhase(m *match, direction float64) (move, bool) {
+	var moves []move
+	for _, phase := range m.candidate.First().Phases {
+		from, to := m.base.Each(cases.Phase(phase.Name)), m.candidate.Each(cases.Phase(phase.Name))
+		moved := move{phase: phase.Name, from: from.Median()}
+		if len(m.pairs) > 0 {
+			moved.by = phaseShift(m.pairs, phase.Name)
+		} else {
+			moved.by = sample.ShiftOf(from, to).Estimate
 		}
-		return cmp.Or(f[name], "none")
-	}
-	var lines []string
-	for _, name := range cases.Varying([]cases.Facts{base, candidate}) {
-		lines = append(lines, fmt.Sprintf("%s was %s, is %s", name, value(base, name), value(candidate, name)))
-	}
-	return lines
-}
-
-// differences lists what changed around two comparable cases. Momentary
-// readings are listed only when they moved enough to matter.
-func differences(base, candidate *cases.Case) []string {
-	before, after := base.Surroundings(), candidate.Surroundings()
-	for _, reading := range []struct {
-		name      string
-		of        func(report.Machine) int64
-		tolerance float64
-		format    func(int64) string
-	}{
-		{"clock speed", func(m report.Machine) int64 { return int64(m.ClockMHz) }, 0.05, func(n int64) string { return units.Count(n) + " MHz" }},
-		{"memory", func(m report.Machine) int64 { return m.MemoryBytes }, 0.05, units.Bytes},
-		{"free memory", func(m report.Machine) int64 { return m.FreeBytes }, 0.25, units.Bytes},
-	} {
-		was, is := base.Reading(reading.of), candidate.Reading(reading.of)
-		if min(was, is) > 0 && max(was, is) > min(was, is)*(1+reading.tolerance) {
-			before[reading.name], after[reading.name] = reading.format(int64(was)), reading.format(int64(is))
+		if moved.by*direction > 0 {
+			moves = append(moves, moved)
 		}
 	}
-	return contrast(before, after)
+	if len(moves) == 0 || len(m.base.First().Phases) == 0 {
+		return move{}, false
+	}
+	weight := func(m move) float64 {
+		if m.phase == "wait" {
+			return math.Abs(m.by) / 2
+		}
+		return math.Abs(m.by)
+	}
+	return slices.MaxFunc(moves, func(a, b move) int { return cmp.Compare(weight(a), weight(b)) }), true
 }

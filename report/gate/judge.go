@@ -2,60 +2,64 @@ package gate
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
-	"github.com/shufflebench/shufflebench/report/internal/sample"
+	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
-const (
-	// familyAlpha is the two-sided level shared out among all gated metrics.
-	// Only one side is an alarm, so equal builds raise at most 1 in 100, however
-	// noisy the machine, as long as their launches are independent.
-	familyAlpha = 0.02
+// A judge holds the thresholds of one case. Alpha is already corrected.
+type judge struct {
+	floor, alpha float64
+	allowNew     bool
+}
 
-	// widestUnchanged is the widest interval, in floors, that can be called
-	// unchanged. In heavy noise one interval in 200 misses a real slowdown by
-	// luck, and its width gives it away.
-	widestUnchanged = 4
-
-	// mostLaunches caps Metric.Needed.
-	mostLaunches = 1000
-)
-
-// A judge holds the thresholds of one comparison. Alpha is already corrected.
-type judge struct{ floor, alpha float64 }
-
-func (j judge) pair(p *pair) Case {
-	c := Case{Name: p.name, Label: p.label, status: noVerdict}
-	if p.base != nil {
-		c.BaseLaunches, c.Command = len(p.base.Launches), p.base.First().Command
+func (j judge) verdict(m *match) Case {
+	c := Case{Name: m.name, Label: m.label, floor: j.floor, pairs: len(m.pairs), busy: math.NaN()}
+	if m.base != nil {
+		c.BaseLaunches, c.Command = len(m.base.Launches), m.base.First().Repeat()
 	}
-	if p.candidate != nil {
-		c.NewLaunches, c.Command = len(p.candidate.Launches), p.candidate.First().Command
+	if len(m.pairs) > 0 {
+		c.baseCommand = c.Command
+	}
+	for _, p := range m.pairs {
+		c.whole = cmp.Or(c.whole, p.candidate.Pair.Whole)
+	}
+	if m.candidate != nil {
+		c.NewLaunches, c.Command = len(m.candidate.Launches), m.candidate.First().Repeat()
+		c.asked, c.busy = m.candidate.Name, m.candidate.Busy()
 	}
 	switch {
-	case len(p.newFailures) > 0:
-		failure := &p.newFailures[max(0, slices.IndexFunc(p.newFailures, wrong))]
-		c.Verdict, c.Reason, c.status = Failed, failure.Failure(), runFailed
-		if wrong(*failure) {
-			c.status = wrongResult
-		}
+	case len(m.newFailures) > 0:
+		failure := &m.newFailures[max(0, slices.IndexFunc(m.newFailures, wrong))]
+		c.Verdict, c.Reason, c.wrong = Failed, failure.Failure(), wrong(*failure)
 		if len(failure.Command) > 0 {
-			c.Command = failure.Command
+			c.Command = failure.Repeat()
 		}
-	case p.base == nil && len(p.baseFailures) > 0:
-		c.Verdict, c.Reason = Missing, "it failed in the base: "+p.baseFailures[0].Failure()
-	case p.base == nil:
-		c.Verdict, c.Reason = Missing, "the base has no such case; store a new baseline"
-	case p.candidate == nil:
+		return c
+	case m.base == nil && len(m.baseFailures) > 0:
+		c.Verdict, c.Reason = Missing, "it failed in the base: "+m.baseFailures[0].Failure()
+	case m.base == nil && j.allowNew:
+		c.Verdict, c.Reason = New, "the base has no such case"
+	case m.base == nil:
+		c.Verdict, c.Reason = Missing, "the base has no such case; accept it into the baseline, or use --allow-new"
+	case m.candidate == nil:
 		c.Verdict, c.Reason = Missing, "the new results have no such case"
-	case !p.comparable():
-		c.Verdict, c.Reason = NotComparable, mismatch(p.base.Setup, p.candidate.Setup)
+		return c
+	case m.likeness() == unlike:
+		notComparable(&c, m)
 	default:
-		j.measure(&c, p)
+		j.measure(&c, m)
+	}
+	if reasons := breaches(m.candidate); len(reasons) > 0 {
+		if c.Verdict == Regressed || c.Verdict == NotComparable {
+			reasons = append(reasons, c.Reason)
+		}
+		c.Verdict, c.Reason = Regressed, strings.Join(reasons, "; ")
 	}
 	return c
 }
@@ -63,102 +67,32 @@ func (j judge) pair(p *pair) Case {
 // wrong reports whether a failed run finished, but without a verified answer.
 func wrong(r report.Run) bool { return r.ExitStatus == wrongResult || r.Error == "" }
 
+// notComparable gives both times all the same, since the reader can still use them.
+func notComparable(c *Case, m *match) {
+	base, candidate := m.base.Each(cases.Time).Median(), m.candidate.Each(cases.Time).Median()
+	c.Verdict, c.Metrics, c.Differences, c.Phase, c.open = NotComparable, nil, nil, "", false
+	c.times = []Metric{{Name: Time, Verdict: NotComparable, Base: base, New: candidate, Ratio: candidate / base, High: math.Inf(1)}}
+	c.Reason = fmt.Sprintf("time was %s, is %s; %s",
+		units.Time(base), units.Time(candidate), strings.Join(cases.Contrast(m.base.Setup, m.candidate.Setup), "; "))
+}
+
 // measure gives a comparable case the verdict of its worst metric.
-func (j judge) measure(c *Case, p *pair) {
-	c.Verdict, c.Differences = Unchanged, differences(p.base, p.candidate)
-	for _, name := range p.gated() {
-		m := j.metric(name, p.base.Each(figures[name]), p.candidate.Each(figures[name]))
-		c.Metrics = append(c.Metrics, m)
-		if m.Verdict.urgency() < c.Verdict.urgency() {
-			c.Verdict = m.Verdict
+func (j judge) measure(c *Case, m *match) {
+	c.Verdict, c.Differences = Unchanged, cases.Differences(m.base, m.candidate)
+	for _, name := range m.gated() {
+		metric := j.metric(name, m)
+		c.Metrics = append(c.Metrics, metric)
+		if metric.Verdict.urgency() < c.Verdict.urgency() {
+			c.Verdict = metric.Verdict
 		}
 	}
-	c.Reason = j.explain(c, p)
-	if c.Verdict != Regressed && recorded(p.base, PeakMemory) && !recorded(p.candidate, PeakMemory) {
-		c.Verdict, c.Reason = Missing, "the base has peak memory, but the new results do not"
-	}
-	switch c.Verdict {
-	case Regressed:
-		c.status = regression
-	case Unchanged, Improved:
-		c.status = passed
-	}
-}
-
-// metric works on logarithms, where a ratio is a shift.
-func (j judge) metric(name string, base, candidate sample.Sample) Metric {
-	m := Metric{Name: name, Base: base.Median(), New: candidate.Median()}
-	base, candidate = logarithms(base), logarithms(candidate)
-	shift := sample.ShiftOf(base, candidate)
-	m.Ratio, m.Low, m.High, m.P = math.Exp(shift.Estimate), math.Exp(shift.Low), math.Exp(shift.High), shift.P
-
-	floor := math.Log1p(j.floor) - 1e-12 // a change of exactly the floor counts
-	significant := shift.P < j.alpha && !math.IsInf(shift.High, 1)
+	c.Reason, c.open = j.explain(c, m), c.Verdict == Inconclusive
 	switch {
-	case significant && shift.Estimate >= floor:
-		m.Verdict = Regressed
-	case significant && shift.Estimate <= -floor:
-		m.Verdict = Improved
-	case shift.High < floor && shift.High-shift.Low <= widestUnchanged*floor:
-		m.Verdict = Unchanged
-	default:
-		m.Verdict, m.Needed = Inconclusive, j.needed(base, candidate, shift.Estimate)
+	case m.likeness() == fellOver && c.Metrics[0].Verdict != Regressed:
+		notComparable(c, m)
+	case c.Verdict != Regressed && recorded(m.base, PeakMemory) && !recorded(m.candidate, PeakMemory):
+		c.Verdict, c.Reason, c.open = Missing, "the base has peak memory, but the new results do not", false
+	case c.open && len(m.pairs) > 0 && len(m.baseFailures) > 0:
+		c.Reason += "; the gate stopped, because a launch of the base failed: " + m.baseFailures[0].Failure()
 	}
-	return m
-}
-
-// needed estimates the launches a side that would give a verdict, were the
-// shift and the noise to stay as measured.
-func (j judge) needed(base, candidate sample.Sample, shift float64) int {
-	floor, deviation := math.Log1p(j.floor), sample.Deviation(base, candidate)
-	toConfirm := sample.ToResolve(max(math.Abs(shift), floor), deviation, j.alpha)
-	estimate := toConfirm
-	if shift < floor {
-		estimate = sample.ToResolve(floor-max(shift, 0), deviation, 1-sample.Confidence)
-	}
-	if shift <= -floor {
-		estimate = min(estimate, toConfirm)
-	}
-	if math.IsNaN(estimate) {
-		estimate = 0 // one launch gives no measure of the noise
-	}
-	return max(int(min(estimate, mostLaunches)), sample.Fewest(j.alpha), min(len(base), len(candidate))+1)
-}
-
-func logarithms(s sample.Sample) sample.Sample {
-	logs := make(sample.Sample, len(s))
-	for i, v := range s {
-		logs[i] = math.Log(v)
-	}
-	return logs
-}
-
-// A move is the change in one phase's median, in nanoseconds.
-type move struct {
-	phase    string
-	from, by float64
-}
-
-// movedPhase returns the phase that moved most in the given direction, 1 or -1.
-//
-// One rank's slow phase makes the others wait as long, so waiting is named
-// only when no other phase accounts for half as much.
-func movedPhase(base, candidate *cases.Case, direction float64) (move, bool) {
-	var moves []move
-	for _, phase := range candidate.First().Phases {
-		from, to := base.Each(cases.Phase(phase.Name)), candidate.Each(cases.Phase(phase.Name))
-		if m := (move{phase.Name, from.Median(), sample.ShiftOf(from, to).Estimate}); m.by*direction > 0 {
-			moves = append(moves, m)
-		}
-	}
-	if len(moves) == 0 || len(base.First().Phases) == 0 {
-		return move{}, false
-	}
-	weight := func(m move) float64 {
-		if m.phase == "wait" {
-			return math.Abs(m.by) / 2
-		}
-		return math.Abs(m.by)
-	}
-	return slices.MaxFunc(moves, func(a, b move) int { return cmp.Compare(weight(a), weight(b)) }), true
 }

@@ -9,46 +9,60 @@ import (
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 )
 
-// A pair is one case on both sides. Either side is nil when it has no verified
+// A match is one case on both sides. Either side is nil when it has no verified
 // launch of the case.
-type pair struct {
+type match struct {
 	name, label               string
 	base, candidate           *cases.Case
 	baseFailures, newFailures []report.Run
+	// pairs is empty unless a gate launched the two sides in pairs.
+	pairs []pair
 }
 
-// match pairs up the cases of the two sides, and leaves none out.
-func match(baseRuns, newRuns []report.Run) []*pair {
+// matchCases matches up the cases of the two sides. It leaves none out, unless last
+// cuts a history short.
+func matchCases(baseRuns, newRuns []report.Run, last int) []*match {
+	var current map[string]bool
+	if last > 0 {
+		baseRuns, current = cases.Last(baseRuns, last)
+	}
 	base, baseFailures := cases.Group(baseRuns)
 	candidates, newFailures := cases.Group(newRuns)
-	var pairs []*pair
+	base, candidates = joinPaired(base, newRuns), joinPaired(candidates, baseRuns)
+	var matches []*match
 	for _, c := range candidates {
-		pairs = append(pairs, &pair{candidate: c})
+		matches = append(matches, &match{candidate: c})
 	}
-	// Ever looser keys: what only the later ones pair is not comparable, and
-	// pairing it lets the verdict say what differs.
+	// Ever looser keys. What only the last three match is not comparable, and
+	// matching it lets the verdict say what differs.
 	for _, key := range []func(*cases.Case) string{
 		func(c *cases.Case) string { return fmt.Sprintf("%q %s", c.Name, c.Setup.Key()) },
+		func(c *cases.Case) string { return firstPair(c, c.Name) },
+		func(c *cases.Case) string { return firstPair(c, "") }, // the sides have different sizes
+		(*cases.Case).Family,
 		func(c *cases.Case) string { return c.Name },
 		func(c *cases.Case) string { return workload(c) + cases.Facts(c.First().Params).Key() },
 		workload,
 	} {
-		base = takeMatches(pairs, base, key)
+		base = takeMatches(matches, base, key)
 	}
 	for _, c := range base {
-		pairs = append(pairs, &pair{base: c})
+		replaced := slices.ContainsFunc(matches, func(m *match) bool { return m.candidate != nil && m.candidate.Name == c.Name })
+		if !joinHistory(matches, c) && (last == 0 || current[c.Name] && !replaced) {
+			matches = append(matches, &match{base: c})
+		}
 	}
 
-	shown := make([]*cases.Case, len(pairs))
-	for i, p := range pairs {
-		shown[i] = cmp.Or(p.candidate, p.base)
+	shown := make([]*cases.Case, len(matches))
+	for i, m := range matches {
+		shown[i], m.pairs = cmp.Or(m.candidate, m.base), pairsOf(m.base, m.candidate)
 	}
 	cases.Label(shown)
-	for i, p := range pairs {
-		p.name, p.label = shown[i].ID, shown[i].Label
+	for i, m := range matches {
+		m.name, m.label = shown[i].ID, shown[i].Label
 	}
-	pairs = attach(pairs, newFailures, func(p *pair) *[]report.Run { return &p.newFailures })
-	return attach(pairs, baseFailures, func(p *pair) *[]report.Run { return &p.baseFailures })
+	matches = attach(matches, newFailures, func(m *match) *[]report.Run { return &m.newFailures })
+	return attach(matches, baseFailures, func(m *match) *[]report.Run { return &m.baseFailures })
 }
 
 // workload is what even incomparable launches of one case share.
@@ -57,19 +71,19 @@ func workload(c *cases.Case) string {
 	return fmt.Sprintf("%q %q %d", r.Benchmark, r.Case, r.Bytes)
 }
 
-// takeMatches gives each pair that lacks a base one with an equal key, and
-// returns the bases that are left.
-func takeMatches(pairs []*pair, bases []*cases.Case, key func(*cases.Case) string) []*cases.Case {
-	waiting := map[string][]*pair{}
-	for _, p := range pairs {
-		if p.base == nil {
-			k := key(p.candidate)
-			waiting[k] = append(waiting[k], p)
+// takeMatches gives each match that lacks a base one with an equal key, and
+// returns the bases that are left. An empty key equals nothing.
+func takeMatches(matches []*match, bases []*cases.Case, key func(*cases.Case) string) []*cases.Case {
+	waiting := map[string][]*match{}
+	for _, m := range matches {
+		if m.base == nil {
+			k := key(m.candidate)
+			waiting[k] = append(waiting[k], m)
 		}
 	}
 	return slices.DeleteFunc(bases, func(c *cases.Case) bool {
 		k := key(c)
-		if len(waiting[k]) == 0 {
+		if k == "" || len(waiting[k]) == 0 {
 			return false
 		}
 		waiting[k][0].base, waiting[k] = c, waiting[k][1:]
@@ -77,42 +91,82 @@ func takeMatches(pairs []*pair, bases []*cases.Case, key func(*cases.Case) strin
 	})
 }
 
-// attach adds each failure to the pairs that its launch would have given, or to
-// a new pair when there is none. A sweep's launch would have given many.
-func attach(pairs []*pair, failures []report.Run, list func(*pair) *[]report.Run) []*pair {
-	byName := map[string][]*pair{}
-	for _, p := range pairs {
-		name := p.name
-		if c := cmp.Or(p.candidate, p.base); c != nil {
+// joinHistory adds to a match's base the launches that took another path earlier or
+// later in the same history, and reports whether c was such. Otherwise one night
+// on a slow path would be the whole baseline of the next.
+func joinHistory(matches []*match, c *cases.Case) bool {
+	family := c.Family()
+	for _, m := range matches {
+		if m.base != nil && m.candidate != nil && m.base.Family() == family && cases.OneLine(m.base, c) {
+			m.base = cases.Join(m.base, c)
+			return true
+		}
+	}
+	return false
+}
+
+// attach adds each failure to the matches that its launch would have given, or to
+// a new match when there is none. A sweep's launch would have given many.
+func attach(matches []*match, failures []report.Run, list func(*match) *[]report.Run) []*match {
+	byName := map[string][]*match{}
+	for _, m := range matches {
+		name := m.name
+		if c := cmp.Or(m.candidate, m.base); c != nil {
 			name = cmp.Or(c.First().Case, c.Name)
 		}
-		byName[name] = append(byName[name], p)
+		byName[name] = append(byName[name], m)
 	}
 	for _, run := range failures {
 		name := cases.Name(&run)
 		if byName[name] == nil {
-			p := &pair{name: name, label: name}
-			pairs, byName[name] = append(pairs, p), []*pair{p}
+			m := &match{name: name, label: name}
+			matches, byName[name] = append(matches, m), []*match{m}
 		}
-		for _, p := range byName[name] {
-			*list(p) = append(*list(p), run)
+		for _, m := range byName[name] {
+			*list(m) = append(*list(m), run)
 		}
 	}
-	return pairs
+	return matches
 }
 
-func (p *pair) comparable() bool {
-	return p.base != nil && p.candidate != nil && p.base.Setup.Key() == p.candidate.Setup.Key()
+// A likeness says what a test of a match can show.
+type likeness int
+
+const (
+	unlike likeness = iota
+	// fellOver is the same command on another path, for no reason that the user
+	// gave. If it is slower, that is a regression; otherwise nothing follows.
+	fellOver
+	alike
+)
+
+func (m *match) likeness() likeness {
+	if m.base == nil || m.candidate == nil {
+		return unlike
+	}
+	base, candidate := m.base.First(), m.candidate.First()
+	setup := m.candidate.Setup.Key()
+	switch {
+	case len(m.pairs) > 0:
+		return alike // whatever a gate's sides differ in is what it tests
+	case slices.ContainsFunc(m.base.Launches, func(r report.Run) bool { return cases.Setup(&r).Key() == setup }):
+		return alike
+	case m.base.Family() != m.candidate.Family() || !slices.Equal(base.Command, candidate.Command):
+		return unlike
+	case cases.Facts(base.Environment).Key() != cases.Facts(candidate.Environment).Key():
+		return alike // the variables chose the path, and are what is tested
+	}
+	return fellOver
 }
 
 var figures = map[string]func(*report.Run) float64{Time: cases.Time, PeakMemory: cases.Memory}
 
 // gated returns the names of the metrics to test, time first.
-func (p *pair) gated() []string {
-	if !p.comparable() || len(p.newFailures) > 0 {
+func (m *match) gated() []string {
+	if m.likeness() == unlike || len(m.newFailures) > 0 {
 		return nil
 	}
-	return slices.DeleteFunc([]string{Time, PeakMemory}, func(name string) bool { return !recorded(p.base, name) || !recorded(p.candidate, name) })
+	return slices.DeleteFunc([]string{Time, PeakMemory}, func(name string) bool { return !recorded(m.base, name) || !recorded(m.candidate, name) })
 }
 
 // recorded reports whether every launch has the metric.

@@ -1,12 +1,14 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/page"
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
@@ -18,6 +20,8 @@ type PrintOptions struct {
 	// Compact keeps to the length of a pull-request comment: it only counts
 	// the unchanged cases, and shows the worst 20 of the others.
 	Compact bool
+	// JSON writes the verdict for a script, in place of either.
+	JSON bool
 }
 
 const compactCases = 20
@@ -26,6 +30,9 @@ const compactCases = 20
 // what differs in the environment, and the commands that repeat the cases which
 // did not pass.
 func (c *Comparison) Print(w io.Writer, o PrintOptions) error {
+	if o.JSON {
+		return c.printJSON(w)
+	}
 	p := page.New(o.Markdown)
 	p.Heading(3, c.Outcome())
 	shown := c.Cases
@@ -42,20 +49,70 @@ func (c *Comparison) Print(w io.Writer, o PrintOptions) error {
 	for _, one := range shown {
 		rows = append(rows, one.rows()...)
 		reasons = append(reasons, page.Field{Name: string(one.Verdict), Value: one.line()})
-		repeated := slices.ContainsFunc(commands, func(command []string) bool { return slices.Equal(command, one.Command) })
-		if one.status != passed && len(one.Command) > 0 && !repeated {
-			commands = append(commands, one.Command)
+		for _, command := range [][]string{one.baseCommand, one.Command} {
+			repeated := slices.ContainsFunc(commands, func(other []string) bool { return slices.Equal(command, other) })
+			if one.status() != passed && len(command) > 0 && !repeated {
+				commands = append(commands, command)
+			}
 		}
 	}
 	p.Table([]string{"case", "launches", "metric", "base", "new", "ratio", "95% interval", "verdict"}, rows)
 	p.Fields(reasons...)
 	p.Fields(c.environment(o.Compact)...)
+	p.Fields(c.caveats()...)
 	if len(commands) > 0 {
 		p.Caption("Repeat with")
 		p.Commands(commands...)
 	}
-	p.Textf("One sample is one launch's median. A ratio above 1 is worse, and the floor is %.4g%%.", 100*c.Floor)
+	p.Textf("%s A ratio above 1 is worse, and the floor is %s.", c.method(), c.floors())
 	return p.Flush(w)
+}
+
+func (c *Comparison) method() string {
+	paired := slices.ContainsFunc(c.Cases, func(one Case) bool { return one.pairs > 0 })
+	unpaired := slices.ContainsFunc(c.Cases, func(one Case) bool { return one.pairs == 0 && len(one.Metrics) > 0 })
+	switch {
+	case paired && unpaired:
+		return "One sample is one pair of launches where a gate paired them, and otherwise one launch's median."
+	case paired:
+		return "One sample is one pair of launches."
+	}
+	return "One sample is one launch's median."
+}
+
+func (c *Comparison) floors() string {
+	percent := func(floor float64) string { return fmt.Sprintf("%.4g%%", 100*floor) }
+	text := percent(c.Floor)
+	for _, same := range cases.GroupBy(c.Cases, func(one Case) string { return percent(one.floor) }) {
+		if floor := same[0].floor; floor > 0 && floor != c.Floor {
+			text += ", " + percent(floor) + " for " + someOf(same)
+		}
+	}
+	return text
+}
+
+// caveats says where a gate could not take turns, and whether the machine was busy.
+func (c *Comparison) caveats() (fields []page.Field) {
+	for _, same := range cases.GroupBy(c.Cases, func(one Case) string { return one.whole }) {
+		if same[0].whole != "" {
+			fields = append(fields, page.Field{Name: "whole launches", Value: someOf(same) + " took no turns, because " + same[0].whole})
+		}
+	}
+	const worthSaying = 0.1
+	busy := slices.DeleteFunc(slices.Clone(c.Cases), func(one Case) bool { return !(one.busy >= worthSaying) })
+	if len(busy) > 0 {
+		most := slices.MaxFunc(busy, func(a, b Case) int { return cmp.Compare(a.busy, b.busy) }).busy
+		fields = append(fields, page.Field{Name: "busy", Value: "other work took up to " + units.Percent(most) + " of the CPU time, during " + someOf(busy)})
+	}
+	return fields
+}
+
+// someOf names the first of some cases, and counts the others.
+func someOf(some []Case) string {
+	if len(some) == 1 {
+		return some[0].Label
+	}
+	return some[0].Label + " and " + units.Plural(len(some)-1, "other")
 }
 
 // Outcome sums the comparison up in a line, as in "Regression: 1 regressed,
@@ -87,11 +144,11 @@ func (c Case) line() string {
 
 func (c Case) rows() [][]string {
 	label, launches := c.Label, fmt.Sprintf("%d+%d", c.BaseLaunches, c.NewLaunches)
-	if len(c.Metrics) == 0 {
+	if len(c.shown()) == 0 {
 		return [][]string{{label, launches, "", "", "", "", "", string(c.Verdict)}}
 	}
 	var rows [][]string
-	for _, m := range c.Metrics {
+	for _, m := range c.shown() {
 		format, interval := units.Time, units.None
 		if m.Name == PeakMemory {
 			format = func(bytes float64) string { return units.Bytes(int64(bytes)) }

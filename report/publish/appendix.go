@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/page"
@@ -55,7 +56,7 @@ func (d *document) hardware() {
 	}
 	for _, c := range d.latest {
 		for _, r := range c.Launches {
-			for _, settings := range []cases.Facts{r.Versions, r.Environment} {
+			for _, settings := range []cases.Facts{{"label": r.Label}, r.Versions, steering.Public(r.Environment)} {
 				for _, name := range settings.Names() {
 					add(name, settings[name])
 				}
@@ -71,13 +72,13 @@ func (d *document) hardware() {
 func (d *document) commands() {
 	var commands [][]string
 	for _, c := range d.latest {
-		commands = append(commands, c.First().Command)
+		commands = append(commands, c.First().Repeat())
 	}
 	for _, r := range d.failures {
-		commands = append(commands, r.Command)
+		commands = append(commands, r.Repeat())
 	}
 	var distinct [][]string
-	for _, same := range groupBy(commands, page.Shell) {
+	for _, same := range cases.GroupBy(commands, page.Shell) {
 		if len(same[0]) > 0 {
 			distinct = append(distinct, same[0])
 		}

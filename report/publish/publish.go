@@ -31,6 +31,7 @@ func Summary(w io.Writer, runs []report.Run, markdown bool) error {
 	d := newDocument(runs, markdown)
 	d.Heading(3, "shufflebench results")
 	d.summary(mostRows)
+	d.latestChanges(mostRows)
 	return d.Flush(w)
 }
 
@@ -84,10 +85,11 @@ func checkOurs(path string) error {
 // A document is a report in the making.
 type document struct {
 	*page.Page
-	// all holds every launch, and latest only each case's last sitting, which
-	// is what everything but the trend shows.
-	all, latest []*cases.Case
-	failures    []report.Run
+	// trends holds the cases that have a history, and latest each case's last
+	// sitting, which is what everything else shows.
+	trends   []trend
+	latest   []*cases.Case
+	failures []report.Run
 	// files holds the plots by relative path; nil when none are wanted.
 	files map[string][]byte
 	err   error
@@ -95,7 +97,8 @@ type document struct {
 
 func newDocument(runs []report.Run, markdown bool) *document {
 	all, failures := cases.Group(runs)
-	return &document{Page: page.New(markdown), all: all, latest: cases.Latest(all), failures: failures}
+	lines := cases.Lines(all)
+	return &document{Page: page.New(markdown), trends: trends(lines), latest: cases.Latest(lines), failures: failures}
 }
 
 func (d *document) full(w io.Writer) error {
@@ -151,17 +154,4 @@ func lines(template chart.Lines, series []chart.Series) (charts []chart.Chart) {
 
 func (d *document) of(benchmark string) []*cases.Case {
 	return slices.DeleteFunc(slices.Clone(d.latest), func(c *cases.Case) bool { return c.First().Benchmark != benchmark })
-}
-
-// groupBy splits items by key, in order of first appearance.
-func groupBy[T any](items []T, key func(T) string) (groups [][]T) {
-	index := map[string]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, ok := index[k]; !ok {
-			index[k], groups = len(groups), append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
-	return groups
 }

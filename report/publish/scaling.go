@@ -34,10 +34,10 @@ func (d *document) scalingPlots(merges []*cases.Case) {
 // hardware, transport and held quantity, and differ in x.
 func families(merges []*cases.Case, held func(*cases.Case) string, x func(*cases.Case) int64) (series []chart.Series) {
 	var kinds []cases.Facts
-	for _, group := range groupBy(merges, func(c *cases.Case) string { return work(c).Key() + held(c) }) {
+	for _, group := range cases.GroupBy(merges, func(c *cases.Case) string { return work(c).Key() + held(c) }) {
 		// One worker uses no transport, so it starts the line of each.
 		alone := slices.DeleteFunc(slices.Clone(group), func(c *cases.Case) bool { return c.First().Workers > 1 })
-		routes := groupBy(slices.DeleteFunc(group, func(c *cases.Case) bool { return c.First().Workers == 1 }),
+		routes := cases.GroupBy(slices.DeleteFunc(group, func(c *cases.Case) bool { return c.First().Workers == 1 }),
 			func(c *cases.Case) string { return c.First().Transport + " (" + c.First().Media() + ")" })
 		if len(routes) == 0 {
 			routes = [][]*cases.Case{nil}
@@ -72,6 +72,7 @@ func families(merges []*cases.Case, held func(*cases.Case) string, x func(*cases
 func work(c *cases.Case) cases.Facts {
 	facts := cases.Facts{"on": cmp.Or(processor(c), c.First().Type)}
 	maps.Copy(facts, c.First().Params)
+	maps.Copy(facts, cases.Identity(c.First()))
 	delete(facts, "chunk-size")
 	return facts
 }

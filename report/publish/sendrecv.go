@@ -13,7 +13,7 @@ import (
 
 // sweeps returns the send/recv cases that differ only in size, smallest first.
 func (d *document) sweeps() [][]*cases.Case {
-	sweeps := groupBy(d.of(report.SendRecv), cases.WithoutSize)
+	sweeps := cases.GroupBy(d.of(report.SendRecv), cases.WithoutSize)
 	for _, sweep := range sweeps {
 		slices.SortStableFunc(sweep, func(a, b *cases.Case) int { return cmp.Compare(a.First().Bytes, b.First().Bytes) })
 	}

@@ -23,13 +23,13 @@ func (d *document) summary(mostRows int) {
 		text += ", " + units.Plural(len(d.failures), "failed run")
 	}
 	var hardware []string
-	for _, group := range groupBy(d.latest, processor) {
+	for _, group := range cases.GroupBy(d.latest, processor) {
 		hardware = append(hardware, processor(group[0]))
 	}
 	if hardware = slices.DeleteFunc(hardware, func(s string) bool { return s == "" }); len(hardware) > 0 {
 		text += ", on " + strings.Join(hardware[:min(len(hardware), mostRows)], " and ")
 	}
-	if !slices.EqualFunc(d.all, d.latest, func(a, b *cases.Case) bool { return len(a.Launches) == len(b.Launches) }) {
+	if len(d.trends) > 0 {
 		text += ". These are the latest results of each case; earlier ones count only in the trend"
 	}
 	d.Textf("%s.", text)

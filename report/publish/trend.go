@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -10,74 +11,145 @@ import (
 	"github.com/shufflebench/shufflebench/report/gate"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/chart"
+	"github.com/shufflebench/shufflebench/report/internal/page"
 	"github.com/shufflebench/shufflebench/report/internal/sample"
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
 // A trend is a case's time over its sittings.
 type trend struct {
-	sittings []*cases.Case
+	sittings cases.Line
 	times    []float64
-	// steps holds the first sitting of each new level, and levels the median
-	// time of every level, the first included.
-	steps  []int
-	levels []float64
+	// changes and fitted are in logarithms of the times.
+	changes []sample.Change
+	fitted  []float64
+}
+
+// trends returns the lines that have a history, those with a change first.
+func trends(lines []cases.Line) []trend {
+	var changed, level []trend
+	for _, line := range lines {
+		if len(line) < 2 {
+			continue
+		}
+		if t := newTrend(line); len(t.changes) > 0 {
+			changed = append(changed, t)
+		} else {
+			level = append(level, t)
+		}
+	}
+	return append(changed, level...)
 }
 
 // newTrend takes one sample a sitting, not a launch: launches of one sitting
 // share the machine's mood, and would make a step of every bad day.
-func newTrend(sittings []*cases.Case) trend {
+func newTrend(sittings cases.Line) trend {
 	t := trend{sittings: sittings}
 	var logarithms []float64
 	for _, sitting := range sittings {
 		time := sitting.Each(cases.Time).Median()
 		t.times, logarithms = append(t.times, time), append(logarithms, math.Log(time))
 	}
-	t.steps = sample.Steps(logarithms, math.Log1p(gate.DefaultFloor))
-	for level := range len(t.steps) + 1 {
-		from, to := t.span(level)
-		t.levels = append(t.levels, sample.Of(t.times[from:to]).Median())
-	}
+	t.changes, t.fitted = sample.Changes(logarithms, math.Log1p(t.floor()))
 	return t
 }
 
-func (t trend) span(level int) (from, to int) {
-	bounds := slices.Concat([]int{0}, t.steps, []int{len(t.times)})
-	return bounds[level], bounds[level+1]
+func (t trend) label() string { return t.sittings[0].Label }
+
+func (t trend) floor() float64 {
+	return cmp.Or(t.sittings[len(t.sittings)-1].First().Limits.Floor, gate.DefaultFloor)
 }
 
-func (t trend) change(step int) string {
-	return fmt.Sprintf("%+.1f%%", 100*(t.levels[step+1]/t.levels[step]-1))
+func signed(ratio float64) string { return fmt.Sprintf("%+.1f%%", 100*(ratio-1)) }
+
+func size(c sample.Change) string { return signed(math.Exp(c.After - c.Before)) }
+
+func kind(c sample.Change) string {
+	if c.Drift() {
+		return "drift"
+	}
+	return "step"
+}
+
+// when places a change in time, as in "at 2026-01-14 c000012".
+func (t trend) when(c sample.Change) string {
+	if c.Drift() {
+		return "from " + t.describe(c.From) + " to " + t.describe(c.To)
+	}
+	return "at " + t.describe(c.To)
+}
+
+// changedAt words what differs between a sitting and the one before it.
+func (t trend) changedAt(i int) string {
+	return cmp.Or(strings.Join(cases.Differences(t.sittings[i-1], t.sittings[i]), "; "), "nothing that is recorded changed")
+}
+
+// finding words a change, and for a step what changed in the environment with it.
+func (t trend) finding(c sample.Change) page.Field {
+	text := t.label() + ": " + size(c) + " " + t.when(c)
+	if c.Drift() {
+		return page.Field{Name: "Drift", Value: text}
+	}
+	return page.Field{Name: "Step", Value: text + ": " + t.changedAt(c.To)}
 }
 
 func (d *document) trendSection() {
-	var stepped, level []trend
-	for _, c := range d.all {
-		if history := c.History(); len(history) > 1 {
-			if t := newTrend(history); len(t.steps) > 0 {
-				stepped = append(stepped, t)
-			} else {
-				level = append(level, t)
-			}
-		}
-	}
-	if len(stepped)+len(level) == 0 {
+	if len(d.trends) == 0 {
 		return
 	}
-	d.Heading(2, "Trend")
-	d.Textf("Cases with a history: %d; with a step in it: %d. A point is the launches of one commit that ran together. "+
-		"A step is a change of %.0f%% or more, well outside the noise between points, with at least two points on each side.",
-		len(stepped)+len(level), len(stepped), 100*gate.DefaultFloor)
 	var rows [][]string
+	var steps []page.Field
 	var charts []chart.Chart
-	for _, t := range append(stepped, level...) {
-		for i, at := range t.steps {
-			rows = append(rows, []string{t.sittings[at].Label, t.describe(at - 1), t.describe(at), units.Time(t.levels[i]), units.Time(t.levels[i+1]), t.change(i)})
+	stepped, drifted := 0, 0
+	for _, t := range d.trends {
+		for _, c := range t.changes {
+			rows = append(rows, []string{t.label(), kind(c), t.describe(c.From), t.describe(c.To),
+				units.Time(math.Exp(c.Before)), units.Time(math.Exp(c.After)), size(c)})
+			if !c.Drift() {
+				steps = append(steps, t.finding(c))
+			}
+		}
+		if slices.ContainsFunc(t.changes, sample.Change.Drift) {
+			drifted++
+		}
+		if slices.ContainsFunc(t.changes, func(c sample.Change) bool { return !c.Drift() }) {
+			stepped++
 		}
 		charts = append(charts, t.chart())
 	}
-	d.Table([]string{"case", "last before the step", "first after it", "before", "after", "change"}, rows)
-	d.plots("trend", "Time over the case's history, with its steps marked", charts)
+	d.Heading(2, "Trend")
+	d.Textf("Cases with a history: %d; with a step in it: %d; with a drift: %d. A point is the launches of one build that ran together. "+
+		"A step is a change of %.0f%% or more, or of the case's own floor, that lies well outside the noise between points "+
+		"and has at least two points on each side. A drift is such a change spread over five points or more.",
+		len(d.trends), stepped, drifted, 100*gate.DefaultFloor)
+	d.Table([]string{"case", "kind", "last before", "first after", "before", "after", "change"}, rows)
+	d.Fields(steps...)
+	d.plots("trend", "Time over the case's history, with its steps and drifts marked", charts)
+}
+
+// latestChanges is the trend in brief: each case's latest point against the one
+// before, and its latest step or drift. It stops at mostRows cases.
+func (d *document) latestChanges(mostRows int) {
+	var rows [][]string
+	var findings []page.Field
+	for _, t := range d.trends[:min(len(d.trends), mostRows)] {
+		last := len(t.times) - 1
+		ratio := t.times[last] / t.times[last-1]
+		rows = append(rows, []string{t.label(), units.Count(len(t.times)), units.Time(t.times[last-1]), units.Time(t.times[last]), signed(ratio)})
+		if len(t.changes) > 0 {
+			findings = append(findings, t.finding(t.changes[len(t.changes)-1]))
+		}
+		// One point is not a step yet, but it is the one that a nightly's reader came for.
+		if max(ratio, 1/ratio) >= 1+t.floor() {
+			text := fmt.Sprintf("%s: %s at %s, on one point: %s", t.label(), signed(ratio), t.describe(last), t.changedAt(last))
+			findings = append(findings, page.Field{Name: "Latest", Value: text})
+		}
+	}
+	d.Table([]string{"history", "points", "previous", "latest", "change"}, rows)
+	d.Fields(findings...)
+	if more := len(d.trends) - mostRows; more > 0 {
+		d.Textf("The full report has the history of %s.", units.Plural(more, "more case"))
+	}
 }
 
 // describe names a sitting by its day and commit, or else by its position.
@@ -98,23 +170,30 @@ func (t trend) describe(i int) string {
 
 func (t trend) chart() chart.Lines {
 	const mostDots, labels = 300, 5
-	c := chart.Lines{Title: t.sittings[0].Label, Y: chart.Axis{Label: "time", Unit: chart.Time}}
+	c := chart.Lines{Title: t.label(), Y: chart.Axis{Label: "time", Unit: chart.Time}}
 	many := len(t.times) > mostDots
 	points := chart.Series{Label: "median of the launches", NoDots: many, NoLine: !many}
+	levels := chart.Series{Label: "level", NoDots: true}
+	level := func(x float64, i int) {
+		levels.Points = append(levels.Points, chart.Point{X: x, Y: math.Exp(t.fitted[i])})
+	}
 	for i, time := range t.times {
 		points.Points = append(points.Points, chart.Point{X: float64(i), Y: time})
 		if i%((len(t.times)+labels-1)/labels) == 0 {
 			c.X.Ticks = append(c.X.Ticks, chart.Tick{At: float64(i), Label: t.describe(i)})
 		}
+		if slices.ContainsFunc(t.changes, func(c sample.Change) bool { return !c.Drift() && c.To == i }) {
+			level(float64(i)-0.5, i-1) // a step is drawn upright, between its two points
+			level(float64(i)-0.5, i)
+		}
+		level(float64(i), i)
 	}
-	levels := chart.Series{Label: "level", NoDots: true}
-	for level, time := range t.levels {
-		from, to := t.span(level)
-		levels.Points = append(levels.Points,
-			chart.Point{X: max(float64(from)-0.5, 0), Y: time}, chart.Point{X: min(float64(to)-0.5, float64(len(t.times)-1)), Y: time})
-	}
-	for i, at := range t.steps {
-		c.Marks = append(c.Marks, chart.Tick{At: float64(at) - 0.5, Label: t.change(i) + " at " + t.describe(at)})
+	for _, change := range t.changes {
+		mark := chart.Tick{At: float64(change.To) - 0.5, Label: size(change) + " " + t.when(change)}
+		if change.Drift() {
+			mark = chart.Tick{At: float64(change.From), Label: "drift of " + size(change) + " from here"}
+		}
+		c.Marks = append(c.Marks, mark)
 	}
 	c.Series = []chart.Series{points, levels}
 	return c

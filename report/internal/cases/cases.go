@@ -57,28 +57,69 @@ func Group(runs []report.Run) (all []*Case, failures []report.Run) {
 
 // Label sets each case's ID and Label so that they tell these cases apart.
 func Label(all []*Case) {
-	namesakes := map[string][]Facts{}
 	params := map[string][]Facts{}
 	for _, c := range all {
-		namesakes[c.Name] = append(namesakes[c.Name], c.Setup)
 		params[c.First().Benchmark] = append(params[c.First().Benchmark], c.First().Params)
 	}
 	shown := map[string][]string{}
 	for benchmark, each := range params {
 		shown[benchmark] = append(Varying(each), "chunk-size", "left", "right", "object-type")
 	}
-	distinguishing := map[string][]string{}
-	for name, setups := range namesakes {
-		distinguishing[name] = Varying(setups)
-	}
-	for _, c := range all {
-		var suffix string
-		for _, fact := range distinguishing[c.Name] {
-			suffix += "/" + fact + "=" + c.Setup[fact]
+	for _, namesakes := range GroupBy(all, func(c *Case) string { return c.Name }) {
+		for i, suffix := range suffixes(namesakes) {
+			c := namesakes[i]
+			c.ID = c.Name + suffix
+			c.Label = name(c.First(), func(param string) bool { return slices.Contains(shown[c.First().Benchmark], param) }) + suffix
 		}
-		c.ID = c.Name + suffix
-		c.Label = name(c.First(), func(param string) bool { return slices.Contains(shown[c.First().Benchmark], param) }) + suffix
 	}
+}
+
+// suffixes tells cases of one name apart, by the briefest kind of fact that can.
+func suffixes(namesakes []*Case) []string {
+	texts := make([]string, len(namesakes))
+	for _, kind := range []func(*Case) Facts{
+		func(c *Case) Facts { return Facts{"label": c.First().Label} },
+		func(c *Case) Facts { return Identity(c.First()) },
+		func(c *Case) Facts { return c.Setup },
+		(*Case).conditions,
+	} {
+		facts := make([]Facts, len(namesakes))
+		for i, c := range namesakes {
+			facts[i], texts[i] = kind(c), ""
+		}
+		for _, fact := range Varying(facts) {
+			for i := range texts {
+				texts[i] += "/" + fact + "=" + facts[i][fact]
+			}
+		}
+		if len(GroupBy(facts, Facts.Key)) == len(namesakes) {
+			break
+		}
+	}
+	return texts
+}
+
+// Family is equal for cases that asked for the same work on the same hardware,
+// whatever path their bytes took. A case that no suite named is named after its
+// path, so there the command stands for what was asked.
+func (c *Case) Family() string {
+	r, asked := c.First(), []string{c.Name}
+	if r.Case == "" && len(r.Command) > 0 {
+		asked = r.Command
+	}
+	_, rest := Path(c.Setup)
+	return fmt.Sprintf("%q %d %s", asked, r.Bytes, rest.Key())
+}
+
+// Join returns the launches of several cases as one, with the name and setup of the
+// case that has the most.
+func Join(parts ...*Case) *Case {
+	joined := *slices.MaxFunc(parts, func(a, b *Case) int { return len(a.Launches) - len(b.Launches) })
+	joined.Launches = nil
+	for _, part := range parts {
+		joined.Launches = append(joined.Launches, part.Launches...)
+	}
+	return &joined
 }
 
 // First returns a launch that stands for the case's settings and hardware.
@@ -156,3 +197,16 @@ func at[T any](items []T, i int) (item T) {
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// GroupBy splits items by key, in order of first appearance.
+func GroupBy[T any](items []T, key func(T) string) (groups [][]T) {
+	index := map[string]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, ok := index[k]; !ok {
+			index[k], groups = len(groups), append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], item)
+	}
+	return groups
+}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/sample"
 	"github.com/shufflebench/shufflebench/report/internal/units"
@@ -59,6 +60,43 @@ func Setup(r *report.Run) Facts {
 	return f
 }
 
+// Path returns the part of a setup that says how the bytes travelled, and the rest.
+// The same command can take another path, as when UCX falls back to TCP.
+func Path(setup Facts) (path, rest Facts) {
+	path, rest = Facts{}, maps.Clone(setup)
+	for _, name := range []string{"transport", "medium", "UCX lanes", "pairs per transport"} {
+		path[name] = setup[name]
+		delete(rest, name)
+	}
+	// Only a run over UCX has these settings, even where they are off.
+	for _, name := range []string{"--enable-am", "--error-handling"} {
+		if rest[name] == "false" {
+			delete(rest, name)
+		}
+	}
+	return path, rest
+}
+
+// variant returns what a report must not pool although it is comparable: the
+// libraries, the steering variables, the label and the side of a gate.
+func variant(r *report.Run) Facts {
+	f := Identity(r)
+	maps.Copy(f, r.Versions)
+	maps.Copy(f, steering.Public(r.Environment))
+	delete(f, "commit") // another build is another point in time
+	delete(f, "shufflebench")
+	return f
+}
+
+// Identity returns what the user or a gate called a run's side.
+func Identity(r *report.Run) Facts {
+	f := Facts{"label": r.Label}
+	if r.Pair != nil {
+		f["side"] = r.Pair.Side
+	}
+	return f
+}
+
 // lanes lists the kinds of UCX lane in use, without their devices: "ucx" alone
 // does not tell InfiniBand from a fall back to TCP.
 func lanes(links []report.Link) string {
@@ -81,9 +119,9 @@ func processors(r *report.Run) Facts {
 	}
 }
 
-// Surroundings returns what may differ between comparable launches, and may
-// still explain a change. Where the launches differ, it lists their values.
-func (c *Case) Surroundings() Facts {
+// surroundings returns the setup, and what else may explain a change. Where the
+// launches differ, it lists their values.
+func (c *Case) surroundings() Facts {
 	values := map[string][]string{}
 	for i := range c.Launches {
 		r := &c.Launches[i]
@@ -93,22 +131,24 @@ func (c *Case) Surroundings() Facts {
 		f["GPU"] = set(r.Ranks, func(k report.Rank) string { return k.UUID })
 		f["CPU masks"] = set(r.Ranks, func(k report.Rank) string { return k.CPUs })
 		f["path"] = set(r.Links, func(l report.Link) string { return l.Detail })
+		f["label"] = r.Label
 		maps.Copy(f, r.Versions)
-		maps.Copy(f, r.Environment)
+		maps.Copy(f, steering.Public(r.Environment))
 		for name, value := range f {
 			values[name] = append(values[name], value)
 		}
 	}
-	facts := Facts{}
+	path, facts := Path(c.Setup)
+	maps.Copy(facts, path)
 	for name, each := range values {
 		facts[name] = set(each, func(s string) string { return s })
 	}
 	return facts
 }
 
-// Reading returns the median, over the launches and their machines, of a
+// reading returns the median, over the launches and their machines, of a
 // number that changes from moment to moment; 0 when it was not recorded.
-func (c *Case) Reading(of func(report.Machine) int64) float64 {
+func (c *Case) reading(of func(report.Machine) int64) float64 {
 	var values []int64
 	for _, r := range c.Launches {
 		for _, m := range r.Machines {

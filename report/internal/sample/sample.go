@@ -4,6 +4,7 @@ package sample
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/montanaflynn/stats"
 )
@@ -55,4 +56,13 @@ func Sum(ns []int64) (total float64) {
 		total += float64(v)
 	}
 	return total
+}
+
+// BusyShare returns busy over watched, two CPU times in nanoseconds. It is NaN for
+// a watch that lasted too few of the kernel's 10 ms steps to give a share.
+func BusyShare(busy, watched int64) float64 {
+	if watched < int64(200*time.Millisecond) {
+		return math.NaN()
+	}
+	return float64(busy) / float64(watched)
 }

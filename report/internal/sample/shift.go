@@ -15,17 +15,18 @@ const Confidence = 0.95
 // A Shift says how far one sample lies above another, whatever their
 // distribution.
 type Shift struct {
-	// Estimate is the median of all differences between a value of the second
-	// sample and one of the first (Hodges and Lehmann's estimator).
+	// Estimate is the typical difference.
 	Estimate float64
 	// Low and High bound the shift. They are infinite when the samples are too
 	// small for an interval.
 	Low, High float64
-	// P is the two-sided p-value of the Mann-Whitney test for no shift.
+	// P is the two-sided p-value of the test for no shift.
 	P float64
 }
 
-// ShiftOf compares two samples that are not empty.
+// ShiftOf compares two independent samples that are not empty, by Mann and
+// Whitney's test. The estimate is the median of all differences between a value
+// of the second and one of the first (Hodges and Lehmann's estimator).
 func ShiftOf(from, to Sample) Shift {
 	pairs := len(from) * len(to)
 	s := Shift{

@@ -12,18 +12,24 @@ func Steps(series []float64, floor float64) []int {
 	if len(series) < 2*shortestLevel {
 		return nil
 	}
-	// Neighbours differ by noise alone except at the few steps, so the median
-	// difference measures the noise: it is 0.954 deviations of a normal one.
+	smooth, noise := denoise(series)
+	return stepFinder{smooth, floor, noise}.between(0, len(series))
+}
+
+// denoise returns a series without its lone outliers, and the deviation of its noise.
+//
+// Neighbours differ by noise alone except at the few steps, so the median
+// difference measures the noise: it is 0.954 deviations of a normal one.
+func denoise(series []float64) (smooth []float64, noise float64) {
 	jumps := make([]float64, len(series)-1)
-	smooth := slices.Clone(series)
+	smooth = slices.Clone(series)
 	for i := range jumps {
 		jumps[i] = math.Abs(series[i+1] - series[i])
 		if i > 0 {
-			smooth[i] = Of(series[i-1 : i+2]).Median() // drops lone outliers
+			smooth[i] = Of(series[i-1 : i+2]).Median()
 		}
 	}
-	finder := stepFinder{smooth, floor, Of(jumps).Median() / 0.954}
-	return finder.between(0, len(series))
+	return smooth, Of(jumps).Median() / 0.954
 }
 
 const shortestLevel = 2

@@ -1,0 +1,85 @@
+package suite
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shufflebench/shufflebench/internal/steering"
+	"github.com/shufflebench/shufflebench/report"
+)
+
+// workersWord stands for a case's number of workers in a launcher.
+const workersWord = "{workers}"
+
+// Program returns the name of the command that runs the case.
+func (c Case) Program() string { return c.Benchmark + "-bench" }
+
+// CheckLauncher refuses a launcher that cannot start every case.
+func (s *Suite) CheckLauncher() error {
+	if len(s.Launcher) == 0 {
+		return nil
+	}
+	if _, err := exec.LookPath(s.Launcher[0]); err != nil {
+		return fmt.Errorf("the launcher %s is not an installed program; install it, or give its full path", s.Launcher[0])
+	}
+	for _, c := range s.Cases {
+		if c.Workers == 0 && c.Benchmark == report.Merge && s.countsWorkers() {
+			return fmt.Errorf("the launcher uses %s, but the case %s sets no workers", workersWord, c.Name)
+		}
+	}
+	return nil
+}
+
+func (s *Suite) countsWorkers() bool {
+	return slices.ContainsFunc(s.Launcher, func(word string) bool { return strings.Contains(word, workersWord) })
+}
+
+// startsRanks reports whether the launcher starts a process for each rank, which
+// then need a file to meet through. One such as taskset only wraps the command.
+func (s *Suite) startsRanks() bool {
+	return s.countsWorkers() || slices.ContainsFunc(s.Launcher, func(word string) bool {
+		name, _, _ := strings.Cut(filepath.Base(word), ".") // mpirun.openmpi
+		return name == "mpirun" || name == "mpiexec" || name == "srun"
+	})
+}
+
+// Command returns the command line that repeats a case on a side by hand. It holds no secret.
+func (s *Suite) Command(c Case, side *Side) []string {
+	run := report.Run{Benchmark: c.Benchmark, Command: s.recorded(c, side), Environment: side.variables(c)}
+	return run.Repeat()
+}
+
+// recorded returns the command that a result file holds.
+func (s *Suite) recorded(c Case, side *Side) []string {
+	return slices.Concat(steering.PublicWords(s.launcher(c)), []string{c.Program()}, s.arguments(c, side, ""))
+}
+
+func (s *Suite) launcher(c Case) (words []string) {
+	for _, word := range s.Launcher {
+		words = append(words, strings.ReplaceAll(word, workersWord, strconv.FormatInt(cmp.Or(c.Workers, 2), 10)))
+	}
+	return words
+}
+
+// arguments puts the side's after the case's, where they win.
+func (s *Suite) arguments(c Case, side *Side, scratch string) []string {
+	args := slices.Concat(c.Args, side.Args)
+	if s.startsRanks() {
+		args = append(args, "--server-file", filepath.Join(scratch, "server.json"))
+	}
+	return args
+}
+
+// variables returns those that the case and the side set. The side's win.
+func (side *Side) variables(c Case) map[string]string {
+	variables := map[string]string{}
+	maps.Copy(variables, c.Env)
+	maps.Copy(variables, side.Env)
+	return variables
+}

@@ -1,0 +1,150 @@
+package suite
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/report/gate"
+)
+
+// A Gate launches a suite on two sides, in pairs, until every case has a verdict.
+type Gate struct {
+	*Suite
+	// Sides holds the base, then the new side.
+	Sides [2]*Side
+	Floor float64
+	// FewestPairs is how many pairs a case gets even if it is decided sooner.
+	FewestPairs int
+	// Scratch is a folder that every host of a launcher sees.
+	Scratch string
+}
+
+// A PairStep is one finished pair.
+type PairStep struct {
+	Case Case
+	// Pair counts the case's pairs from 1.
+	Pair int
+	// Runs is what the pair added to each side. After a failure one may be empty.
+	Runs [2][]report.Run
+	// Whole is set in the pair that found out why the case cannot take turns.
+	Whole string
+	// Verdict is that on all pairs so far, or nil if it was not worked out this time.
+	Verdict *gate.Comparison
+}
+
+// A gatedCase is a case and how far the gate has come with it.
+type gatedCase struct {
+	Case
+	pairs int
+	// first holds the runs of the first pair, which has every size of a sweep.
+	first [2][]report.Run
+	// sizes holds, for each side, the flags that leave a sweep's decided sizes out.
+	sizes [2][]string
+	// whole says why the case cannot take turns; empty while it can.
+	whole           string
+	decided, failed bool
+}
+
+// lookShare bounds the part of the time that goes into verdicts and saving, which
+// grow with the number of pairs. The test holds whenever it is looked at.
+const lookShare = 0.1
+
+// Run adds pairs to the undecided cases, one to each in a round, and calls after
+// when each pair has ended. It returns when no case is undecided or ctx ends. A case
+// that fails on either side gets no more pairs.
+func (g *Gate) Run(ctx context.Context, after func(PairStep)) {
+	var open []*gatedCase
+	for _, c := range g.Cases {
+		open = append(open, &gatedCase{Case: c})
+	}
+	var nextLook time.Time
+	for len(open) > 0 {
+		for _, c := range open {
+			if c.decided {
+				continue
+			}
+			wholeBefore := c.whole
+			runs := g.pair(ctx, c)
+			if len(runs[base])+len(runs[candidate]) == 0 {
+				return
+			}
+			g.record(c, runs)
+			step := PairStep{Case: c.Case, Pair: c.pairs, Runs: runs}
+			if wholeBefore == "" && !c.failed {
+				step.Whole = c.whole
+			}
+			began := time.Now()
+			if began.Before(nextLook) {
+				after(step)
+				continue
+			}
+			step.Verdict = g.Verdict()
+			for _, c := range open {
+				g.decide(c, step.Verdict)
+			}
+			after(step)
+			nextLook = began.Add(time.Duration(float64(time.Since(began)) / lookShare))
+		}
+		open = slices.DeleteFunc(open, func(c *gatedCase) bool { return c.decided || c.failed })
+		rand.Shuffle(len(open), func(a, b int) { open[a], open[b] = open[b], open[a] })
+	}
+}
+
+func (g *Gate) record(c *gatedCase, runs [2][]report.Run) {
+	if c.pairs++; c.pairs == 1 {
+		c.first = runs
+	}
+	for i, side := range g.Sides {
+		side.Runs = append(side.Runs, runs[i]...)
+		c.failed = c.failed || firstFailure(runs[i]) != nil
+	}
+}
+
+// decide settles what a case's next pair measures, if anything.
+func (g *Gate) decide(c *gatedCase, verdict *gate.Comparison) {
+	if c.pairs < max(g.FewestPairs, 1) || c.failed {
+		return
+	}
+	var undecided []int
+	for i := range c.first[candidate] {
+		if verdict.Undecided(&c.first[candidate][i]) {
+			undecided = append(undecided, i)
+		}
+	}
+	c.decided, c.sizes = len(undecided) == 0, [2][]string{}
+	if c.decided || len(undecided) == len(c.first[candidate]) || len(c.first[base]) != len(c.first[candidate]) {
+		return
+	}
+	for side, sweep := range c.first {
+		var sizes []string
+		for _, i := range undecided {
+			buffers, _ := strconv.ParseInt(sweep[i].Params["n-buffers"], 10, 64)
+			sizes = append(sizes, strconv.FormatInt(sweep[i].Bytes/cmp.Or(buffers, 1), 10))
+		}
+		c.sizes[side] = []string{"--n-bytes", strings.Join(sizes, ",")}
+	}
+}
+
+// Verdict compares what the sides have measured, just as compare does with their
+// files, and adds the cases that were never launched.
+func (g *Gate) Verdict() *gate.Comparison {
+	verdict := gate.Compare(g.Sides[base].Runs, g.Sides[candidate].Runs, gate.Options{Floor: g.Floor})
+	launched := map[string]bool{}
+	for _, side := range g.Sides {
+		for i := range side.Runs {
+			launched[side.Runs[i].Case] = true
+		}
+	}
+	for _, c := range g.Cases {
+		if !launched[c.Name] {
+			verdict.Cases = append(verdict.Cases, gate.Case{Name: c.Name, Label: c.Name, Verdict: gate.Missing, Reason: "the gate ended before its first pair"})
+		}
+	}
+	return verdict
+}

@@ -1,0 +1,114 @@
+package suite
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/shufflebench/shufflebench/internal/turns"
+)
+
+const (
+	// A side wakes with cold caches, and its ranks not yet spread over the CPUs. That
+	// costs both sides the same time, which pulls their ratio towards 1 and would hide
+	// a slowdown of anything short. So iterations that take less than shortIteration,
+	// with their checks, run in bursts: untimed for leadIn, then timed for up to burst.
+	shortIteration = 4 * time.Millisecond
+	leadIn         = 3 * time.Millisecond
+	burst          = 3 * time.Millisecond
+
+	// fewestTurns keeps a burst from using up a loop's iterations at once.
+	fewestTurns = 20
+
+	// A side that sleeps uses a few percent of a CPU, in going to sleep and waking. One
+	// that uses over restless, as a library's polling thread would, slows its rival
+	// and hides its own cost. That takes leastWait of waiting to tell.
+	restless  = 0.3
+	leastWait = 50 * time.Millisecond
+)
+
+// A player is one side's launch in a pair that takes turns.
+type player struct {
+	*launch
+	// request is the latest; waiting says that it has not been granted yet.
+	request turns.Request
+	waiting bool
+	// iterations is the length of the current loop, and pace its fastest so far.
+	iterations int64
+	pace       time.Duration
+	// turns holds, for each loop, the timed iterations of each turn.
+	turns [][]int
+}
+
+// listen waits for the player's next request, unless it ends or giveUp is closed.
+func (p *player) listen(giveUp <-chan struct{}) {
+	request, asked := p.await(giveUp)
+	if p.waiting = asked; !asked {
+		return
+	}
+	if p.request = request; request.Loop >= len(p.turns) {
+		p.turns, p.iterations, p.pace = append(p.turns, nil), request.Left, 0
+	}
+	if p.pace == 0 || request.Pace < p.pace {
+		p.pace = request.Pace
+	}
+}
+
+// play grants one turn and waits for its end, or for the rival's death.
+func (p *player) play(inBursts bool, rival *player) {
+	grant := turns.Grant{Timed: 1}
+	if pace := p.pace; inBursts && pace > 0 {
+		grant.LeadIn = int64(leadIn/pace) + 1
+		grant.Timed = min(int64(burst/pace)+1, (p.iterations-1)/fewestTurns+1)
+	}
+	if timed := min(grant.Timed, p.request.Left); timed > 0 {
+		p.turns[len(p.turns)-1] = append(p.turns[len(p.turns)-1], int(timed))
+	}
+	fmt.Fprintln(p.grants, grant) // if this fails, the launch has ended, and says why
+	if rival.waiting {
+		p.listen(rival.ended)
+	} else {
+		p.listen(nil)
+	}
+}
+
+// stage orders the states of a launch: each loop, then the end of that loop.
+func (p *player) stage() int {
+	if p.request.Left == 0 {
+		return 2*p.request.Loop + 1
+	}
+	return 2 * p.request.Loop
+}
+
+func (p *player) restless() bool {
+	return p.request.Waited >= leastWait && float64(p.request.Spent) > restless*float64(p.request.Waited)
+}
+
+// broken reports whether the launch has ended without results.
+func (p *player) broken() bool {
+	return p.hasEnded() && (len(p.runs) == 0 || firstFailure(p.runs) != nil)
+}
+
+// alternate gives two waiting players their turns until both have ended, or one
+// has failed. Only one is ever awake.
+//
+// While both are inside the same loop, each round has one turn of each in random
+// order, and of the same kind, so that turns with equal indexes can be compared.
+// Otherwise the one that is behind catches up alone.
+func alternate(ctx context.Context, a, b *player) {
+	for (a.waiting || b.waiting) && !a.broken() && !b.broken() && ctx.Err() == nil {
+		if rand.IntN(2) == 0 {
+			a, b = b, a
+		}
+		if !a.waiting || b.waiting && b.stage() < a.stage() {
+			a, b = b, a
+		}
+		together := b.waiting && b.stage() == a.stage() && a.request.Left > 0
+		inBursts := a.pace < shortIteration || together && b.pace < shortIteration
+		a.play(inBursts, b)
+		if together && a.waiting {
+			b.play(inBursts, a)
+		}
+	}
+}
