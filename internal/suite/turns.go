@@ -11,12 +11,12 @@ import (
 
 const (
 	// A side wakes with cold caches, and its ranks not yet spread over the CPUs. That
-	// costs both sides the same time, which pulls their ratio towards 1 and would hide
-	// a slowdown of anything short. So iterations that take less than shortIteration,
-	// with their checks, run in bursts: untimed for leadIn, then timed for up to burst.
-	shortIteration = 4 * time.Millisecond
-	leadIn         = 3 * time.Millisecond
-	burst          = 3 * time.Millisecond
+	// costs both sides about a millisecond, spread over the first five, which pulls their
+	// ratio towards 1 and would hide a slowdown of anything short. So iterations that take
+	// less than shortIteration, with their checks, run in bursts: untimed for leadIn, and
+	// then timed for up to shortIteration.
+	shortIteration = 15 * time.Millisecond
+	leadIn         = 6 * time.Millisecond
 
 	// fewestTurns keeps a burst from using up a loop's iterations at once.
 	fewestTurns = 20
@@ -60,7 +60,7 @@ func (p *player) play(inBursts bool, rival *player) {
 	grant := turns.Grant{Timed: 1}
 	if pace := p.pace; inBursts && pace > 0 {
 		grant.LeadIn = int64(leadIn/pace) + 1
-		grant.Timed = min(int64(burst/pace)+1, (p.iterations-1)/fewestTurns+1)
+		grant.Timed = min(int64(shortIteration/pace)+1, (p.iterations-1)/fewestTurns+1)
 	}
 	if timed := min(grant.Timed, p.request.Left); timed > 0 {
 		p.turns[len(p.turns)-1] = append(p.turns[len(p.turns)-1], int(timed))
