@@ -1,3 +1,3 @@
 #!/usr/bin/env bash
-# The workflow that users copy is valid.
+# The workflows that users copy are valid.
 exec actionlint ci/github/*.yml

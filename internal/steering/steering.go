@@ -14,8 +14,8 @@ var (
 	steers = regexp.MustCompile(`^(UCX_|NCCL_|CUDA_(VISIBLE_DEVICES|DEVICE_|LAUNCH_BLOCKING|MODULE_LOADING|MPS_)|` +
 		`(GO(MAXPROCS|GC|MEMLIMIT|DEBUG)|LD_LIBRARY_PATH|LD_PRELOAD|SHUFFLEBENCH_NCCL_SHARE_GPU)$)`)
 
-	// KEY counts only as a word of its own, since InfiniBand has a PKEY and an RKEY.
-	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|PASS|CREDENTIAL|COOKIE|APIKEY|(^|_)(KEY|AUTH|PWD|PAT)S?(_|$)`)
+	// UCX and NCCL have settings with PKEY, RKEY, BYPASS and PAT in their names.
+	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|(^|[^Y])PASS|CREDENTIAL|COOKIE|APIKEY|(^|_)(KEYS?|AUTH|PWD)(_|$)|_PAT$`)
 	loginInURL = regexp.MustCompile(`://[^/\s]*@`)
 
 	assignment   = regexp.MustCompile(`\w+=`)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/gate"
@@ -51,9 +50,9 @@ type gatedCase struct {
 	decided, failed bool
 }
 
-// lookShare bounds the part of the time that goes into verdicts and saving, which
-// grow with the number of pairs. The test holds whenever it is looked at.
-const lookShare = 0.1
+// worthALook thins out the verdicts of a case with very many pairs, since each takes
+// time in proportion to their number. The test holds whenever it is looked at.
+func worthALook(pairs int) bool { return pairs%(pairs/100+1) == 0 }
 
 // Run adds pairs to the undecided cases, one to each in a round, and calls after
 // when each pair has ended. It returns when no case is undecided or ctx ends. A case
@@ -63,12 +62,8 @@ func (g *Gate) Run(ctx context.Context, after func(PairStep)) {
 	for _, c := range g.Cases {
 		open = append(open, &gatedCase{Case: c})
 	}
-	var nextLook time.Time
 	for len(open) > 0 {
 		for _, c := range open {
-			if c.decided {
-				continue
-			}
 			wholeBefore := c.whole
 			runs := g.pair(ctx, c)
 			if len(runs[base])+len(runs[candidate]) == 0 {
@@ -79,17 +74,11 @@ func (g *Gate) Run(ctx context.Context, after func(PairStep)) {
 			if wholeBefore == "" && !c.failed {
 				step.Whole = c.whole
 			}
-			began := time.Now()
-			if began.Before(nextLook) {
-				after(step)
-				continue
-			}
-			step.Verdict = g.Verdict()
-			for _, c := range open {
+			if worthALook(c.pairs) {
+				step.Verdict = g.Verdict()
 				g.decide(c, step.Verdict)
 			}
 			after(step)
-			nextLook = began.Add(time.Duration(float64(time.Since(began)) / lookShare))
 		}
 		open = slices.DeleteFunc(open, func(c *gatedCase) bool { return c.decided || c.failed })
 		rand.Shuffle(len(open), func(a, b int) { open[a], open[b] = open[b], open[a] })
@@ -108,7 +97,7 @@ func (g *Gate) record(c *gatedCase, runs [2][]report.Run) {
 
 // decide settles what a case's next pair measures, if anything.
 func (g *Gate) decide(c *gatedCase, verdict *gate.Comparison) {
-	if c.pairs < max(g.FewestPairs, 1) || c.failed {
+	if c.pairs < g.FewestPairs || c.failed {
 		return
 	}
 	var undecided []int

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/shufflebench/shufflebench/report"
 )
 
 func load(t *testing.T, text string) (*Suite, error) {
@@ -54,6 +56,31 @@ args = ["--n-iter", 5]
 	}
 }
 
+func TestVariablesAreAxesAndLimitsAreRead(t *testing.T) {
+	s, err := load(t, `
+launcher = "srun"
+[[case]]
+benchmark = "merge"
+env = { UCX_TLS = ["sm", "tcp"], UCX_RNDV_THRESH = 8192, MY_TOKEN = "s3cret" }
+floor = "2%"
+max-time = "1.5 ms"
+min-bandwidth = "2 GiB/s"
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	side := &Side{Env: map[string]string{"UCX_RNDV_THRESH": "0"}, Args: []string{"--iter", "3"}}
+	for i, tls := range []string{"sm", "tcp"} {
+		c, want := s.Cases[i], "srun env UCX_RNDV_THRESH=0 UCX_TLS="+tls+" merge-bench --iter 3 --server-file server.json"
+		if got := strings.Join(s.Command(c, side), " "); got != want || c.Name != "merge/UCX_TLS="+tls {
+			t.Errorf("%s: %s", c.Name, got)
+		}
+		if c.Limits != (report.Limits{Floor: 0.02, MaxNS: 1_500_000, MinBandwidth: 2 << 30}) || c.Env["MY_TOKEN"] != "s3cret" {
+			t.Errorf("got %+v", c)
+		}
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	const merge = "[[case]]\nbenchmark = 'merge'\n"
 	for text, want := range map[string]string{
@@ -78,6 +105,16 @@ func TestMistakesAreNamed(t *testing.T) {
 		merge + "total-rows = 10\nworkers = 3":  "such as 12",
 		merge + "total-rows = 10\nrows = 3":     "not both",
 		merge + "args = '--iter 3; echo other'": "cannot split",
+
+		merge + "env = { 'A B' = 1 }":                       `env: "A B" is not the name of a variable`,
+		merge + "env = { A = true }":                        "A: true is not text or a number",
+		merge + "env = 'A=1'":                               "s.toml:3: ",
+		merge + "env = { MY_TOKEN = ['a', 'b'] }":           "looks like a secret",
+		merge + "floor = 5":                                 "floor is 5; want a positive percentage",
+		merge + "max-time = 7":                              "max-time is 7; want a positive time with its unit",
+		merge + "min-bandwidth = '100Gb/s'":                 "divide bits by 8",
+		merge + "min-bandwidth = 20":                        "with a capital B",
+		merge + "min-bandwidth = '1GB/s'\nworkers = [1, 2]": "one worker sends nothing",
 	} {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "suite.file") {
 			t.Errorf("%q: got %v, want %q", text, err, want)
@@ -108,7 +145,7 @@ func TestTimeLeftFollowsEachCasesOwnPace(t *testing.T) {
 }
 
 func TestShippedSuitesLoad(t *testing.T) {
-	for _, name := range []string{"smoke", "cpu", "gpu"} {
+	for _, name := range []string{"smoke", "cpu", "gpu", "ucx"} {
 		if _, err := Load("../../ci/suites/" + name + ".toml"); err != nil {
 			t.Error(err)
 		}

@@ -49,11 +49,13 @@ func (j judge) verdict(m *match) Case {
 		c.Verdict, c.Reason = Missing, "the base has no such case; accept it into the baseline, or use --allow-new"
 	case m.candidate == nil:
 		c.Verdict, c.Reason = Missing, "the new results have no such case"
-		return c
 	case m.likeness() == unlike:
 		notComparable(&c, m)
 	default:
 		j.measure(&c, m)
+	}
+	if m.candidate == nil {
+		return c
 	}
 	if reasons := breaches(m.candidate); len(reasons) > 0 {
 		if c.Verdict == Regressed || c.Verdict == NotComparable {

@@ -52,14 +52,16 @@ func Differences(earlier, later *Case) []string {
 	return Contrast(before, after)
 }
 
-// Busy returns the share of the machines' CPU time that went to other work during
-// the launches. It is NaN when that was not recorded, or for too short a time.
+// Busy returns the share of CPU time that went to other work, as the mean over the
+// launches and their machines. It is NaN when none was watched for long enough.
 func (c *Case) Busy() float64 {
-	var busy, watched int64
+	var sum, count float64
 	for _, r := range c.Launches {
 		for _, m := range r.Machines {
-			busy, watched = busy+m.BusyNS, watched+m.WatchedNS
+			if share := sample.BusyShare(m.BusyNS, m.WatchedNS); !math.IsNaN(share) {
+				sum, count = sum+share, count+1
+			}
 		}
 	}
-	return sample.BusyShare(busy, watched)
+	return sum / count
 }

@@ -63,13 +63,14 @@ func thread(sittings []*Case) (lines []Line) {
 		keys[s] = s.conditions().Key()
 		byVariant[keys[s]] = append(byVariant[keys[s]], s)
 	}
-	isLast := func(s *Case) bool { return slices.Index(byVariant[keys[s]], s) == len(byVariant[keys[s]])-1 }
+	lastLike := func(s *Case) *Case { return byVariant[keys[s]][len(byVariant[keys[s]])-1] }
 	beside := func(old, s *Case) bool {
 		gap := max(s.First().Started.Sub(old.last().Started), old.First().Started.Sub(s.last().Started))
 		if gap <= 0 && !s.First().Started.IsZero() {
 			return true
 		}
-		replaced := isLast(old) && !isLast(s)
+		// The old variant never runs again, and the new one goes on.
+		replaced := lastLike(old).First().Started.Before(s.First().Started) && lastLike(s) != s
 		return build(old.First()) == build(s.First()) && gap <= workingDay && !replaced
 	}
 	for _, s := range sittings {

@@ -47,14 +47,14 @@ func PairedShift(differences Sample) Shift {
 	return s
 }
 
-// FewestPairs returns how many pairs it takes to be significant at the two-sided
+// FewestPairs returns about how many pairs it takes to be significant at the two-sided
 // level alpha when that share of them are wins, or most if it takes more.
 func FewestPairs(share, alpha float64, most int) int {
 	n := 1
 	for n < most && stake(int(share*float64(n)), n) < 2/alpha {
-		n++
+		n += 1 + n/20
 	}
-	return n
+	return min(n, most)
 }
 
 // Middle returns the median as the mean of the two middle values, so that the
