@@ -43,8 +43,9 @@ func (r *Run) Repeat() []string {
 		return nil
 	}
 	program := max(slices.Index(r.Command, r.Benchmark+"-bench"), 0)
-	variables := steering.Prefix(steering.Public(r.Environment))
-	return slices.Concat(steering.PublicWords(r.Command[:program]), variables, r.Command[program:])
+	variables := steering.Public(r.Environment)
+	delete(variables, "NCCL_VERSION") // CUDA's container images set it, and it steers nothing
+	return slices.Concat(steering.PublicWords(r.Command[:program]), steering.Prefix(variables), r.Command[program:])
 }
 
 // busy words the share of a host's CPU time that went to others.
