@@ -43,8 +43,7 @@ func (r *Run) Repeat() []string {
 		return nil
 	}
 	program := max(slices.Index(r.Command, r.Benchmark+"-bench"), 0)
-	variables := steering.Public(r.Environment)
-	delete(variables, "NCCL_VERSION") // CUDA's container images set it, and it steers nothing
+	variables := steering.Settings(r.Environment)
 	return slices.Concat(steering.PublicWords(r.Command[:program]), steering.Prefix(variables), r.Command[program:])
 }
 

@@ -31,13 +31,13 @@ type side struct {
 }
 
 func (s *session) run(ctx context.Context, scratch string) error {
-	var builds []*suite.Side
+	var sides []*suite.Side
 	for _, side := range s.sides {
-		builds = append(builds, &side.Side)
+		sides = append(sides, &side.Side)
 		fmt.Fprintf(s.stderr, "%sbenchmarks from %s\n", side.prefix, side.Folder)
 	}
-	err := s.suite.Run(ctx, builds, scratch, func(step suite.Step) error {
-		side := s.sides[slices.Index(builds, step.Side)]
+	err := s.suite.Run(ctx, sides, scratch, func(step suite.Step) error {
+		side := s.sides[slices.Index(sides, step.Side)]
 		s.show(side, step)
 		if !isStream(side.path) {
 			// A full disk may clear; the last save decides, and rescues the runs.

@@ -8,7 +8,6 @@ import (
 	"github.com/shufflebench/shufflebench/internal/affinity"
 	"github.com/shufflebench/shufflebench/internal/cuda"
 	"github.com/shufflebench/shufflebench/internal/nccl"
-	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/internal/ucx"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/shuffle/group"
@@ -52,7 +51,7 @@ func (r *Rank) Describe(mine Account) (report.Run, error) {
 	mine.Rank.Rank = int(r.Group.Rank())
 	mine.Rank.Host = r.Group.Member(r.Group.Rank()).Host
 	mine.Rank.CPUs = affinity.Format(r.site().CPUs)
-	run := report.Run{Type: CPU, Workers: r.Group.Size(), Environment: steering.Current()}
+	run := report.Run{Type: CPU, Workers: r.Group.Size(), Environment: r.variables}
 	if gpu := r.site().GPU; gpu != nil {
 		run.Type, mine.Rank.Device, mine.Rank.UUID = GPU, gpu.Name, gpu.UUID
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/affinity"
 	"github.com/shufflebench/shufflebench/internal/cuda"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
@@ -47,6 +48,7 @@ type Rank struct {
 
 	sites     []site // by rank
 	machine   report.Machine
+	variables map[string]string // as the user set them, before a transport added its defaults
 	load      loadMeter
 	turns     turnTaker
 	pools     []*memory.Pool
@@ -79,6 +81,7 @@ func Open(s Setup) (_ *Rank, err error) {
 	if s.GPU != nil {
 		r.bindNear(s.GPU)
 	}
+	r.variables = steering.Current()
 	r.load.machine = r.firstOnHost()
 	r.load.resume()
 	r.turns.grants = listenToGate(g)

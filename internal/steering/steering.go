@@ -50,6 +50,16 @@ func Public(variables map[string]string) map[string]string {
 	return public
 }
 
+// Settings returns the public variables that are a user's choice. CUDA's container
+// images set NCCL_VERSION, which steers nothing, and NCCL_HOSTID is made up afresh for
+// each launch that shares a GPU.
+func Settings(variables map[string]string) map[string]string {
+	settings := Public(variables)
+	delete(settings, "NCCL_VERSION")
+	delete(settings, "NCCL_HOSTID")
+	return settings
+}
+
 // PublicWords returns a command with the values of its secrets hidden, as in the
 // launchers "env TOKEN=hidden mpirun" and "srun --export=ALL,TOKEN=hidden".
 func PublicWords(command []string) (words []string) {

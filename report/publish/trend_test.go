@@ -74,6 +74,14 @@ func TestVariantsThatRanTogetherAreNeverPooled(t *testing.T) {
 	}
 }
 
+func TestAMadeUpHostIDSplitsNothing(t *testing.T) {
+	runs := nights(1, func(int, *report.Run) float64 { return 1 })
+	for i := range runs {
+		runs[i].Environment = map[string]string{"NCCL_HOSTID": fmt.Sprint(i)}
+	}
+	matches(t, folder(t, t.TempDir(), runs), "1 case, 5 verified", "```sh merge-bench")
+}
+
 func TestOneLineCrossesAnUpgradeAndAChangeOfPath(t *testing.T) {
 	for _, name := range []string{"m", ""} {
 		runs := nights(20, func(day int, r *report.Run) float64 {

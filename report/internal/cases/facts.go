@@ -82,7 +82,7 @@ func Path(setup Facts) (path, rest Facts) {
 func variant(r *report.Run) Facts {
 	f := Identity(r)
 	maps.Copy(f, r.Versions)
-	maps.Copy(f, steering.Public(r.Environment))
+	maps.Copy(f, steering.Settings(r.Environment))
 	delete(f, "commit") // another build is another point in time
 	delete(f, "shufflebench")
 	return f
