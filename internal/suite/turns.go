@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/shufflebench/shufflebench/internal/turns"
@@ -21,11 +22,13 @@ const (
 	// fewestTurns keeps a burst from using up a loop's iterations at once.
 	fewestTurns = 20
 
-	// A side that sleeps uses a few percent of a CPU, in going to sleep and waking. One
-	// that uses over restless, as a library's polling thread would, slows its rival
-	// and hides its own cost. That takes leastWait of waiting to tell.
-	restless  = 0.3
-	leastWait = 50 * time.Millisecond
+	// A side that keeps working while it waits, as a library's polling thread would, slows
+	// its rival and so hides its own cost. On a crowded machine such a thread gets only a
+	// small part of a CPU, so a side is allowed little: what settling down and each waking
+	// cost, several times over, and a share of the wait for heartbeats and UCX's polling.
+	settlingCPU = 20 * time.Millisecond
+	wakingCPU   = 2 * time.Millisecond
+	waitingCPU  = 0.05
 )
 
 // A player is one side's launch in a pair that takes turns.
@@ -82,7 +85,8 @@ func (p *player) stage() int {
 }
 
 func (p *player) restless() bool {
-	return p.request.Waited >= leastWait && float64(p.request.Spent) > restless*float64(p.request.Waited)
+	wakings := time.Duration(len(slices.Concat(p.turns...)))
+	return p.request.Spent > settlingCPU+wakings*wakingCPU+time.Duration(waitingCPU*float64(p.request.Waited))
 }
 
 // broken reports whether the launch has ended without results.
