@@ -32,8 +32,8 @@ var layers = [][]string{
 	{"internal/ucx", "internal/nccl"},
 	{"internal/slab"},
 	{"internal/cuda"},
-	{"internal/affinity", "internal/control", "internal/native", "internal/parallel", "internal/rule"},
-	{"internal/exit", "internal/steering", "internal/turns"},
+	{"internal/affinity", "internal/control", "internal/native", "internal/parallel", "internal/rule", "internal/tablefiles"},
+	{"internal/atomicfile", "internal/escape", "internal/exit", "internal/steering", "internal/turns"},
 }
 
 // barred lists what an entry must not import although it lies below.
@@ -63,8 +63,8 @@ func objection(importer, imported string) string {
 		return "the check shares no code with the merge"
 	case from == to:
 		return ""
-	case from == "report" && to != "internal/steering":
-		return "report imports nothing else of the project's, but for the list of secrets"
+	case from == "report" && !slices.Contains([]string{"internal/atomicfile", "internal/escape", "internal/steering"}, to):
+		return "report imports nothing else of the project's, but for writing files, escaping text and the list of secrets"
 	case toLayer <= fromLayer:
 		return "imports point down the layers"
 	case slices.Contains(barred[from], to):

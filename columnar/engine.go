@@ -33,6 +33,15 @@ func NewEngine(pool *memory.Pool, threads int) (*Engine, error) {
 	return &Engine{pool, kernels}, nil
 }
 
+// OwnBytes returns the most memory that the engine has held outside its pool: on the
+// host, its hash tables and its threads' buffers. On a GPU it is zero.
+func (e *Engine) OwnBytes() int64 {
+	if threads, ok := e.backend.(*host.Backend); ok {
+		return threads.OwnBytes()
+	}
+	return 0
+}
+
 // Close frees what the engine holds. The pool stays open.
 func (e *Engine) Close() error { return e.backend.Close() }
 

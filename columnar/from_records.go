@@ -161,14 +161,20 @@ func (t *Table) storeStrings(chunks []arrow.Array) (offsets, values memory.Buffe
 	for row := range t.Rows {
 		ends[row+1] += ends[row]
 	}
-	data := make([]byte, ends[t.Rows])
-	eachValue(chunks, func(row int, values arrow.Array, index int) {
-		copy(data[ends[row]:], stringValue(values, index))
-	})
 	if offsets, err = t.store(arrow.Int64Traits.CastToBytes(ends)); err != nil {
 		return offsets, values, err
 	}
-	values, err = t.store(data)
+	fill := func(data []byte) []byte {
+		eachValue(chunks, func(row int, values arrow.Array, index int) {
+			copy(data[ends[row]:], stringValue(values, index))
+		})
+		return data
+	}
+	if onDevice(t.pool) {
+		values, err = t.store(fill(make([]byte, ends[t.Rows])))
+	} else if values, err = t.Allocate(ends[t.Rows]); err == nil {
+		fill(values.Bytes())
+	}
 	return offsets, values, err
 }
 

@@ -150,23 +150,32 @@ func (p *joinPlan) chooseOutputs(fields [2][]arrow.Field) error {
 	return nil
 }
 
-// renameClashes adds _x and _y, again if need be, until the names differ.
+// renameClashes adds _x and _y, again if need be, until the names differ. Every merge
+// plans inside its timing, so the time must not grow with the square of the columns.
 func (p *joinPlan) renameClashes(leftColumns int) {
-	sides := [2][]outputColumn{p.outputs[:leftColumns], p.outputs[leftColumns:]}
-	find := func(outputs []outputColumn, name string) int {
-		return slices.IndexFunc(outputs, func(output outputColumn) bool { return output.field.Name == name })
+	taken := make(map[string]int, len(p.outputs))
+	onRight := map[string][]*outputColumn{}
+	for i := range p.outputs {
+		name := p.outputs[i].field.Name
+		if taken[name]++; i >= leftColumns {
+			onRight[name] = append(onRight[name], &p.outputs[i])
+		}
 	}
 	rename := func(output *outputColumn, suffix string) {
 		name := output.field.Name + suffix
-		for find(p.outputs, name) >= 0 {
+		for taken[name] > 0 {
 			name += suffix
 		}
+		taken[output.field.Name]--
+		taken[name]++
 		output.field.Name = name
 	}
-	for i := range sides[leftSide] {
-		if twin := find(sides[rightSide], sides[leftSide][i].field.Name); twin >= 0 {
-			rename(&sides[leftSide][i], "_x")
-			rename(&sides[rightSide][twin], "_y")
+	for i := range p.outputs[:leftColumns] {
+		name := p.outputs[i].field.Name
+		if twins := onRight[name]; len(twins) > 0 {
+			onRight[name] = twins[1:]
+			rename(&p.outputs[i], "_x")
+			rename(twins[0], "_y")
 		}
 	}
 }

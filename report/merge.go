@@ -62,14 +62,18 @@ func (r *Run) mergeBandwidth() string {
 }
 
 func (r *Run) mergeMemory() string {
-	peak := r.PeakBytes()
-	switch {
-	case peak == 0:
+	pools, engines := r.PeakBytes(), r.total(func(k Rank) int64 { return k.EngineBytes })
+	if pools == 0 {
 		return ""
-	case r.InputBytes == 0:
-		return units.Bytes(peak) + " in all pools"
 	}
-	return fmt.Sprintf("%s in all pools, %.2f times the input", units.Bytes(peak), float64(peak)/float64(r.InputBytes))
+	text := units.Bytes(pools) + " in all pools"
+	if engines > 0 {
+		text += " and " + units.Bytes(engines) + " in the engines' tables"
+	}
+	if r.InputBytes > 0 {
+		text += fmt.Sprintf(", %.2f times the input", float64(pools+engines)/float64(r.InputBytes))
+	}
+	return text
 }
 
 // spill holds only the busier direction against the one-way plain copy, since
@@ -127,7 +131,7 @@ func (p *printer) ranks(r *Run) {
 		}
 		rows = append(rows, []string{
 			strconv.Itoa(k.Rank), host, units.Count(k.InputRows), units.Count(k.ReceivedRows), units.Count(k.OutputRows),
-			sent, received, bandwidth, bytesIfAny(k.PeakBytes), bytesIfAny(k.LimitBytes), bytesIfAny(k.SpilledBytes), bytesIfAny(k.LoadedBytes),
+			sent, received, bandwidth, bytesIfAny(k.PeakBytes + k.EngineBytes), bytesIfAny(k.LimitBytes), bytesIfAny(k.SpilledBytes), bytesIfAny(k.LoadedBytes),
 		})
 	}
 	p.Table([]string{"rank", "host", "input rows", "received rows", "output rows",

@@ -182,6 +182,9 @@ type Rank struct {
 	// PoolBytes what the pool had reserved at the end.
 	PeakBytes int64 `json:"peak_bytes,omitempty"`
 	PoolBytes int64 `json:"pool_bytes,omitempty"`
+	// EngineBytes is what the host engine's hash tables and buffers took beside the
+	// pool. It is zero on a GPU, and in results from before it was counted.
+	EngineBytes int64 `json:"engine_bytes,omitempty"`
 	// LimitBytes is the device memory limit; zero when there is none.
 	LimitBytes int64 `json:"limit_bytes,omitempty"`
 	// SpilledBytes were copied from the device to pinned host memory, and

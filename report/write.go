@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/shufflebench/shufflebench/report/internal/whole"
+	"github.com/shufflebench/shufflebench/internal/atomicfile"
 )
 
 // Schema is the version of the result format that this package writes, and
@@ -31,13 +31,13 @@ func Encode(w io.Writer, runs []Run) error {
 }
 
 // Write stores runs as the result file at path. A reader sees the old file or
-// the whole new one, never a part. A symbolic link is followed, and a pipe or
-// device is written in place.
+// the whole new one, never a part. A symbolic link is followed. A pipe, a device
+// or an open descriptor such as /dev/stdout is written in place.
 func Write(path string, runs []Run) error {
-	return whole.Write(path, func(w io.Writer) error { return Encode(w, runs) })
+	return atomicfile.Write(path, func(w io.Writer) error { return Encode(w, runs) })
 }
 
 // CheckWritable reports whether [Write] could store a file at path, and
 // changes nothing there. Call it before a run, so that no measurement is lost
 // to a mistyped folder.
-func CheckWritable(path string) error { return whole.Check(path) }
+func CheckWritable(path string) error { return atomicfile.Check(path) }

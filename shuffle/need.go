@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -15,6 +16,8 @@ type Load struct {
 	Rows, Bytes int64
 	// ReceivedRows is the most rows that a rank holds after the exchange.
 	ReceivedRows int64
+	// ReceivedBytes is their size. Zero takes them to be like the rank's input.
+	ReceivedBytes int64
 }
 
 // A Demand describes a merge well enough to plan its memory.
@@ -23,6 +26,9 @@ type Demand struct {
 	Ranks       int
 	// OutputRows is the most rows that a rank outputs.
 	OutputRows int64
+	// OutputTextBytes is the length of their strings. Zero takes each output row to have
+	// those of a mean row of each table, which is far too much if long ones are rare.
+	OutputTextBytes int64
 	// Options are the merge's. Join, Broadcast and ShuffleOnly matter here.
 	Options Options
 }
@@ -34,7 +40,7 @@ const overhead = 1 << 20
 // the engine's memory, its inputs included.
 func (d Demand) Need() int64 {
 	c := d.costs()
-	return c.input + c.received + max(c.outgoing+c.scratch, c.join+c.output) + overhead
+	return whole(c.input + c.received + max(c.outgoing+c.scratch, c.join+c.output) + overhead)
 }
 
 // Rounds plans a merge whose pool may hold no more than limit bytes. It gives
@@ -48,40 +54,54 @@ func (d Demand) Rounds(limit int64) (rounds int, hostBytes int64, err error) {
 	// pool; the split into rounds holds two chunks coming and two going. A quarter
 	// more allows for the gaps between them.
 	c := d.costs()
-	whole := max(d.Need()+c.input+c.output, 4*c.input+c.scratch) * 5 / 4
+	all := whole(max(float64(d.Need())+c.input+c.output, 4*c.input+c.scratch) * 5 / 4)
 	const maxRounds = 1024
-	if least := whole/maxRounds + 2*overhead; limit < least {
+	if least := all/maxRounds + 2*overhead; limit < least {
 		return 0, 0, fmt.Errorf("a limit of %d bytes is too small to merge these tables even in rounds: allow at least %d", limit, least)
 	}
-	rounds = int(whole/(limit-overhead)) + 1
-	return rounds, 2*c.input + c.result + int64(rounds)*overhead, nil
+	rounds = int(all/(limit-overhead)) + 1
+	return rounds, whole(2*c.input + c.result + float64(rounds)*overhead), nil
 }
 
-// costs are in bytes.
+// costs are in bytes. As floats, those of an absurd job do not overflow.
 type costs struct {
-	input, received   int64
-	outgoing, scratch int64 // held only until the exchange ends
-	join              int64 // held only while it runs
-	output            int64 // the room that the join takes for it
-	result            int64 // what it fills of that
+	input, received   float64
+	outgoing, scratch float64 // held only until the exchange ends
+	join              float64 // held only while it runs
+	output            float64 // the room that the join takes for it
+	result            float64 // what it fills of that
 }
+
+// whole stops at the largest int64.
+func whole(bytes float64) int64 {
+	if bytes >= math.MaxInt64 {
+		return math.MaxInt64
+	}
+	return int64(bytes)
+}
+
+// spare allows for hashing, which leaves some ranks a little above their share.
+const spare = 1 + 1.0/256
 
 func (d Demand) costs() (c costs) {
 	join := d.Options.Join
-	var outputRow float64
+	var outputRow, outputRowText float64
 	for side, load := range [2]Load{d.Left, d.Right} {
-		row, keys := load.rowBytes(), [2][]string{join.LeftOn, join.RightOn}[side]
-		// Hashing leaves some ranks a little above their share.
-		received := load.ReceivedRows + load.ReceivedRows/256
-		c.input += int64(row * float64(load.Rows))
-		c.received += int64(row * float64(received))
+		keys := [2][]string{join.LeftOn, join.RightOn}[side]
+		rows, received := float64(load.Rows), float64(load.ReceivedRows)*spare
+		row, text := load.rowBytes(load.Rows, load.Bytes)
+		c.input += (row + text) * rows
 		if d.Ranks > 1 && d.Options.Broadcast == None {
-			c.outgoing += int64(row * float64(load.Rows))
+			c.outgoing += (row + text) * rows
 		}
-		c.scratch += load.Rows * load.scratchBytes(keys)
-		c.join += received * (load.scratchBytes(keys) + 4 + 1) // the index, and flags
+		if load.ReceivedBytes > 0 {
+			row, text = load.rowBytes(load.ReceivedRows, load.ReceivedBytes)
+		}
+		c.received += (row + text) * received
+		c.scratch += rows * float64(load.scratchBytes(keys))
+		c.join += received * float64(load.scratchBytes(keys)+4+1) // the index, and flags
 		if side == 0 || join.Kind != columnar.Semi && join.Kind != columnar.Anti {
-			outputRow += row
+			outputRow, outputRowText = outputRow+row, outputRowText+text
 		}
 		if side == 1 && len(keys) == 1 && load.plainKey(keys) && keys[0] == join.LeftOn[0] && outputRow > row {
 			outputRow -= 8 // the two keys make one column
@@ -91,19 +111,28 @@ func (d Demand) costs() (c costs) {
 		c.join = 0
 		return c
 	}
-	room := max(d.Left.ReceivedRows, d.Right.ReceivedRows)
+	rows, room := float64(d.OutputRows), float64(max(d.Left.ReceivedRows, d.Right.ReceivedRows))
 	if join.Kind == columnar.Inner {
-		room = max(room, d.OutputRows)
+		room = max(room, rows)
 	} else {
-		room += d.OutputRows // rows without a partner get tables of their own
+		room += rows // rows without a partner get tables of their own
 	}
-	c.output, c.result = int64(outputRow*float64(room+room/256)), int64(outputRow*float64(d.OutputRows+d.OutputRows/256))
+	if d.OutputTextBytes == 0 {
+		c.output, c.result = (outputRow+outputRowText)*room*spare, (outputRow+outputRowText)*rows*spare
+		return c
+	}
+	// The join makes room for text only once it knows how much, and until then notes
+	// where each string starts.
+	text := float64(d.OutputTextBytes)
+	starts := 8 * float64(d.Left.stringColumns()+d.Right.stringColumns())
+	c.output, c.result = ((outputRow+starts)*room+text)*spare, (outputRow*rows+text)*spare
 	return c
 }
 
-// rowBytes is a row's mean size in every form that it takes at once: bits also
-// as bytes, and strings with both a length and an offset.
-func (l Load) rowBytes() float64 {
+// rowBytes divides the mean size of rows that take that many bytes into text and the rest.
+// The rest is in every form that it takes at once: bits also as bytes, and strings with
+// both a length and an offset.
+func (l Load) rowBytes(rows, bytes int64) (rest, text float64) {
 	var fixed, extra float64
 	for _, field := range l.Schema.Fields() {
 		width, _ := columnar.Width(field.Type)
@@ -115,10 +144,19 @@ func (l Load) rowBytes() float64 {
 		case columnar.Bit:
 			extra += 1.125
 		case columnar.Variable:
-			extra += 8
+			fixed, extra = fixed+4, extra+8
 		}
 	}
-	return max(fixed, float64(l.Bytes)/float64(max(l.Rows, 1))) + extra
+	return fixed + extra, max(float64(bytes)/float64(max(rows, 1))-fixed, 0)
+}
+
+func (l Load) stringColumns() (n int64) {
+	for _, field := range l.Schema.Fields() {
+		if width, _ := columnar.Width(field.Type); width == columnar.Variable {
+			n++
+		}
+	}
+	return n
 }
 
 // scratchBytes is what a pass over a row takes besides: its key's word, and
@@ -127,12 +165,7 @@ func (l Load) scratchBytes(keys []string) (bytes int64) {
 	if !l.plainKey(keys) {
 		bytes = 8
 	}
-	for _, field := range l.Schema.Fields() {
-		if width, _ := columnar.Width(field.Type); width == columnar.Variable {
-			bytes += 16
-		}
-	}
-	return bytes
+	return bytes + 16*l.stringColumns()
 }
 
 func (l Load) plainKey(keys []string) bool {

@@ -63,6 +63,7 @@ func (o *options) define(b *cli.Benchmark) {
 	b.List(&o.pair.LeftOn, "left-on", "", "key `COLUMNS` of the left table")
 	b.List(&o.pair.RightOn, "right-on", "", "key `COLUMNS` of the right table")
 	b.List(&o.pair.Columns, "columns", "", "the only other `COLUMNS` to read (default: all)")
+	defineDialect(b, &o.pair.Dialect)
 
 	b.Section("Merge")
 	cli.Value(b.Flags, &o.Join.Kind, "how", "", "inner", "`KIND` of join: inner, left, right, outer, semi or anti", func(text string) (columnar.Kind, error) {
@@ -85,10 +86,35 @@ func (o *options) define(b *cli.Benchmark) {
 	b.Switch(&b.Print.Iterations, "verbose", "v", "add a row for each iteration to the report")
 }
 
+var dialectFlags = []string{"encoding", "no-header", "null-values", "quoting"}
+
+func defineDialect(b *cli.Benchmark, d *files.Dialect) {
+	b.Section("Text files")
+	b.Text(&d.Encoding, "encoding", "", "`NAME` of the character set, such as windows-1251, of files that are not UTF-8 and have no byte order mark")
+	b.Switch(&d.NoHeader, "no-header", "", "read the first row as data, and name the columns column_1, column_2 and so on")
+	cli.Value(b.Flags, &d.NullValues, "null-values", "", "",
+		`comma-separated `+"`LIST`"+` of the only words that are null; '' for none (default: NA, N/A, #N/A, NULL, \N, and among numbers also NaN and the like)`,
+		func(text string) ([]string, error) {
+			words := append([]string{}, d.NullValues...) // not nil, even with no word
+			for word := range strings.SplitSeq(text, ",") {
+				if word = strings.TrimSpace(word); word != "" {
+					words = append(words, word)
+				}
+			}
+			return words, nil
+		})
+	d.Quoting = "double"
+	b.Choice(&d.Quoting, "quoting", "", "`STYLE` of a quote inside a quoted value: double, backslash, or none if no value is quoted", "double", "backslash", "none")
+	b.Newer(dialectFlags...)
+}
+
 // finish completes the spec from the parsed flags, and refuses those that
 // contradict each other.
 func (o *options) finish(b *cli.Benchmark) error {
 	o.Settings = b.Settings
+	b.Paths.ReadTable("--left", o.pair.Left)
+	b.Paths.ReadTable("--right", o.pair.Right)
+	b.Paths.WriteOutput(o.Output)
 	o.Broadcast = o.Broadcast && !o.shuffleJoin
 	if !b.Changed("iter") {
 		o.Stop.Budget = defaultBudget
@@ -107,6 +133,9 @@ func (o *options) finish(b *cli.Benchmark) error {
 	}
 	if name := b.FirstGiven("on", "left-on", "right-on", "columns"); name != "" {
 		return exit.Errorf(exit.BadInput, "--%s names columns of files, so it needs --left and --right", name)
+	}
+	if name := b.FirstGiven(dialectFlags...); name != "" {
+		return exit.Errorf(exit.BadInput, "--%s says how to read text files, so it needs --left and --right", name)
 	}
 	o.Join.LeftOn, o.Join.RightOn = []string{"key"}, []string{"key"}
 	return nil

@@ -43,6 +43,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if !job.Cluster.Reports() {
 		return b.Follow(ctx, job)
 	}
+	if err := b.CheckOverlap(); err != nil {
+		return err
+	}
 	sources, err := unlessInterrupted(ctx, func() ([]*files.Source, error) { return o.checkInput(job.Workers, stderr) })
 	if err != nil {
 		return exit.Wrap(exit.BadInput, err)
@@ -90,6 +93,9 @@ func (o *options) checkInput(workers int, stderr io.Writer) ([]*files.Source, er
 	if most := int64(merge.MaxSamples / workers); o.Stop.Iterations > most {
 		return nil, fmt.Errorf("--iter: a result holds the times of at most %d iterations of this many workers", most)
 	}
+	if o.Warmups > merge.MaxSamples {
+		return nil, fmt.Errorf("--warmup-iter must be at most %d", merge.MaxSamples)
+	}
 	if o.Files == nil {
 		o.Generated.Workers = workers
 		return nil, o.Generated.Validate()
@@ -98,7 +104,7 @@ func (o *options) checkInput(workers int, stderr io.Writer) ([]*files.Source, er
 	if err != nil {
 		return nil, err
 	}
-	for _, note := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(left.Notes(), right.Notes())))) {
+	for _, note := range slices.Concat(left.Notes(), right.Notes()) {
 		fmt.Fprintf(stderr, "%s: %s\n", name, note)
 	}
 	_, err = o.Join.Schema(left.Schema(), right.Schema())

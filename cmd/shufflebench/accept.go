@@ -9,7 +9,9 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/shufflebench/shufflebench/internal/atomicfile"
 	"github.com/shufflebench/shufflebench/internal/cli"
+	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/gate"
@@ -43,7 +45,7 @@ func accept(_ context.Context, args []string, stdout, stderr io.Writer) error {
 		return err
 	}
 	for _, name := range names {
-		fmt.Fprintf(stdout, "accepted %q into %s\n", name, path)
+		fmt.Fprintf(stdout, "accepted %q into %s\n", name, escape.Line(path))
 	}
 	return nil
 }
@@ -54,7 +56,7 @@ func accepted(resultPath, baselinePath string, only *regexp.Regexp) ([]report.Ru
 	if err != nil {
 		return nil, nil, err
 	}
-	if slices.ContainsFunc(results, func(r report.Run) bool { return samePath(r.File, baselinePath) }) {
+	if slices.ContainsFunc(results, func(r report.Run) bool { return atomicfile.SameFile(r.File, baselinePath) }) {
 		return nil, nil, fmt.Errorf("%s is part of both RESULT and BASELINE; name only the new results", baselinePath)
 	}
 	if slices.ContainsFunc(results, func(r report.Run) bool { return isSide(r, "base") }) &&

@@ -50,7 +50,7 @@ func (o *gateOptions) define(f *cli.Flags) {
 	f.Section("Verdict")
 	cli.Value(f, &o.floor, "floor", "", "5%", "smallest `CHANGE` that counts, unless a case has its own", suite.ParseFloor)
 	f.Duration(&o.maxTime, "max-time", "", "give up on the undecided cases after this `DURATION`")
-	f.Between(&o.launches, "launches", "", 1, 1_000_000, "launch at least `N` pairs of each case, even if it is decided sooner")
+	f.Between(&o.launches, "launches", "", 1, suite.MaxLaunches, "launch at least `N` pairs of each case, even if it is decided sooner")
 	defineFormat(f, &o.format)
 	f.Text(&o.out, "out", "", "keep both result files, and the verdict as Markdown, JUnit and JSON, in `DIR`")
 }
@@ -92,7 +92,9 @@ func runGate(ctx context.Context, args []string, stdout, stderr io.Writer) error
 	g := &suite.Gate{Suite: s, Sides: [2]*suite.Side{&o.base, &o.candidate}, Floor: o.floor, FewestPairs: o.launches}
 	out := gateFolder(o.out)
 	if err = s.CheckLauncher(); err == nil {
-		err = out.prepare()
+		paths := s.Paths(g.Sides[:]...)
+		paths.Read("the suite", f.Arg(0))
+		err = out.prepare(paths)
 	}
 	if err == nil {
 		g.Scratch, err = makeScratch(s, cmp.Or(o.out, "."))
@@ -125,7 +127,7 @@ func runGate(ctx context.Context, args []string, stdout, stderr io.Writer) error
 	if limited.Err() != nil {
 		fmt.Fprintf(stderr, "%s: stopped at --max-time %v\n", name, o.maxTime)
 	}
-	unsaved := out.save(g, verdict, writeOrRescue)
+	unsaved := out.save(g, verdict, saveOrRescue)
 	err = conclude(stdout, verdict, o.format)
 	return errors.Join(err, unsaved) // a verdict's status goes before that of a lost file
 }
@@ -146,7 +148,7 @@ func interruptedGate(g *suite.Gate, out gateFolder, verdict *gate.Comparison) er
 	if out == "" || len(g.Sides[0].Runs)+len(g.Sides[1].Runs) == 0 {
 		return exit.Errorf(exit.Interrupted, "interrupted")
 	}
-	if err := out.save(g, verdict, writeOrRescue); err != nil {
+	if err := out.save(g, verdict, saveOrRescue); err != nil {
 		return exit.Errorf(exit.Interrupted, "interrupted; %w", err)
 	}
 	return exit.Errorf(exit.Interrupted, "interrupted; what was measured is in %s", out)
@@ -165,3 +167,5 @@ func showPair(w io.Writer, step suite.PairStep, elapsed time.Duration) {
 	}
 	fmt.Fprintf(w, "[%v] %s, pair %d: %s\n", elapsed.Round(time.Second), step.Case.Name, step.Pair, strings.Join(sides, ", "))
 }
+
+func saveOrRescue(path string, runs []report.Run) error { return cli.SaveResults(path, runs, nil) }

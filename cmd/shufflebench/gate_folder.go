@@ -1,14 +1,16 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/shufflebench/shufflebench/internal/atomicfile"
+	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/suite"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/gate"
@@ -26,9 +28,16 @@ func (dir gateFolder) path(file string) string { return filepath.Join(string(dir
 
 // prepare makes the folder. It refuses one in which the gate would replace a file
 // that an earlier gate did not write, such as a stored baseline.
-func (dir gateFolder) prepare() error {
+func (dir gateFolder) prepare(others cli.Paths) error {
 	if dir == "" {
 		return nil
+	}
+	files := append(resultFiles[:], slices.Sorted(maps.Keys(verdictFiles))...)
+	for _, file := range files {
+		others.Write("--out", dir.path(file))
+	}
+	if err := others.Check(); err != nil {
+		return err
 	}
 	if err := os.MkdirAll(string(dir), 0o777); err != nil {
 		return fmt.Errorf("--out: %w", err)
@@ -38,7 +47,7 @@ func (dir gateFolder) prepare() error {
 		runs, err := report.Read(dir.path(file))
 		ours = ours && err == nil && !slices.ContainsFunc(runs, func(r report.Run) bool { return r.Pair == nil })
 	}
-	for _, file := range append(resultFiles[:], slices.Sorted(maps.Keys(verdictFiles))...) {
+	for _, file := range files {
 		if _, err := os.Stat(dir.path(file)); err == nil && !ours {
 			return fmt.Errorf("--out: %s exists and is not from a gate; move it, or choose another folder", dir.path(file))
 		}
@@ -58,9 +67,7 @@ func (dir gateFolder) save(g *suite.Gate, verdict *gate.Comparison, write func(s
 		err = errors.Join(err, write(dir.path(resultFiles[i]), side.Runs))
 	}
 	for file, format := range verdictFiles {
-		var text bytes.Buffer
-		err = errors.Join(err, printVerdict(&text, verdict, format))
-		err = errors.Join(err, os.WriteFile(dir.path(file), text.Bytes(), 0o666))
+		err = errors.Join(err, atomicfile.Write(dir.path(file), func(w io.Writer) error { return printVerdict(w, verdict, format) }))
 	}
 	return err
 }

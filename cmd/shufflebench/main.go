@@ -11,6 +11,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/doctor"
+	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/launch"
 )
@@ -45,7 +46,7 @@ func dispatch(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 		return exit.Errorf(exit.BadInput, "name a command\n\n%s", overview())
 	}
 	if i := slices.IndexFunc(commands, func(c command) bool { return c.name == args[0] }); i >= 0 {
-		return commands[i].body(ctx, args[1:], stdout, stderr)
+		return commands[i].body(ctx, args[1:], stdout, escape.Writer{To: stderr})
 	}
 	switch args[0] {
 	case "help", "--help", "-h":

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/shufflebench/shufflebench/internal/cli"
+	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/export"
@@ -62,14 +63,14 @@ func makeReport(_ context.Context, args []string, stdout, stderr io.Writer) erro
 		return exit.Wrap(exit.BadInput, err)
 	}
 	if out == "" {
-		return formats[format](stdout, runs)
+		return cli.UnlessClosed(formats[format](stdout, runs))
 	}
 	path, err := publish.Folder(out, runs)
 	if err != nil {
 		return exit.Errorf(exit.BadInput, "--out: %w", err)
 	}
-	_, err = fmt.Fprintln(stdout, path)
-	return err
+	_, err = fmt.Fprintln(stdout, escape.Line(path))
+	return cli.UnlessClosed(err)
 }
 
 // readAll reads each file once, however many of the paths lead to it.

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
+	"github.com/shufflebench/shufflebench/internal/atomicfile"
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/suite"
@@ -35,13 +35,13 @@ func runSuite(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	var o runOptions
 	f := cli.NewFlags(name+" run", aboutRun)
 	f.Section("Flags")
-	f.Text(&o.json, "json", "", "write the result `FILE`; - is standard output")
-	f.Between(&o.launches, "launches", "", 1, 1_000_000, "`N` launches of each case (default: the suite's, or 10)")
+	f.ResultFile(&o.json, "json", "write the result `FILE`; - is standard output")
+	f.Between(&o.launches, "launches", "", 1, suite.MaxLaunches, "`N` launches of each case (default: the suite's, or 10)")
 	f.Text(&o.label, "label", "", "`TEXT` by which reports call these results, and keep them apart from others")
 	o.define(f)
 	f.Text(&o.bin, "bin", "", "`DIR` that holds merge-bench and sendrecv-bench (default: beside this program, or on the PATH)")
 	f.Text(&o.baseBin, "base-bin", "", "`DIR` of a second build, to alternate with the first")
-	f.Text(&o.baseJSON, "base-json", "", "result `FILE` of the second build")
+	f.ResultFile(&o.baseJSON, "base-json", "result `FILE` of the second build")
 	if err := f.Parse(args, stdout, stderr); err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func runSuite(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 		listCases(stdout, s, "", &suite.Side{})
 		return nil
 	}
-	if err := errors.Join(o.checkOutputs(f.Arg(0)), s.CheckLauncher()); err != nil {
+	if err := errors.Join(o.checkOutputs(s, f.Arg(0)), s.CheckLauncher()); err != nil {
 		return exit.Wrap(exit.BadInput, err)
 	}
 	results := "."
@@ -69,9 +69,9 @@ func runSuite(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 
 	session := session{suite: s, stdout: stdout, stderr: stderr}
 	if o.baseBin != "" {
-		session.sides = append(session.sides, &side{prefix: "base: ", path: o.baseJSON, Side: suite.Side{Folder: o.baseBin}})
+		session.sides = append(session.sides, &side{prefix: "base: ", file: newResultFile(o.baseJSON), Side: suite.Side{Folder: o.baseBin}})
 	}
-	session.sides = append(session.sides, &side{path: o.json, Side: suite.Side{Folder: o.bin, Label: o.label}})
+	session.sides = append(session.sides, &side{file: newResultFile(o.json), Side: suite.Side{Folder: o.bin, Label: o.label}})
 	for _, side := range session.sides {
 		if side.Folder, err = findPrograms(ctx, side.Folder, s.Cases, scratch, stderr); err != nil {
 			return exit.Wrap(exit.BadInput, err)
@@ -80,21 +80,26 @@ func runSuite(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	return session.run(ctx, scratch)
 }
 
-func (o *runOptions) checkOutputs(suitePath string) error {
+func (o *runOptions) checkOutputs(s *suite.Suite, suitePath string) error {
 	switch {
 	case o.json == "":
 		return errors.New("say where the results go with --json FILE")
 	case (o.baseBin == "") != (o.baseJSON == ""):
 		return errors.New("--base-bin and --base-json go together: a second build, and the file for its results")
-	case o.baseJSON != "" && samePath(o.json, o.baseJSON):
+	case o.baseJSON != "" && (o.json == o.baseJSON || atomicfile.SameFile(o.json, o.baseJSON)):
 		return errors.New("--json and --base-json name the same file; give each build its own")
+	}
+	paths := s.Paths(&suite.Side{})
+	paths.Read("the suite", suitePath)
+	readPrograms(&paths, o.bin, o.baseBin)
+	paths.Write("--json", o.json)
+	paths.Write("--base-json", o.baseJSON)
+	if err := paths.Check(); err != nil {
+		return err
 	}
 	for _, path := range []string{o.json, o.baseJSON} {
 		if path == "" || path == "-" {
 			continue
-		}
-		if samePath(path, suitePath) {
-			return fmt.Errorf("the results would overwrite the suite %s; name another file", suitePath)
 		}
 		if err := report.CheckWritable(path); err != nil {
 			return err
@@ -103,10 +108,13 @@ func (o *runOptions) checkOutputs(suitePath string) error {
 	return nil
 }
 
-func samePath(a, b string) bool {
-	infoA, _ := os.Stat(a)
-	infoB, _ := os.Stat(b)
-	a, _ = filepath.Abs(a)
-	b, _ = filepath.Abs(b)
-	return a == b || os.SameFile(infoA, infoB)
+// readPrograms adds the benchmarks in the given folders.
+func readPrograms(paths *cli.Paths, folders ...string) {
+	for _, folder := range folders {
+		for _, program := range []string{"merge-bench", "sendrecv-bench"} {
+			if folder != "" {
+				paths.Read("the program", filepath.Join(folder, program))
+			}
+		}
+	}
 }

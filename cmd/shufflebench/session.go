@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"time"
 
+	"github.com/shufflebench/shufflebench/internal/cli"
+	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/suite"
 	"github.com/shufflebench/shufflebench/report"
@@ -27,7 +28,8 @@ type session struct {
 // A side is a build and the file that its results go to.
 type side struct {
 	suite.Side
-	prefix, path string
+	prefix string
+	file   *resultFile
 }
 
 func (s *session) run(ctx context.Context, scratch string) error {
@@ -39,34 +41,35 @@ func (s *session) run(ctx context.Context, scratch string) error {
 	err := s.suite.Run(ctx, sides, scratch, func(step suite.Step) error {
 		side := s.sides[slices.Index(sides, step.Side)]
 		s.show(side, step)
-		if !isStream(side.path) {
-			// A full disk may clear; the last save decides, and rescues the runs.
-			if err := report.Write(side.path, side.Runs); err != nil {
-				fmt.Fprintf(s.stderr, "%s: %v; going on\n", name, err)
-			}
+		// A full disk may clear; the last save decides, and rescues the runs.
+		if err := side.file.update(side.Runs); err != nil {
+			fmt.Fprintf(s.stderr, "%s: %v; going on\n", name, err)
 		}
 		return ctx.Err()
 	})
 	var unsaved error
 	for _, side := range s.sides {
-		unsaved = errors.Join(unsaved, s.save(side))
+		unsaved = errors.Join(unsaved, side.file.finish(side.Runs, err == nil, s.stdout))
+		if unsaved == nil && side.file.aside != "" {
+			fmt.Fprintf(s.stderr, "%s: the earlier results in %s are kept; this run's are in %s\n", name, side.file.path, side.file.aside)
+		}
 	}
 	last := s.sides[len(s.sides)-1]
 	switch {
 	case err != nil && unsaved != nil:
 		return exit.Errorf(exit.Interrupted, "interrupted; %w", unsaved)
 	case err != nil && len(last.Runs) > 0:
-		return exit.Errorf(exit.Interrupted, "interrupted; what was measured is in %s", last.path)
+		return exit.Errorf(exit.Interrupted, "interrupted; what was measured is in %s", last.file.current())
 	case err != nil || unsaved != nil:
 		return errors.Join(err, unsaved)
 	}
-	if !slices.ContainsFunc(s.sides, func(side *side) bool { return isStream(side.path) }) {
-		if err := publish.Summary(s.stdout, last.Runs, false); err != nil {
+	if !slices.ContainsFunc(s.sides, func(side *side) bool { return isStream(side.file.path) }) {
+		if err := cli.UnlessClosed(publish.Summary(s.stdout, last.Runs, false)); err != nil {
 			return err
 		}
 	}
 	if len(s.sides) > 1 {
-		fmt.Fprintf(s.stderr, "for the verdict: %s compare %s %s\n", name, s.sides[0].path, last.path)
+		fmt.Fprintf(s.stderr, "for the verdict: %s\n", escape.Shell([]string{name, "compare", s.sides[0].file.current(), last.file.current()}))
 	}
 	// As in compare, a wrong result goes before a broken limit, and that before a failure.
 	failures, breaches := s.outcome(), checkLimits(last.Runs)
@@ -109,30 +112,6 @@ func brief(runs []report.Run) string {
 	}
 }
 
-// save stores a side's runs for the last time. With none, an older file stays.
-func (s *session) save(side *side) error {
-	switch {
-	case len(side.Runs) == 0:
-		return nil
-	case side.path == "-":
-		return report.Encode(s.stdout, side.Runs)
-	}
-	return writeOrRescue(side.path, side.Runs)
-}
-
-// writeOrRescue stores runs at path or, failing that, where its error says.
-func writeOrRescue(path string, runs []report.Run) error {
-	err := report.Write(path, runs)
-	if err == nil {
-		return nil
-	}
-	rescue, rescueErr := os.CreateTemp("", name+"-*.json")
-	if rescueErr == nil && errors.Join(report.Encode(rescue, runs), rescue.Close()) == nil {
-		return fmt.Errorf("%w; the results are in %s instead", err, rescue.Name())
-	}
-	return err
-}
-
 // outcome gives the status of the gravest failure, if any launch failed.
 func (s *session) outcome() error {
 	var statuses []int
@@ -154,10 +133,4 @@ func (s *session) outcome() error {
 		status = exit.BadInput
 	}
 	return exit.Errorf(status, "%d of the launches failed; the result file says why", len(statuses))
-}
-
-// isStream reports whether path can be written only once: a pipe or a device.
-func isStream(path string) bool {
-	info, err := os.Stat(path)
-	return path == "-" || err == nil && !info.Mode().IsRegular()
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/shufflebench/shufflebench/internal/cli"
+	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/internal/suite"
 )
 
@@ -50,7 +51,7 @@ func (o *suiteFlags) load(f *cli.Flags) (*suite.Suite, error) {
 // listCases is a dry run.
 func listCases(w io.Writer, s *suite.Suite, prefix string, side *suite.Side) {
 	for _, c := range s.Cases {
-		fmt.Fprintf(w, "%s%s: %s\n", prefix, c.Name, strings.Join(s.Command(c, side), " "))
+		fmt.Fprintf(w, "%s%s: %s\n", prefix, escape.Line(c.Name), escape.Shell(s.Command(c, side)))
 	}
 }
 

@@ -26,7 +26,7 @@ func printVerdict(w io.Writer, c *gate.Comparison, format string) error {
 
 // conclude prints a verdict, and returns an error with its status unless it passed.
 func conclude(w io.Writer, c *gate.Comparison, format string) error {
-	err := printVerdict(w, c, format)
+	err := cli.UnlessClosed(printVerdict(w, c, format))
 	if status := c.ExitStatus(); err == nil && status != exit.Done {
 		return exit.Errorf(status, "%s", strings.ToLower(c.Outcome()))
 	}

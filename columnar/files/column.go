@@ -17,6 +17,12 @@ type column struct {
 	key       bool
 	positions []int          // in each part
 	texts     []*text.Column // for each part, if the values are written as text
+	// stated has each part's type otherwise. It is the null type where a part's own
+	// does not count, because it has no value.
+	stated []arrow.DataType
+	int96  int96Column
+	// confused names two folders whose values would be one in any type but text.
+	confused string
 }
 
 // An unusableError is about a column that the merge could do without.
@@ -35,9 +41,9 @@ func (s *Source) choose(o Options) error {
 
 // chooseUsable chooses what it can, and returns the columns that it could not.
 func (s *Source) chooseUsable(o Options) []error {
-	given := make([]string, len(s.names))
+	given := make([]string, len(s.names.names))
 	for _, name := range slices.Concat(o.Columns, o.Keys) {
-		for _, i := range matches(s.names, name) {
+		for _, i := range s.names.matches(name) {
 			given[i] = name
 		}
 	}
@@ -47,7 +53,7 @@ func (s *Source) chooseUsable(o Options) []error {
 		}
 	}
 	var failures []error
-	for i, name := range s.names {
+	for i, name := range s.names.names {
 		if given[i] == "" && o.Columns != nil {
 			continue
 		}
@@ -70,21 +76,22 @@ func (s *Source) chooseUsable(o Options) []error {
 // withCure returns the first failure. If leaving columns out would cure them
 // all, it adds the --columns that does.
 func withCure(failures []error, o Options, sources ...*Source) error {
-	var unusable, usable []string
+	var usable []string
+	unusable, listed := newNameIndex(), map[string]bool{}
 	for _, failure := range failures {
 		e, ok := errors.AsType[*unusableError](failure)
 		if !ok {
 			return failure
 		}
-		unusable = append(unusable, e.name)
+		unusable.add(e.name)
 	}
 	if len(failures) == 0 {
 		return nil
 	}
 	for _, s := range sources {
 		for _, c := range s.columns {
-			if !c.key && len(matches(unusable, c.field.Name)) == 0 && !slices.Contains(usable, c.field.Name) {
-				usable = append(usable, c.field.Name)
+			if !c.key && !unusable.has(c.field.Name) && !listed[c.field.Name] {
+				usable, listed[c.field.Name] = append(usable, c.field.Name), true
 			}
 		}
 	}
@@ -100,9 +107,8 @@ func withCure(failures []error, o Options, sources ...*Source) error {
 // resolve finds the named column in every file, and a type for them all.
 func (s *Source) resolve(c *column, name string) error {
 	c.field = arrow.Field{Name: name, Type: arrow.Null, Nullable: true}
-	typedBy := s.parts[0]
 	for _, p := range s.parts {
-		positions := matches(p.names(), name)
+		positions := p.index.matches(name)
 		switch {
 		case len(positions) == 0:
 			return fmt.Errorf("%s has no column %q, which other files of %s have", p.path, name, s.path)
@@ -121,23 +127,15 @@ func (s *Source) resolve(c *column, name string) error {
 				return fmt.Errorf("%s: key %q is ambiguous: %s", p.path, name, doubt)
 			}
 			c.texts = append(c.texts, values)
-			continue
 		}
-		if c.field.Type.ID() == arrow.NULL {
-			first, err := p.field(positions[0])
-			if err != nil {
-				return err
-			}
-			typedBy, c.field.Metadata = p, first.Metadata
-		}
-		common, ok := commonType(c.field.Type, withoutViews(field.Type))
-		if !ok {
-			return fmt.Errorf("column %q is %s in %s but %s in %s", name, c.field.Type, typedBy.path, field.Type, p.path)
-		}
-		c.field.Type = common
 	}
-	if c.texts != nil {
-		c.field.Type = text.Type(c.texts, false)
+	if c.texts == nil {
+		return s.resolveStated(c)
+	}
+	s.tellNullsApart(c)
+	c.field.Type = text.Type(c.texts, false)
+	if c.confused = s.confusion(c, c.field.Type); c.confused != "" {
+		c.field.Type = arrow.BinaryTypes.String
 	}
 	return nil
 }

@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"syscall"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/shufflebench/shufflebench/columnar/files/internal/parquetfile"
+	"github.com/shufflebench/shufflebench/columnar/files/internal/vector"
+	"github.com/shufflebench/shufflebench/internal/atomicfile"
+	"github.com/shufflebench/shufflebench/internal/tablefiles"
 )
 
 const (
@@ -28,7 +31,7 @@ const (
 func partName(rank int) string { return fmt.Sprintf("part-%05d.parquet", rank) }
 
 func stagedPath(dir string, rank int) string {
-	return filepath.Join(dir, stagingName, strconv.Itoa(rank)+".new")
+	return filepath.Join(atomicfile.RealPath(dir), stagingName, partName(rank))
 }
 
 // An Output is a folder that is about to receive a result. One process creates
@@ -37,13 +40,16 @@ func stagedPath(dir string, rank int) string {
 // result in it stays whole.
 type Output struct {
 	dir     string
+	real    string   // dir as an absolute path without links
 	created []string // folders made for it, deepest first
 	lock    *os.File // nil once committed or discarded
 }
 
 // CreateOutput claims dir, which must be new, empty, or hold nothing but an
-// earlier result, and must not hold or lie inside any of the inputs.
-func CreateOutput(dir string, inputs ...*Source) (*Output, error) {
+// earlier result, and must not hold or lie inside any of the inputs. It also
+// refuses an input with a value that Parquet cannot store.
+func CreateOutput(dir string, inputs ...*Source) (_ *Output, err error) {
+	defer keepToOneLine(&err)
 	if dir == "" {
 		return nil, errors.New("the path of the output folder is empty")
 	}
@@ -51,11 +57,14 @@ func CreateOutput(dir string, inputs ...*Source) (*Output, error) {
 		if err := input.checkApartFrom(dir); err != nil {
 			return nil, err
 		}
+		if err := input.checkStorable(); err != nil {
+			return nil, err
+		}
 	}
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("output %s is a file; name a folder, which gets a Parquet file for each worker", dir)
 	}
-	o := &Output{dir: dir}
+	o := &Output{dir: dir, real: atomicfile.RealPath(dir)}
 	for missing := filepath.Clean(dir); !exists(missing) && missing != filepath.Dir(missing); missing = filepath.Dir(missing) {
 		o.created = append(o.created, missing)
 	}
@@ -64,6 +73,45 @@ func CreateOutput(dir string, inputs ...*Source) (*Output, error) {
 		return nil, err
 	}
 	return o, nil
+}
+
+// checkApartFrom refuses an output folder that holds a file of the table, or
+// whose files would become part of the table when it is next read.
+func (s *Source) checkApartFrom(dir string) error {
+	for _, file := range s.files {
+		if tablefiles.IsWithin(file, dir) {
+			return fmt.Errorf("output %s holds the input %s; name another folder", dir, file)
+		}
+	}
+	if tablefiles.Members(s.path)(dir + "/" + partName(0)) {
+		return fmt.Errorf("output %s would become part of the input %s; name a folder outside it", dir, s.path)
+	}
+	return nil
+}
+
+// checkStorable finds now what would otherwise fail after the whole run.
+func (s *Source) checkStorable() error {
+	none := func(func(arrow.Record, error) bool) {}
+	if err := parquetfile.Write(io.Discard, s.Schema().Fields(), nil, none); err != nil {
+		return fmt.Errorf("%s has a type that Parquet cannot store: %w; leave it out with --columns", s.path, err)
+	}
+	for _, c := range s.columns {
+		for i, stated := range c.stated {
+			if !parquetfile.CanFail(stated) {
+				continue
+			}
+			err := s.parts[i].scan(c.positions[i], func(v vector.Vector) error {
+				if err := parquetfile.CheckValues(v, stated); err != nil {
+					return fmt.Errorf("column %q: %w; store it as timestamps in milliseconds, or leave it out with --columns", c.field.Name, err)
+				}
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func exists(path string) bool {
@@ -76,19 +124,21 @@ func (o *Output) claim() (err error) {
 		o.lock, err = os.Open(o.dir)
 	}
 	if err != nil {
-		return pathError("output "+o.dir, err)
+		return tablefiles.PathError("output "+o.dir, err)
 	}
 	// Some network file systems have no locks; that is no reason to refuse them.
 	if errors.Is(syscall.Flock(int(o.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
 		o.created = nil
 		return fmt.Errorf("another run is writing to output %s; wait for it, or name another folder", o.dir)
 	}
+	if err := o.finishInPlace(); err != nil { // of a run that was killed
+		return tablefiles.PathError("output "+o.dir, err)
+	}
 	if _, err := o.earlierParts(); err != nil {
 		return err
 	}
-	staging := filepath.Join(o.dir, stagingName)
-	if err := cmp.Or(os.RemoveAll(staging), os.Mkdir(staging, 0o777)); err != nil {
-		return pathError("output "+o.dir, err)
+	if err := cmp.Or(os.RemoveAll(o.twin()), os.RemoveAll(o.staging()), os.Mkdir(o.staging(), 0o777)); err != nil {
+		return tablefiles.PathError("output "+o.dir, err)
 	}
 	return nil
 }
@@ -98,7 +148,7 @@ func (o *Output) claim() (err error) {
 func (o *Output) earlierParts() (names []string, err error) {
 	entries, err := os.ReadDir(o.dir)
 	if err != nil {
-		return nil, pathError("output "+o.dir, err)
+		return nil, tablefiles.PathError("output "+o.dir, err)
 	}
 	for _, entry := range entries {
 		if entry.Name()[0] == '.' {
@@ -129,65 +179,21 @@ func isResultPart(path string) bool {
 // that sees the folder. Every rank must write its part, even with no rows. Each
 // record becomes a row group and is then released.
 func WritePart(dir string, rank int, schema *arrow.Schema, records iter.Seq2[arrow.Record, error]) error {
-	path := stagedPath(dir, rank)
-	out, err := os.Create(path + ".part")
-	if errors.Is(err, fs.ErrNotExist) {
+	if !exists(filepath.Join(dir, stagingName)) {
 		return fmt.Errorf("rank %d does not find the output folder %s as it was prepared; on several machines it must be on a shared file system", rank, dir)
 	}
-	if err != nil {
-		return pathError("output "+dir, err)
-	}
-	err = parquetfile.Write(out, schema.Fields(), map[string]string{rankKey: strconv.Itoa(rank)}, records)
-	if err = cmp.Or(err, out.Sync(), out.Close()); err == nil {
-		err = os.Rename(out.Name(), path)
-	}
-	if err != nil {
-		os.Remove(out.Name())
-		return pathError("output "+filepath.Join(dir, partName(rank)), err)
-	}
-	return nil
-}
-
-// Commit puts the parts of ranks 0 to workers-1 in place of any earlier result.
-// If it fails, the folder is as it was.
-func (o *Output) Commit(workers int) error {
-	if o.lock == nil {
-		return fmt.Errorf("output %s was already committed or discarded", o.dir)
-	}
-	defer o.Discard()
-	earlier, err := o.earlierParts()
-	if err != nil {
-		return err
-	}
-	var moves [][2]string
-	for _, name := range earlier {
-		moves = append(moves, [2]string{filepath.Join(o.dir, name), filepath.Join(o.dir, stagingName, name+".old")})
-	}
-	for rank := range workers {
-		if !exists(stagedPath(o.dir, rank)) {
-			return fmt.Errorf("output %s is not written: the part of rank %d is missing", o.dir, rank)
-		}
-		moves = append(moves, [2]string{stagedPath(o.dir, rank), filepath.Join(o.dir, partName(rank))})
-	}
-	for i, move := range moves {
-		if err := os.Rename(move[0], move[1]); err != nil {
-			for _, done := range slices.Backward(moves[:i]) {
-				_ = os.Rename(done[1], done[0]) // the first error is the one to report
-			}
-			return fmt.Errorf("output %s is not written: %w", o.dir, err)
-		}
-	}
-	o.created = nil
-	return nil
+	return atomicfile.Write(stagedPath(dir, rank), func(w io.Writer) error {
+		return parquetfile.Write(w, schema.Fields(), map[string]string{rankKey: strconv.Itoa(rank)}, records)
+	})
 }
 
 // Discard removes the parts that were not committed, and the folders that
 // CreateOutput made. After Commit it does nothing, so it can be deferred.
 func (o *Output) Discard() {
-	if o.lock != nil {
-		os.RemoveAll(filepath.Join(o.dir, stagingName))
-		o.release()
+	if o.lock != nil && !exists(o.marker()) {
+		os.RemoveAll(o.staging())
 	}
+	o.release()
 }
 
 func (o *Output) release() {

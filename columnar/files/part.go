@@ -3,10 +3,8 @@ package files
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -15,6 +13,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/files/internal/parquetfile"
 	"github.com/shufflebench/shufflebench/columnar/files/internal/text"
 	"github.com/shufflebench/shufflebench/columnar/files/internal/vector"
+	"github.com/shufflebench/shufflebench/internal/tablefiles"
 )
 
 // A reader is an opened file of any format. Its rows come in blocks: row
@@ -23,54 +22,59 @@ type reader interface {
 	Fields() []arrow.Field
 	Blocks() []int64
 	Read(block int, columns []int, from, to int64) ([]vector.Vector, error)
-	TextBytes(column int) int64
+	Measure(block int, columns []int, from, to int64) ([]vector.Size, error)
 }
 
-// A part is one file of a table. Its columns are the file's own, then one for
-// each name=value folder above it.
+// A part is one file of a table. Its columns are the file's own, and then those that
+// are stored in no row: a pandas index, and one for each name=value folder above it.
 type part struct {
-	path       string
-	file       reader
-	fields     []arrow.Field
+	path   string
+	file   reader
+	rows   int64
+	fields []arrow.Field
+	index  *nameIndex // of fields
+
+	rangeIndex *rangeIndex
+	// lostIndex names a RangeIndex that cannot be restored.
+	lostIndex  string
 	partitions []*partition
 }
 
-// A partition is the value that a Hive folder gives to every row below it.
-type partition struct {
-	value  string
-	null   bool
-	values text.Column
-}
-
-func openPart(l listed, keys []string) (*part, error) {
-	kind, err := recognise(l.path)
-	if err != nil {
+func openPart(f tablefiles.File, dialect Dialect, keys *nameIndex) (*part, error) {
+	if err := tablefiles.RefuseForeign(f.Path); err != nil {
 		return nil, err
 	}
-	if err := refuseForeign(l.path); err != nil {
-		return nil, err
-	}
-	p := &part{path: l.path}
-	err = p.guard(func() (err error) {
-		switch kind {
-		case parquetFormat:
-			p.file, err = parquetfile.Open(l.path)
-		case arrowFormat:
-			p.file, err = arrowfile.Open(l.path)
+	p := &part{path: f.Path}
+	err := p.guard(func() (err error) {
+		switch f.Format {
+		case tablefiles.Parquet:
+			p.file, err = parquetfile.Open(f.Path)
+		case tablefiles.Arrow:
+			p.file, err = arrowfile.Open(f.Path)
 		default:
-			p.file, err = csvfile.Open(l.path, func(name string) bool { return len(matches(keys, name)) > 0 })
+			p.file, err = csvfile.Open(f.Path, csvfile.Dialect(dialect), keys.has)
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		for _, rows := range p.file.Blocks() {
+			if p.rows += rows; p.rows > mostRows || rows > mostRows {
+				return errors.New("the file is damaged: it claims more rows than any holds")
+			}
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	p.fields = slices.Clone(p.file.Fields())
-	for _, folder := range l.folders {
-		p.addPartition(folder)
-	}
+	p.addRangeIndex()
+	p.addPartitions(f.Folders)
 	return p, nil
 }
+
+// mostRows is few enough that the rows of a million files add up without overflow.
+const mostRows = 1 << 43
 
 // guard runs code that parses the file, and turns its error or panic into one
 // line that names the file.
@@ -83,37 +87,11 @@ func (p *part) guard(parse func() error) (err error) {
 		default:
 			err = fmt.Errorf("the file is damaged, or uses a feature that is not supported (%v)", cause)
 		}
-		if err != nil && strings.ContainsAny(err.Error(), "\r\n") {
-			err = errors.New(strings.Join(strings.Fields(err.Error()), " "))
-		}
 		if err != nil {
-			err = pathError(p.path, err)
+			err = tablefiles.PathError(p.path, err)
 		}
 	}()
 	return parse()
-}
-
-// addPartition adds the column that a name=value folder stands for, unless the
-// file has that column itself.
-func (p *part) addPartition(folder string) {
-	name, value, ok := strings.Cut(folder, "=")
-	if name = unescape(name); !ok || name == "" || len(matches(p.names(), name)) > 0 {
-		return
-	}
-	h := &partition{value: unescape(value), null: value == "__HIVE_DEFAULT_PARTITION__" || value == "NULL"}
-	if !h.null {
-		h.values.Observe([]byte(h.value), 0)
-		text.Settle([]*text.Column{&h.values}, false)
-	}
-	p.fields = append(p.fields, arrow.Field{Name: name, Type: arrow.BinaryTypes.String})
-	p.partitions = append(p.partitions, h)
-}
-
-func unescape(s string) string {
-	if plain, err := url.PathUnescape(s); err == nil {
-		return plain
-	}
-	return s
 }
 
 func (p *part) names() []string {
@@ -122,22 +100,6 @@ func (p *part) names() []string {
 		names[i] = field.Name
 	}
 	return names
-}
-
-func (p *part) rows() int64 {
-	var rows int64
-	for _, block := range p.file.Blocks() {
-		rows += block
-	}
-	return rows
-}
-
-// partition returns the folder that a column comes from, or nil.
-func (p *part) partition(position int) *partition {
-	if i := position - (len(p.fields) - len(p.partitions)); i >= 0 {
-		return p.partitions[i]
-	}
-	return nil
 }
 
 // text returns what is known of a column that is written as text, or nil for
@@ -152,17 +114,6 @@ func (p *part) text(position int) *text.Column {
 	return nil
 }
 
-func (p *part) textBytes(position int) (n int64) {
-	if h := p.partition(position); h != nil {
-		return p.rows() * int64(len(h.value))
-	}
-	_ = p.guard(func() error { // Read reports a damaged file
-		n = p.file.TextBytes(position)
-		return nil
-	})
-	return n
-}
-
 // field returns a column whose type the file states, with the order of its
 // categories if it has such.
 func (p *part) field(position int) (field arrow.Field, err error) {
@@ -170,7 +121,7 @@ func (p *part) field(position int) (field arrow.Field, err error) {
 	file, ok := p.file.(interface {
 		Dictionary(column int) (vector.Vector, error)
 	})
-	if !ok || !vector.HasCategories(field.Type) || p.rows() == 0 {
+	if !ok || !vector.HasCategories(field.Type) || p.rows == 0 {
 		return field, nil
 	}
 	err = p.guard(func() error {
@@ -183,38 +134,86 @@ func (p *part) field(position int) (field arrow.Field, err error) {
 	return field, err
 }
 
-func (p *part) notes() (notes []string) {
-	if file, ok := p.file.(*csvfile.File); ok {
-		for _, note := range file.Notes() {
-			notes = append(notes, p.path+": "+note)
-		}
-	}
-	return notes
+// own returns those of the positions that are columns of the file itself.
+func (p *part) own(positions []int) []int {
+	return slices.DeleteFunc(slices.Clone(positions), func(position int) bool { return !p.isStored(position) })
 }
 
-// read returns rows [from, to) of one block, for the columns at the given
-// positions, as the file has them.
-func (p *part) read(block int, positions []int, from, to int64) ([]vector.Vector, error) {
-	own := slices.DeleteFunc(slices.Clone(positions), func(position int) bool { return p.partition(position) != nil })
-	vectors, err := p.file.Read(block, own, from, to)
+func (p *part) isStored(position int) bool {
+	return p.partition(position) == nil && (p.rangeIndex == nil || position != p.rangeIndex.position)
+}
+
+// read returns the columns at the given positions in a piece, as the file has them.
+func (p *part) read(at piece, positions []int) ([]vector.Vector, error) {
+	stored, err := p.file.Read(at.block, p.own(positions), at.from, at.to)
 	if err != nil {
 		return nil, err
 	}
+	vectors := make([]vector.Vector, len(positions))
 	for i, position := range positions {
-		if h := p.partition(position); h != nil {
-			vectors = slices.Insert(vectors, i, h.repeat(int(to-from)))
+		switch h := p.partition(position); {
+		case h != nil:
+			vectors[i] = h.repeat(int(at.to - at.from))
+		case p.isStored(position):
+			vectors[i], stored = stored[0], stored[1:]
+		default:
+			vectors[i] = p.rangeIndex.values(at.firstRow+at.from, at.firstRow+at.to)
 		}
 	}
 	return vectors, nil
 }
 
-func (h *partition) repeat(rows int) vector.Vector {
-	if h.null {
-		return vector.Nulls(vector.Variable, rows)
+// textBytes returns the length of all strings that read would.
+func (p *part) textBytes(at piece, positions []int) (total float64) {
+	for _, position := range positions {
+		if h := p.partition(position); h != nil && !h.null {
+			total += float64(at.to-at.from) * float64(len(h.value))
+		}
 	}
-	v, value := vector.New(vector.Variable, rows), []byte(h.value)
-	for range rows {
-		v.Append(value)
+	_ = p.guard(func() error { // Read reports a damaged file
+		sizes, err := p.file.Measure(at.block, p.own(positions), at.from, at.to)
+		for _, size := range sizes {
+			total += float64(size.Bytes)
+		}
+		return err
+	})
+	return total
+}
+
+// scan calls visit for all values of a stored column of fixed width, some at a time.
+func (p *part) scan(position int, visit func(vector.Vector) error) error {
+	return p.guard(func() error {
+		for block, rows := range p.file.Blocks() {
+			// Each step seeks from the block's start, so a large block takes large steps.
+			for from, step := int64(0), min(max(1<<20, rows/16), 1<<24); from < rows; from += step {
+				vectors, err := p.file.Read(block, []int{position}, from, min(from+step, rows))
+				if err == nil {
+					err = visit(vectors[0])
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// isAllNull reports whether a column whose type the file states has no value.
+func (p *part) isAllNull(position int) (allNull bool, err error) {
+	if !p.isStored(position) {
+		return false, nil
 	}
-	return v
+	err = p.guard(func() error {
+		for block, rows := range p.file.Blocks() {
+			for _, to := range []int64{min(rows, 1), rows} { // the first row usually tells
+				if sizes, err := p.file.Measure(block, []int{position}, 0, to); err != nil || sizes[0].Values > 0 {
+					return err
+				}
+			}
+		}
+		allNull = true
+		return nil
+	})
+	return allNull, err
 }

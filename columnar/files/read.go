@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"math/bits"
 	"runtime"
 	"slices"
@@ -19,19 +20,21 @@ import (
 type piece struct {
 	part, block int
 	from, to    int64
+	firstRow    int64 // of the block, in its part
 }
 
 // Read returns one worker's share of the rows, in order: from Rows*rank/workers
 // up to Rows*(rank+1)/workers, however they lie in files and row groups. Of
-// Parquet it reads only the pages that hold them, and of Arrow the batches. The
+// Parquet it reads only the pages that hold them, and of Arrow their part of each batch. The
 // records are in Go memory; there are none for a share with no rows.
-func (s *Source) Read(rank, workers int) ([]arrow.Record, error) {
+func (s *Source) Read(rank, workers int) (_ []arrow.Record, err error) {
+	defer keepToOneLine(&err)
 	if rank < 0 || rank >= workers {
 		return nil, fmt.Errorf("there is no rank %d among %d workers", rank, workers)
 	}
-	pieces := s.pieces(shareStart(s.Rows(), rank, workers), shareStart(s.Rows(), rank+1, workers))
+	pieces := s.pieces(rank, workers)
 	schema, records := s.Schema(), make([][]arrow.Record, len(pieces))
-	err := inParallel(len(pieces), func(i int) error {
+	err = inParallel(len(pieces), func(i int) error {
 		return s.parts[pieces[i].part].guard(func() error {
 			vectors, err := s.readPiece(pieces[i])
 			if err == nil {
@@ -46,33 +49,79 @@ func (s *Source) Read(rank, workers int) ([]arrow.Record, error) {
 	return slices.Concat(records...), nil
 }
 
+// Bytes is ShareBytes for the whole table.
+func (s *Source) Bytes() int64 { return s.ShareBytes(0, 1) }
+
+// ShareBytes returns the decoded size of what Read would, with 8-byte string offsets
+// and without validity bitmaps. It passes over the strings of Parquet and Arrow files to
+// add up their lengths, but keeps none. Of a text file, each row counts as a mean one.
+func (s *Source) ShareBytes(rank, workers int) int64 {
+	if rank < 0 || rank >= workers {
+		return 0
+	}
+	const offsetBytes = 8
+	var rowBytes float64
+	var strings []*column
+	for _, c := range s.columns {
+		switch width, _ := vector.WidthOf(c.field.Type); {
+		case vector.ValueType(c.field.Type).ID() == arrow.BOOL:
+			rowBytes += 1.0 / 8
+		case width != vector.Variable:
+			rowBytes += float64(width)
+		default:
+			rowBytes, strings = rowBytes+offsetBytes, append(strings, c)
+		}
+	}
+	pieces := s.pieces(rank, workers)
+	sizes := make([]float64, len(pieces))
+	_ = inParallel(len(pieces), func(i int) error {
+		at := pieces[i]
+		if sizes[i] = rowBytes * float64(at.to-at.from); strings != nil {
+			sizes[i] += s.parts[at.part].textBytes(at, positionsIn(at.part, strings))
+		}
+		return nil
+	})
+	var total float64
+	for _, size := range sizes {
+		total += size
+	}
+	return int64(min(math.Ceil(total), math.MaxInt64/2))
+}
+
+func positionsIn(part int, columns []*column) []int {
+	positions := make([]int, len(columns))
+	for i, c := range columns {
+		positions[i] = c.positions[part]
+	}
+	return positions
+}
+
 func shareStart(rows int64, rank, workers int) int64 {
 	high, low := bits.Mul64(uint64(rows), uint64(rank))
 	start, _ := bits.Div64(high, low, uint64(workers))
 	return int64(start)
 }
 
-// pieces returns where rows [from, to) of the table lie.
-func (s *Source) pieces(from, to int64) (pieces []piece) {
-	var first int64
+// pieces returns where a worker's share of the rows lies.
+func (s *Source) pieces(rank, workers int) (pieces []piece) {
+	from, to := shareStart(s.Rows(), rank, workers), shareStart(s.Rows(), rank+1, workers)
 	for i, p := range s.parts {
+		var first int64
 		for block, rows := range p.file.Blocks() {
-			if overlap := (piece{i, block, max(from-first, 0), min(to-first, rows)}); overlap.from < overlap.to {
+			overlap := piece{part: i, block: block, from: max(from-first, 0), to: min(to-first, rows), firstRow: first}
+			if overlap.from < overlap.to {
 				pieces = append(pieces, overlap)
 			}
 			first += rows
 		}
+		from, to = from-first, to-first
 	}
 	return pieces
 }
 
 // readPiece returns a piece's values in the table's columns and types.
 func (s *Source) readPiece(at piece) ([]vector.Vector, error) {
-	p, positions := s.parts[at.part], make([]int, len(s.columns))
-	for i, c := range s.columns {
-		positions[i] = c.positions[at.part]
-	}
-	vectors, err := p.read(at.block, positions, at.from, at.to)
+	vectors, err := s.parts[at.part].read(at, positionsIn(at.part, s.columns))
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +129,7 @@ func (s *Source) readPiece(at piece) ([]vector.Vector, error) {
 		if c.texts != nil {
 			vectors[i], err = c.texts[at.part].Parse(vectors[i], c.field.Type)
 		} else {
-			vectors[i], err = widen(vectors[i], p.fields[positions[i]].Type, c.field.Type)
+			vectors[i], err = widen(vectors[i], c.stated[at.part], c.field.Type)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("column %q: %w", c.field.Name, err)

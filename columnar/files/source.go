@@ -9,12 +9,13 @@ package files
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
-	"github.com/shufflebench/shufflebench/columnar/files/internal/vector"
+	"github.com/shufflebench/shufflebench/columnar/files/internal/csvfile"
+	"github.com/shufflebench/shufflebench/internal/escape"
+	"github.com/shufflebench/shufflebench/internal/tablefiles"
 )
 
 // Options chooses the columns of a table. A name that no column has exactly
@@ -23,60 +24,102 @@ import (
 type Options struct {
 	Keys    []string // always read; a key whose text is ambiguous is an error
 	Columns []string // the only other columns to read; nil means all
+	Dialect Dialect
+}
+
+// A Dialect settles what a text file leaves open. Its fields are merge-bench's flags,
+// which is what messages call them. The zero value reads most files.
+type Dialect struct {
+	// Encoding names the character set, such as "windows-1251", of the files that have
+	// no byte order mark and are not valid UTF-8.
+	Encoding string
+	// NoHeader makes the first row data. The columns are then column_1 and so on.
+	NoHeader bool
+	// NullValues are the only words that are null, beside an empty cell. Nil means NA,
+	// NULL and the other usual ones.
+	NullValues []string
+	// Quoting is how a quote is written inside a quoted value: "double" or "" for
+	// twice, "backslash" for after one, or "none" if no value is quoted.
+	Quoting string
 }
 
 // A Source is a table in one or more files. It holds no open file and no rows,
 // and is safe for concurrent use.
 type Source struct {
 	path    string // as given
-	parts   []*part
-	names   []string // of all columns, read or not
+	dialect Dialect
+	files   []string
+	parts   []*part    // the files that have rows, or all if none has
+	names   *nameIndex // of all columns, read or not
 	columns []*column
 	notes   []string
 }
 
 // Open opens the table in a file, in the files below a folder, or in those that
-// a glob matches. Of Parquet and Arrow files it reads the metadata; of text
-// files everything, since any row can change a column's type.
-func Open(path string, o Options) (*Source, error) {
-	s, err := find(path, o.Keys)
+// a glob matches. Of text files it reads everything, since any row can change a
+// column's type. Of Parquet and Arrow files it reads the metadata, and the few columns
+// whose type depends on their values.
+func Open(path string, o Options) (_ *Source, err error) {
+	defer keepToOneLine(&err)
+	s, err := find(path, o)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range o.Columns {
-		if !s.has(name) {
+		if !s.names.has(name) {
 			return nil, s.unknownColumn(name)
 		}
 	}
 	if err := s.choose(o); err != nil {
 		return nil, err
 	}
-	s.noteText()
+	s.noteColumns()
 	return s, nil
 }
 
 // find opens the files of a table, without choosing its columns yet.
-func find(path string, keys []string) (*Source, error) {
+func find(path string, o Options) (*Source, error) {
 	if path == "" {
 		return nil, errors.New("the path of a table is empty")
 	}
-	found, notes, err := list(path)
+	if err := csvfile.Dialect(o.Dialect).Validate(); err != nil {
+		return nil, err
+	}
+	found, notes, err := tablefiles.List(path)
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{path: path, parts: make([]*part, len(found)), notes: notes}
+	s, keys := &Source{path: path, dialect: o.Dialect, parts: make([]*part, len(found))}, newNameIndex(o.Keys...)
 	err = inParallel(len(found), func(i int) (err error) {
-		s.parts[i], err = openPart(found[i], keys)
+		s.parts[i], err = openPart(found[i], o.Dialect, keys)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range s.parts {
-		s.addNames(p)
-		s.notes = append(s.notes, p.notes()...)
+	s.noteFiles(notes)
+	for _, file := range found {
+		s.files = append(s.files, file.Path)
 	}
+	// Writers give a part with no rows whatever columns and types they have at hand.
+	if s.Rows() > 0 {
+		s.parts = slices.DeleteFunc(s.parts, func(p *part) bool { return p.rows == 0 })
+	}
+	s.collectNames(newNameIndex(slices.Concat(o.Keys, o.Columns)...))
 	return s, nil
+}
+
+// A lineError is an error whose text is safe on one line of a terminal, whatever the
+// names of files and columns hold.
+type lineError struct{ error }
+
+func (e lineError) Error() string { return escape.Line(e.error.Error()) }
+func (e lineError) Unwrap() error { return e.error }
+
+func keepToOneLine(err *error) {
+	if *err != nil {
+		*err = lineError{*err}
+	}
 }
 
 // Schema returns the columns that Read yields, in the order of the first file,
@@ -93,39 +136,7 @@ func (s *Source) Schema() *arrow.Schema {
 func (s *Source) Rows() int64 {
 	var rows int64
 	for _, p := range s.parts {
-		rows += p.rows()
+		rows += p.rows
 	}
 	return rows
-}
-
-// Bytes estimates the decoded size of the chosen columns, with 8-byte string
-// offsets and without validity bitmaps. It is exact for fixed-width columns.
-// The lengths of strings in Parquet and Arrow files are sampled.
-func (s *Source) Bytes() int64 {
-	const offsetBytes = 8
-	var total int64
-	for _, c := range s.columns {
-		switch width, _ := vector.WidthOf(c.field.Type); {
-		case vector.ValueType(c.field.Type).ID() == arrow.BOOL:
-			total += (s.Rows() + 7) / 8
-		case width != vector.Variable:
-			total += s.Rows() * int64(width)
-		default:
-			total += s.Rows() * offsetBytes
-			for i, p := range s.parts {
-				total += p.textBytes(c.positions[i])
-			}
-		}
-	}
-	return total
-}
-
-// Notes returns a line for each thing that was skipped or assumed and that a
-// user should hear of, such as a title above a header.
-func (s *Source) Notes() []string {
-	const most = 10
-	if len(s.notes) > most {
-		return append(slices.Clone(s.notes[:most]), fmt.Sprintf("%s: %d more notes are left out", s.path, len(s.notes)-most))
-	}
-	return slices.Clone(s.notes)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"github.com/shufflebench/shufflebench/columnar/files/internal/parquetfile"
 	"github.com/shufflebench/shufflebench/columnar/files/internal/vector"
 )
 
@@ -80,6 +81,8 @@ func widen(v vector.Vector, from, to arrow.DataType) (vector.Vector, error) {
 	switch signed := !arrow.IsUnsignedInteger(from.ID()); {
 	case from.ID() == arrow.NULL:
 		return vector.Nulls(width, v.Len()), nil
+	case from.ID() == arrow.TIMESTAMP && v.Width == parquetfile.Int96Bytes:
+		return parquetfile.FromInt96(v, to.(*arrow.TimestampType).Unit)
 	case from.ID() == arrow.FLOAT32 && to.ID() == arrow.FLOAT64:
 		convert = func(word uint64) (uint64, bool) {
 			return math.Float64bits(float64(math.Float32frombits(uint32(word)))), true

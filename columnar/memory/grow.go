@@ -70,7 +70,7 @@ func (p *Pool) addSlab(size int64) (*arena, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := newArena(s)
+	a := p.blocks.addArena(s)
 	p.arenas = append(p.arenas, a)
 	p.stats.Reserved += size
 	return a, nil
@@ -91,6 +91,7 @@ func (p *Pool) dropIdleSlabs() bool {
 }
 
 func (p *Pool) freeSlab(a *arena) {
+	p.blocks.free.Delete(a.first)
 	p.stats.Reserved -= a.slab.Size()
 	p.keep(a.slab.Free())
 }

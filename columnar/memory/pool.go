@@ -42,6 +42,7 @@ type Pool struct {
 
 	mutex      sync.Mutex
 	arenas     []*arena
+	blocks     blocks
 	stats      Stats
 	lastTicket uint32
 	closed     bool
@@ -65,7 +66,7 @@ func NewPool(o Options) (*Pool, error) {
 	if o.MaximumBytes > 0 && o.InitialBytes > o.MaximumBytes {
 		return nil, fmt.Errorf("the pool's initial size (%s) exceeds its maximum size (%s)", size(o.InitialBytes), size(o.MaximumBytes))
 	}
-	p := &Pool{options: o}
+	p := &Pool{options: o, blocks: newBlocks()}
 	if initial := min(roundUp(o.InitialBytes, Alignment), p.headroom()); initial > 0 {
 		if _, err := p.addSlab(initial); err != nil {
 			return nil, p.explain(err, o.InitialBytes)
@@ -97,16 +98,17 @@ func (p *Pool) Allocate(n int64) (Buffer, error) {
 	if !p.options.Disabled {
 		size = roundUp(n, Alignment)
 	}
-	a, i := bestFit(p.arenas, size)
-	if a == nil {
-		var err error
-		if a, err = p.grow(size); err != nil {
+	free := p.blocks.bestFit(size)
+	if free == nil {
+		a, err := p.grow(size)
+		if err != nil {
 			return Buffer{}, p.explain(err, n)
 		}
+		free = a.first
 		p.stats.Growths++
 	}
 	p.lastTicket = max(p.lastTicket+1, 1)
-	address := a.take(i, size, p.lastTicket)
+	address := p.blocks.take(free, size, p.lastTicket)
 	p.stats.InUse += size
 	p.stats.Peak = max(p.stats.Peak, p.stats.InUse)
 	return newBuffer(p.options.Kind, p.options.Device, address, n, p.lastTicket), nil
@@ -127,19 +129,16 @@ func (p *Pool) Release(b Buffer) {
 	if p.closed {
 		return
 	}
-	for i, a := range p.arenas {
-		size := a.give(b.address, b.ticket)
-		if size == 0 {
-			continue
-		}
-		p.stats.InUse -= size
-		if p.options.Disabled {
-			p.freeSlab(a)
-			p.arenas = slices.Delete(p.arenas, i, i+1)
-		}
+	a, size := p.blocks.give(b.address, b.ticket)
+	if a == nil {
+		p.keep(fmt.Errorf("a buffer of %d bytes was released twice, or to a pool that it did not come from", b.length))
 		return
 	}
-	p.keep(fmt.Errorf("a buffer of %d bytes was released twice, or to a pool that it did not come from", b.length))
+	p.stats.InUse -= size
+	if p.options.Disabled {
+		p.freeSlab(a)
+		p.arenas = slices.DeleteFunc(p.arenas, func(other *arena) bool { return other == a })
+	}
 }
 
 // Stats returns the pool's current figures.
@@ -165,7 +164,7 @@ func (p *Pool) Close() error {
 		p.freeSlab(a)
 	}
 	err := p.deferred
-	p.arenas, p.closed, p.deferred, p.stats.InUse = nil, true, nil, 0
+	p.arenas, p.blocks, p.closed, p.deferred, p.stats.InUse = nil, blocks{}, true, nil, 0
 	return err
 }
 

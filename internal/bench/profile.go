@@ -1,13 +1,13 @@
 package bench
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"runtime/pprof"
 
+	"github.com/shufflebench/shufflebench/internal/atomicfile"
 	"github.com/shufflebench/shufflebench/internal/cuda"
-	"github.com/shufflebench/shufflebench/internal/exit"
 )
 
 // Profiled runs the timed part of a workload under the profilers that the
@@ -15,15 +15,16 @@ import (
 func (r *Rank) Profiled(timed func() error) (err error) {
 	if r.Settings.Profile != "" {
 		r.Warnf("--profile interrupts the workers 100 times a second, which adds to the times")
-		file, createErr := os.Create(fmt.Sprintf("%s.%d", r.Settings.Profile, r.Group.Rank()))
-		if createErr != nil {
-			return exit.Errorf(exit.BadInput, "--profile: %w", createErr)
-		}
-		defer func() { err = errors.Join(err, file.Close()) }()
-		if err := pprof.StartCPUProfile(file); err != nil {
+		var profile bytes.Buffer // since pprof drops the errors of its writer
+		if err := pprof.StartCPUProfile(&profile); err != nil {
 			return err
 		}
-		defer pprof.StopCPUProfile()
+		defer func() {
+			pprof.StopCPUProfile()
+			if failure := atomicfile.WriteBytes(fmt.Sprintf("%s.%d", r.Settings.Profile, r.Group.Rank()), profile.Bytes()); failure != nil {
+				err = errors.Join(err, fmt.Errorf("--profile: %w", failure))
+			}
+		}()
 	}
 	if r.Settings.CUDAProfile {
 		if r.Device == nil {

@@ -22,8 +22,11 @@ type Benchmark struct {
 	Settings bench.Settings
 	Timeout  time.Duration
 	Print    report.PrintOptions
+	// Paths holds what the run reads and writes. A command adds its own before it launches.
+	Paths Paths
 
 	json           string
+	workers        int
 	launcher       []string // such as mpirun -n 8
 	stdout, stderr io.Writer
 }
@@ -34,6 +37,7 @@ func NewBenchmark(name, about string, stdout, stderr io.Writer) *Benchmark {
 		Flags:    NewFlags(name, about),
 		Settings: bench.Settings{Transport: transport.Auto},
 		Timeout:  time.Minute,
+		workers:  2,
 		stdout:   stdout,
 		stderr:   stderr,
 	}
@@ -73,7 +77,7 @@ func (b *Benchmark) CommonFlags() {
 	b.Switch(&s.NoPool, "disable-rmm-pool", "", "allocate every buffer by itself, so that sanitizers see overruns")
 
 	b.Section("Results")
-	b.Text(&b.json, "json", "", "write the result `FILE`; - is standard output, in place of the report")
+	b.ResultFile(&b.json, "json", "write the result `FILE`; - is standard output, in place of the report")
 	b.Switch(&b.Print.Markdown, "markdown", "", "print the report as Markdown")
 	b.Text(&s.Profile, "profile", "", "write a pprof profile of each worker's timed part to `FILE`.RANK")
 	b.Switch(&s.CUDAProfile, "cuda-profile", "", "start and stop the CUDA profiler around the timed part")
@@ -108,8 +112,22 @@ func (b *Benchmark) Parse(args []string) error {
 	return nil
 }
 
-// checkPaths refuses result files that could not be written after the run.
+// CheckOverlap refuses a run that would write over what it reads, or over its own results.
+func (b *Benchmark) CheckOverlap() error {
+	paths := b.Paths
+	paths.Write("--json", b.json)
+	paths.WriteProfiles(b.Settings.Profile, b.workers)
+	if flag := b.Lookup("server-file"); flag != nil {
+		paths.Write("--server-file", flag.Value.String())
+	}
+	return paths.Check()
+}
+
+// checkPaths also refuses result files that could not be written after the run.
 func (b *Benchmark) checkPaths() error {
+	if err := b.CheckOverlap(); err != nil {
+		return err
+	}
 	if b.json != "" && b.json != "-" {
 		if err := report.CheckWritable(b.json); err != nil {
 			return exit.Errorf(exit.BadInput, "--json: %w", err)

@@ -52,9 +52,10 @@ func (f *ClusterFlags) Job(p bench.Placement) (launch.Job, error) {
 		return launch.Job{}, exit.Wrap(exit.BadInput, err)
 	}
 	if c.Local() {
-		workers, err := p.Local()
-		return launch.Job{Workers: workers, Cluster: c}, err
+		f.benchmark.workers, err = p.Local()
+		return launch.Job{Workers: f.benchmark.workers, Cluster: c}, err
 	}
+	f.benchmark.workers = c.Workers
 	c.Settings = f.benchmark.agreement(c.Reports())
 	return launch.Job{Workers: c.Workers, Cluster: c}, nil
 }

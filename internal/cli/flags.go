@@ -32,6 +32,7 @@ type Flags struct {
 	about    string
 	aliases  map[string]string // other name to flag name
 	ignored  map[string]string // flag name to the reason it means nothing here
+	newer    map[string]bool   // flags that leave their abbreviations to the others
 	sections map[int]string    // position in the flag set to the heading before it
 	parsing  bool
 	given    []givenFlag
@@ -51,6 +52,7 @@ func NewFlags(name, about string) *Flags {
 		about:    about,
 		aliases:  map[string]string{},
 		ignored:  map[string]string{},
+		newer:    map[string]bool{},
 		sections: map[int]string{},
 	}
 	f.SortFlags = false
@@ -61,6 +63,14 @@ func NewFlags(name, about string) *Flags {
 
 // Alias makes alias another name of the flag called name.
 func (f *Flags) Alias(alias, name string) { f.aliases[alias] = name }
+
+// Newer marks flags that came after a release. An abbreviation that fits one of them
+// and an older flag keeps meaning the older one.
+func (f *Flags) Newer(names ...string) {
+	for _, name := range names {
+		f.newer[name] = true
+	}
+}
 
 // Section starts a new heading in the help, over the flags defined next.
 func (f *Flags) Section(heading string) { f.sections[len(f.all())] = heading }
@@ -152,7 +162,11 @@ func (f *Flags) normalize(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(target)
 	}
 	if f.parsing {
-		if names := f.startingWith(name); len(names) == 1 {
+		names := f.startingWith(name)
+		if older := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return f.newer[name] }); len(older) > 0 {
+			names = older
+		}
+		if len(names) == 1 {
 			return pflag.NormalizedName(names[0])
 		}
 	}

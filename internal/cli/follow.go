@@ -31,8 +31,8 @@ func (b *Benchmark) Follow(ctx context.Context, job launch.Job) error {
 	if start < 0 {
 		start = printed.Len()
 	}
-	if _, err := b.stderr.Write(printed.Next(start)); err != nil || printed.Len() == 0 {
-		return err
+	if _, _ = NewConsole(b.stderr).Write(printed.Next(start)); printed.Len() == 0 {
+		return nil
 	}
 	runs, err := report.Decode(&printed)
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/pflag"
 )
 
@@ -44,14 +46,11 @@ func (f *Flags) describe(b *strings.Builder, flag *pflag.Flag) {
 	if aliases := f.aliasesOf(flag.Name); len(aliases) > 0 {
 		usage += "; also --" + strings.Join(aliases, ", --")
 	}
-	for i, word := range strings.Fields(usage) {
-		if i == 0 && len(line) > helpIndent-2 || len(line)+1+len(word) > helpWidth {
-			b.WriteString(line + "\n")
-			line = ""
-		}
-		line = fmt.Sprintf("%-*s %s", helpIndent-1, line, word)
+	indent := "\n" + strings.Repeat(" ", helpIndent)
+	if len(line) > helpIndent-2 {
+		line += indent
 	}
-	b.WriteString(line + "\n")
+	fmt.Fprintf(b, "%-*s%s\n", helpIndent, line, strings.ReplaceAll(wordwrap.WrapString(usage, helpWidth-helpIndent), "\n", indent))
 }
 
 // explain rewords the flag parser's error so that it names the cure.
@@ -78,28 +77,9 @@ func (f *Flags) explain(err error) error {
 func (f *Flags) nearest(name string) string {
 	best, least := "", len(name)/3+1
 	for _, flag := range f.all() {
-		if d := editDistance(name, flag.Name); d < least && !flag.Hidden {
+		if d := levenshtein.ComputeDistance(name, flag.Name); d < least && !flag.Hidden {
 			best, least = flag.Name, d
 		}
 	}
 	return best
-}
-
-// editDistance counts the insertions, deletions and replacements from a to b.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -25,8 +25,8 @@ type Inbox struct {
 	err       error
 }
 
-// NewInbox returns the inbox of a job that starts now. It refuses a --json or
-// --profile path that cannot be written.
+// NewInbox returns the inbox of a job that starts now. It refuses paths that cannot
+// be written, or that would overwrite each other.
 func (b *Benchmark) NewInbox() (*Inbox, error) {
 	if err := b.checkPaths(); err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func (in *Inbox) Receive(from group.Rank, message []byte) {
 			w = in.Console
 		}
 		_, err := io.WriteString(w, m.Text)
-		in.err = errors.Join(in.err, err)
+		in.err = errors.Join(in.err, UnlessClosed(err))
 	case m.Run != nil:
 		m.Run.Command = b.command()
 		m.Run.Started = in.started
@@ -85,15 +85,14 @@ func (b *Benchmark) Publish(runs []report.Run) error {
 	if len(runs) == 0 {
 		return nil
 	}
-	if b.json == "-" {
-		return report.Encode(b.stdout, runs)
-	}
 	var err error
 	if b.json != "" {
-		// The file comes first, since a closed pipe on standard output ends the process.
-		if err = report.Write(b.json, runs); err != nil {
+		if err = SaveResults(b.json, runs, b.stdout); err != nil {
 			err = fmt.Errorf("--json: %w", err)
 		}
 	}
-	return errors.Join(err, report.Print(b.stdout, runs, b.Print))
+	if b.json == "-" {
+		return err
+	}
+	return errors.Join(err, UnlessClosed(report.Print(b.stdout, runs, b.Print)))
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/internal/escape"
 )
 
 // Console is standard error with a progress line at its foot. The line shows
@@ -55,12 +56,12 @@ func (c *Console) Show(p bench.Progress) {
 	_ = c.bar.Set64(p.Done) // It fails only when the terminal does.
 }
 
-// Write clears the progress line and writes p.
+// Write clears the progress line and writes p, with control characters escaped.
 func (c *Console) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.clear()
-	return c.w.Write(p)
+	return escape.Writer{To: c.w}.Write(p)
 }
 
 // Clear takes the progress line away.

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/internal/exit"
 )
 
@@ -23,6 +24,9 @@ func Main(name string, body Body) {
 	if !signal.Ignored(syscall.SIGHUP) { // under nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
+	// A write to a closed pipe then fails, instead of ending a run that has results to
+	// save. Ignoring the signal would be inherited by every child.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop)
 	os.Exit(Run(ctx, name, body, os.Args[1:], os.Stdout, os.Stderr))
@@ -40,6 +44,15 @@ func Run(ctx context.Context, name string, body Body, args []string, stdout, std
 			err = exit.Errorf(exit.Interrupted, "interrupted")
 		}
 	}
-	fmt.Fprintf(stderr, "%s: %v\n", name, err)
+	fmt.Fprintf(stderr, "%s: %s\n", name, escape.Text(err.Error()))
 	return exit.Status(err)
+}
+
+// UnlessClosed returns the error of printing a report, unless it only says that the
+// reader has seen enough, as head does.
+func UnlessClosed(err error) error {
+	if errors.Is(err, syscall.EPIPE) {
+		return nil
+	}
+	return err
 }

@@ -84,12 +84,14 @@ func (f *Flags) Choice(p *string, name, short, usage string, choices ...string) 
 // Text defines a flag for a path or other text. It refuses empty text, which is
 // what a script passes when a variable is not set.
 func (f *Flags) Text(p *string, name, short, usage string) {
-	Value(f, p, name, short, *p, usage, func(text string) (string, error) {
-		if text == "" {
-			return "", errors.New("it must not be empty")
-		}
-		return text, nil
-	})
+	Value(f, p, name, short, *p, usage, parseText)
+}
+
+func parseText(text string) (string, error) {
+	if text == "" {
+		return "", errors.New("it must not be empty")
+	}
+	return text, nil
 }
 
 // List defines a flag for a comma-separated list. Given again, it adds to the list.

@@ -27,6 +27,8 @@ type crew struct {
 	workers []*worker
 	failed  chan *worker  // each that ends with an error
 	gone    chan struct{} // closed when all have ended
+	// starved says what a worker's runtime could not get, if it died of that. It is set once all have ended.
+	starved string
 }
 
 type worker struct {
@@ -43,6 +45,9 @@ type worker struct {
 // spawn starts a worker for each assignment. Whatever they print goes to output.
 func spawn(assignments []assignment, output io.Writer) (*crew, error) {
 	c := &crew{failed: make(chan *worker, len(assignments)), gone: make(chan struct{})}
+	if err := reserveThreads(len(assignments)); err != nil {
+		return nil, err
+	}
 	printed, printer, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -59,8 +64,7 @@ func spawn(assignments []assignment, output io.Writer) (*crew, error) {
 		started <- err
 		var copying sync.WaitGroup
 		copying.Go(func() {
-			_, _ = io.Copy(output, printed)
-			_, _ = io.Copy(io.Discard, printed) // a broken output must not block the workers
+			c.starved = relay(output, printed)
 		})
 		running.Wait()
 		_ = printed.SetReadDeadline(time.Now().Add(teardown)) // in case a library left a child
@@ -144,6 +148,12 @@ func (c *crew) dismiss(patience time.Duration) {
 
 // explain adds how a worker died to an error that blames it. All have ended.
 func (c *crew) explain(err error) error {
+	if c.starved != "" && exit.Status(err) != exit.Interrupted {
+		return exit.Errorf(exit.RunFailed, "a worker could not get %s%s", c.starved, describeLimits())
+	}
+	if strings.Contains(err.Error(), "memory") && addressLimit() != unlimited {
+		return fmt.Errorf("%w%s", err, describeLimits())
+	}
 	var failure *group.Failure
 	if errors.As(err, &failure) && failure.Lost() {
 		for _, w := range c.workers {

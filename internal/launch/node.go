@@ -66,7 +66,7 @@ func (c *crew) watch(ctx context.Context, join group.JoinOptions) error {
 				w.standIn(ctx, join)
 			}
 			c.dismiss(teardown)
-			return w.failure()
+			return c.explain(w.failure())
 		case <-c.gone:
 			return c.finish(ctx, nil, timeout)
 		case <-ticker.C:

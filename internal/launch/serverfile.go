@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/shufflebench/shufflebench/internal/exit"
 )
 
@@ -111,16 +113,17 @@ func publish(ctx context.Context, path string, a announcement) (serverFile, erro
 }
 
 func (f serverFile) write() error {
-	temporary, err := os.CreateTemp(filepath.Dir(f.Path), ".server-file-*") // mode 0600
+	folder := filepath.Dir(f.Path)
+	// Mode 0600, whatever the permissions of a file that it replaces.
+	pending, err := renameio.TempFile(folder, f.Path)
 	if err != nil {
-		return fmt.Errorf("cannot write in %s: %w", filepath.Dir(f.Path), errors.Unwrap(err))
+		return fmt.Errorf("cannot write in %s: %w", folder, errors.Unwrap(err))
 	}
-	defer os.Remove(temporary.Name())
-	_, err = temporary.Write(f.Content)
-	if err = errors.Join(err, temporary.Close()); err != nil {
+	defer pending.Cleanup() //nolint:errcheck // The error that matters has been returned.
+	if _, err := pending.Write(f.Content); err != nil {
 		return err
 	}
-	return os.Rename(temporary.Name(), f.Path)
+	return pending.CloseAtomicallyReplace()
 }
 
 // checkReplaceable lets a new server file replace only an empty or a stale one.

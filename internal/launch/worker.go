@@ -66,6 +66,7 @@ func Here() Place { return here }
 // joins the job, runs body and exits. It must be the first call in main and in
 // TestMain. What body passes to send goes to [Job.Receive].
 func Worker(body func(g *group.Group, spec []byte, send func(message []byte) error) error) {
+	saveAddressSpace()
 	workerCalled.Store(true)
 	takeTether()
 	text, assigned := os.LookupEnv(assignmentVariable)

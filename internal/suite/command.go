@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/report"
 )
@@ -82,4 +84,34 @@ func (side *Side) variables(c Case) map[string]string {
 	maps.Copy(variables, c.Env)
 	maps.Copy(variables, side.Env)
 	return variables
+}
+
+// Paths returns what the cases read and write on these sides, as far as their flags are
+// spelt in full. All count as reads: each launch checks its own writes.
+func (s *Suite) Paths(sides ...*Side) (paths cli.Paths) {
+	seen := map[[2]string]bool{}
+	for _, c := range s.Cases {
+		for _, side := range sides {
+			args := append(slices.Concat(c.Args, side.Args), "")
+			for i, arg := range args[:len(args)-1] {
+				flag, value, joined := strings.Cut(arg, "=")
+				if !joined {
+					value = args[i+1]
+				}
+				if seen[[2]string{flag, value}] {
+					continue
+				}
+				seen[[2]string{flag, value}] = true
+				switch role := "the suite's " + flag; flag {
+				case "--left", "--right", "--output":
+					paths.ReadTable(role, value)
+				case "--profile":
+					for rank := range min(max(c.Workers, 2), bench.MaxWorkers) {
+						paths.Read(role, fmt.Sprintf("%s.%d", value, rank))
+					}
+				}
+			}
+		}
+	}
+	return paths
 }

@@ -29,6 +29,10 @@ type table struct {
 	TotalRows  any    `toml:"total-rows"`
 	Keys       any    `toml:"keys"`
 	How        any    `toml:"how"`
+	Encoding   any    `toml:"encoding"`
+	NoHeader   any    `toml:"no-header"`
+	NullValues any    `toml:"null-values"`
+	Quoting    any    `toml:"quoting"`
 	Sizes      any    `toml:"sizes"`
 	Args       any    `toml:"args"`
 
@@ -57,11 +61,29 @@ func (t table) axes() []axis {
 		{"total-rows", t.TotalRows, report.Merge, shareRows}, // after workers
 		{"keys", t.Keys, report.Merge, flag("keys")},
 		{"how", t.How, report.Merge, flag("how")},
+		{"encoding", t.Encoding, report.Merge, flag("encoding")},
+		{"no-header", truthTexts(t.NoHeader), report.Merge, switchFlag("no-header")},
+		{"null-values", t.NullValues, report.Merge, flag("null-values")},
+		{"quoting", t.Quoting, report.Merge, flag("quoting")},
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
 		axes = append(axes, axis{name, t.Env[name], "", variable(name)})
 	}
 	return axes
+}
+
+// maxCases bounds a suite. That many would take a month to launch ten times each.
+const maxCases = 100_000
+
+// count returns how many cases expand would, without making them.
+func (t table) count() float64 {
+	n := 1.0
+	for _, a := range t.axes() {
+		if list, ok := a.value.([]any); ok {
+			n *= float64(max(len(list), 1))
+		}
+	}
+	return n
 }
 
 // expand returns a case for each combination of the axes' values. An axis
@@ -140,6 +162,34 @@ func (a axis) multiply(cases []Case) (product []Case, err error) {
 func flag(name string) func(*Case, string) error {
 	return func(c *Case, value string) error {
 		c.Args = append(c.Args, "--"+name, value)
+		return nil
+	}
+}
+
+// truthTexts spells out true and false, which only a switch's axis takes.
+func truthTexts(value any) any {
+	switch v := value.(type) {
+	case bool:
+		return strconv.FormatBool(v)
+	case []any:
+		list := make([]any, len(v))
+		for i := range v {
+			list[i] = truthTexts(v[i])
+		}
+		return list
+	}
+	return value
+}
+
+func switchFlag(name string) func(*Case, string) error {
+	return func(c *Case, value string) error {
+		on, err := strconv.ParseBool(value)
+		if err != nil {
+			return errors.New("want true or false")
+		}
+		if on {
+			c.Args = append(c.Args, "--"+name)
+		}
 		return nil
 	}
 }

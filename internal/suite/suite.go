@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/shufflebench/shufflebench/report"
@@ -45,6 +46,9 @@ const (
 	defaultLimit    = 30 * time.Minute
 )
 
+// MaxLaunches bounds the launches of one case.
+const MaxLaunches = 1_000_000
+
 // file is the top level of a suite file.
 type file struct {
 	Launches *int    `toml:"launches"`
@@ -73,8 +77,8 @@ func Load(path string) (*Suite, error) {
 
 func (f file) suite() (*Suite, error) {
 	s := &Suite{Launches: *cmp.Or(f.Launches, new(DefaultLaunches)), Limit: defaultLimit}
-	if s.Launches < 1 {
-		return nil, errors.New("launches must be at least 1")
+	if s.Launches < 1 || s.Launches > MaxLaunches {
+		return nil, fmt.Errorf("launches must be at least 1 and at most %d", MaxLaunches)
 	}
 	var err error
 	if s.Launcher, err = words(f.Launcher); err != nil {
@@ -84,6 +88,13 @@ func (f file) suite() (*Suite, error) {
 		if s.Limit, err = time.ParseDuration(f.Limit); err != nil || s.Limit <= 0 {
 			return nil, fmt.Errorf(`launch-limit is %q; want a positive duration such as "90s" or "2h"`, f.Limit)
 		}
+	}
+	var total float64
+	for _, t := range f.Tables {
+		total += t.count()
+	}
+	if total > maxCases {
+		return nil, fmt.Errorf("its axes make %s cases, and the limit is %s; shorten the lists, or split the suite", humanize.Commaf(total), humanize.Comma(maxCases))
 	}
 	origin := map[string]int{}
 	for i, t := range f.Tables {

@@ -27,7 +27,8 @@ func SmallerIsBetter(w io.Writer, runs []report.Run) error {
 		times := c.Each(cases.Time)
 		return []entry{
 			{Name: "time", Unit: "ns", Value: times.Median(), Range: fmt.Sprintf("%.0f to %.0f", times[0], times[len(times)-1])},
-			{Name: "peak memory", Unit: "bytes", Value: c.Each(cases.Memory).Median()},
+			{Name: "peak memory", Unit: "bytes", Value: c.Each(cases.PoolMemory).Median()},
+			{Name: "engine memory", Unit: "bytes", Value: c.Each(cases.EngineMemory).Median()},
 		}
 	})
 }

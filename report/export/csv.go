@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
-	"github.com/shufflebench/shufflebench/report/internal/page"
 )
 
 // A column is one field of the CSV file. A figure is empty for a failed run.
@@ -42,13 +42,14 @@ var columns = []column{
 	{name: "spill_p50_ns", figure: number(cases.Phase("spill"))},
 	{name: "throughput_bytes_per_s", figure: number((*report.Run).Throughput)},
 	{name: "bandwidth_bytes_per_s", figure: number((*report.Run).Bandwidth)},
-	{name: "peak_bytes", figure: number(cases.Memory)},
+	{name: "peak_bytes", figure: number(cases.PoolMemory)},
 	{name: "commit", text: func(r *report.Run) string { return r.Versions["commit"] }},
 	{name: "started", text: started},
 	{name: "error", text: (*report.Run).Failure},
-	{name: "command", text: func(r *report.Run) string { return page.Shell(r.Command) }},
+	{name: "command", text: func(r *report.Run) string { return escape.Shell(r.Command) }},
 	{name: "label", text: func(r *report.Run) string { return r.Label }},
-	{name: "repeat", text: func(r *report.Run) string { return page.Shell(r.Repeat()) }},
+	{name: "repeat", text: func(r *report.Run) string { return escape.Shell(r.Repeat()) }},
+	{name: "engine_bytes", figure: number(cases.EngineMemory)},
 }
 
 // formula matches where a spreadsheet would start one: at the head of a cell,
@@ -64,7 +65,7 @@ func CSV(w io.Writer, runs []report.Run) error {
 		for i := range runs {
 			var cell string
 			if c.text != nil {
-				cell = formula.ReplaceAllString(page.Line(c.text(&runs[i])), "$1'$2")
+				cell = formula.ReplaceAllString(escape.Line(c.text(&runs[i])), "$1'$2")
 			} else if !runs[i].Failed() {
 				cell = c.figure(&runs[i])
 			}

@@ -36,6 +36,9 @@ func GoBenchmark(w io.Writer, runs []report.Run) error {
 			if peak := r.PeakBytes(); peak > 0 {
 				fmt.Fprintf(out, " %d peak-B", peak)
 			}
+			if engines := cases.EngineMemory(&r); engines > 0 {
+				fmt.Fprintf(out, " %.0f engine-B", engines)
+			}
 			fmt.Fprintln(out)
 		}
 	}

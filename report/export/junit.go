@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/gate"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
-	"github.com/shufflebench/shufflebench/report/internal/page"
 )
 
 type testSuite struct {
@@ -72,7 +72,7 @@ func ComparisonJUnit(w io.Writer, c *gate.Comparison) error {
 }
 
 func newOutcome(message string, command []string) *outcome {
-	return &outcome{page.Line(message), page.Shell(command)}
+	return &outcome{escape.Line(message), escape.Shell(command)}
 }
 
 func seconds(ns float64) string { return fmt.Sprintf("%.9f", ns/1e9) }

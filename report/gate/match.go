@@ -161,6 +161,15 @@ func (m *match) likeness() likeness {
 
 var figures = map[string]func(*report.Run) float64{Time: cases.Time, PeakMemory: cases.Memory}
 
+// figure returns how to take a metric of a launch. Peak memory counts the engines' tables
+// only if every launch has them, so that a baseline from before then still compares.
+func (m *match) figure(name string) func(*report.Run) float64 {
+	if name == PeakMemory && (m.base.Each(cases.EngineMemory)[0] == 0 || m.candidate.Each(cases.EngineMemory)[0] == 0) {
+		return cases.PoolMemory
+	}
+	return figures[name]
+}
+
 // gated returns the names of the metrics to test, time first.
 func (m *match) gated() []string {
 	if m.likeness() == unlike || len(m.newFailures) > 0 {

@@ -23,10 +23,10 @@ const (
 
 // metric tests one figure of a match. It works on logarithms, where a ratio is a shift.
 func (j judge) metric(name string, m *match) Metric {
-	base, candidate := m.base.Each(figures[name]), m.candidate.Each(figures[name])
+	base, candidate := m.base.Each(m.figure(name)), m.candidate.Each(m.figure(name))
 	metric := Metric{Name: name, Base: base.Median(), New: candidate.Median()}
 	base, candidate = logarithms(base), logarithms(candidate)
-	ratios := logRatios(m.pairs, name)
+	ratios := m.logRatios(name)
 	floor := math.Log1p(j.floor) - 1e-12 // a change of exactly the floor counts
 
 	var shift sample.Shift

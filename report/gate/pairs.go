@@ -86,13 +86,13 @@ func (p pair) overTurns(samples func(*report.Run) []float64, compare func(base, 
 func logRatio(base, candidate float64) float64 { return math.Log(candidate / base) }
 
 // logRatios returns the logarithm of new over base for each pair.
-func logRatios(pairs []pair, metric string) sample.Sample {
-	values := make([]float64, len(pairs))
-	for i, p := range pairs {
+func (m *match) logRatios(metric string) sample.Sample {
+	values, figure := make([]float64, len(m.pairs)), m.figure(metric)
+	for i, p := range m.pairs {
 		if metric == Time {
 			values[i] = p.overTurns((*report.Run).Times, logRatio)
 		} else {
-			values[i] = logRatio(figures[metric](p.base), figures[metric](p.candidate))
+			values[i] = logRatio(figure(p.base), figure(p.candidate))
 		}
 	}
 	return sample.Of(values)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
@@ -78,7 +79,7 @@ func (d *document) commands() {
 		commands = append(commands, r.Repeat())
 	}
 	var distinct [][]string
-	for _, same := range cases.GroupBy(commands, page.Shell) {
+	for _, same := range cases.GroupBy(commands, escape.Shell) {
 		if len(same[0]) > 0 {
 			distinct = append(distinct, same[0])
 		}

@@ -8,15 +8,16 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/shufflebench/shufflebench/internal/atomicfile"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/chart"
 	"github.com/shufflebench/shufflebench/report/internal/page"
-	"github.com/shufflebench/shufflebench/report/internal/whole"
 )
 
 // Markdown writes the full report, less its plots.
@@ -56,8 +57,8 @@ func Folder(dir string, runs []report.Run) (string, error) {
 	if err := os.MkdirAll(plots, 0o777); err != nil {
 		return "", err
 	}
-	for name, content := range d.files {
-		if err := whole.Write(filepath.Join(dir, name), func(w io.Writer) error { _, err := w.Write(content); return err }); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(d.files)) { // the plots before the page that shows them
+		if err := atomicfile.WriteBytes(filepath.Join(dir, name), d.files[name]); err != nil {
 			return "", err
 		}
 	}

@@ -3,6 +3,7 @@
 package host
 
 import (
+	"reflect"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -96,6 +97,21 @@ func one(is bool) int {
 	}
 	return 0
 }
+
+// OwnBytes returns the size of the threads' hash tables and buffers, which lie outside
+// the pool. They only grow, so it is also their peak.
+func (b *Backend) OwnBytes() int64 {
+	total := capacityBytes(b.workers)
+	for i := range b.workers {
+		t, s, c := &b.workers[i].table, &b.workers[i].stage, &b.workers[i].combiner
+		total += capacityBytes(t.heads) + capacityBytes(t.nodes) + capacityBytes(t.weights) +
+			capacityBytes(s.buckets) + capacityBytes(s.order) + capacityBytes(s.runs) +
+			capacityBytes(c.lines) + capacityBytes(c.next) + capacityBytes(c.outlets)
+	}
+	return total
+}
+
+func capacityBytes[T any](s []T) int64 { return int64(cap(s)) * int64(reflect.TypeFor[T]().Size()) }
 
 // Fill implements [backend.Backend].
 func (b *Backend) Fill(dst memory.Buffer, value byte) error { return memory.Fill(dst, value) }

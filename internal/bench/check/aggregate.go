@@ -1,13 +1,14 @@
 package check
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 
+	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/bench"
 	"github.com/shufflebench/shufflebench/internal/parallel"
-	"github.com/shufflebench/shufflebench/internal/rule"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
@@ -18,20 +19,25 @@ type fingerprint [2]uint64
 
 var fingerprintSeeds = fingerprint{0xa4093822299f31d0, 0x082efa98ec4e6c89}
 
-// A record stands for a row.
+// A record stands for some rows of one side that have the same key.
 type record struct {
-	key    fingerprint
-	factor uint64
-	lone   uint64 // the lone hash is odd, so its lowest bit holds the side here
+	key          fingerprint
+	factor, lone uint64 // sums of the rows' hashes
+	text         int64  // the length of their strings
+	rows, side   uint32
 }
 
 // The aggregate takes the keys in up to maxRounds rounds of about roundRows
 // rows a rank. A round holds three copies of its records, so eight rounds need
-// about 12 bytes for each input row.
+// about 20 bytes for each input row.
 const (
-	roundRows = 1 << 20
+	roundRows = 1 << 19
 	maxRounds = 8
 )
+
+// recentKeys is how many keys a thread remembers the latest record of. All rows of a key
+// fall in one round and on one rank, so a frequent key's must share their records.
+const recentKeys = 1 << 12
 
 // bucketRows is about how many records go in one map, which then stays in cache.
 const bucketRows = 1 << 13
@@ -45,6 +51,7 @@ type aggregation struct {
 	nullsEqual bool
 	keys       [2][]column
 	lone       [2]product
+	strings    [2][][]int64 // the offsets of each side's string columns
 
 	// Buffers that the rounds share.
 	made             [][]record // by thread
@@ -61,6 +68,13 @@ func (c *Checker) groupKeys(tables [2]rows, t transport.Transport) (matches, err
 func (c *Checker) aggregate(tables [2]rows, lone [2]product, t transport.Transport) (found matches, err error) {
 	a := aggregation{group: c.group, threads: max(c.job.Threads, 1), nullsEqual: c.job.Join.NullsEqual, lone: lone}
 	a.made = make([][]record, a.threads)
+	for side, table := range tables {
+		for _, c := range table.columns {
+			if c.width == columnar.Variable && !c.offsets.OnDevice() {
+				a.strings[side] = append(a.strings[side], memory.View[int64](c.offsets))
+			}
+		}
+	}
 	if a.keys, err = c.layout.keyColumns(tables, a.threads); err != nil {
 		return found, err
 	}
@@ -100,6 +114,7 @@ func (a *aggregation) makeRecords(round, rounds uint64) {
 	for side, table := range a.lone {
 		parallel.Blocks(a.threads, table.rows, threadRows, func(thread int, from, to int64) {
 			var keys, factors [2][blockRows]uint64
+			var recent [recentKeys]int // places in made
 			made := a.made[thread]
 			for ; from < to; from += blockRows {
 				n := min(blockRows, to-from)
@@ -111,8 +126,18 @@ func (a *aggregation) makeRecords(round, rounds uint64) {
 					if keys[0][i]&(rounds-1) != round || !a.nullsEqual && hasNull(a.keys[side], from+i) {
 						continue
 					}
-					lone := (factors[leftSide][i] | 1) * (factors[rightSide][i] | 1)
-					made = append(made, record{fingerprint{keys[0][i], keys[1][i]}, factors[side][i] | 1, lone&^1 | uint64(side)})
+					key := fingerprint{keys[0][i], keys[1][i]}
+					at := &recent[key[1]%recentKeys]
+					if *at >= len(made) || made[*at].key != key || made[*at].side != uint32(side) || made[*at].rows == math.MaxUint32 {
+						*at, made = len(made), append(made, record{key: key, side: uint32(side)})
+					}
+					r := &made[*at]
+					r.rows++
+					r.factor += factors[side][i] | 1
+					r.lone += (factors[leftSide][i] | 1) * (factors[rightSide][i] | 1)
+					for _, offsets := range a.strings[side] {
+						r.text += offsets[from+i+1] - offsets[from+i]
+					}
 				}
 			}
 			a.made[thread] = made
@@ -154,6 +179,12 @@ func (a *aggregation) exchange() ([][]record, error) {
 	return slices.Collect(slices.Chunk(a.received, total/a.threads+1)), nil
 }
 
+func (k *keyGroup) addRecord(r record) {
+	k.Factors[r.side].add(sum{Rows: int64(r.rows), Hash: r.factor})
+	k.Lone[r.side] += r.lone
+	k.Text[r.side] += float64(r.text)
+}
+
 // groupRecords groups records that include every row of their keys.
 func (a *aggregation) groupRecords(pieces [][]record) (found matches) {
 	total := 0
@@ -172,7 +203,7 @@ func (a *aggregation) groupRecords(pieces [][]record) (found matches) {
 				if !known {
 					at, index[r.key], groups = len(groups), len(groups), append(groups, keyGroup{})
 				}
-				groups[at].add(rule.Side(r.lone&1), r.factor, r.lone|1)
+				groups[at].addRecord(r)
 			}
 			for i := range groups {
 				part.addGroup(&groups[i])

@@ -21,6 +21,7 @@ package check
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -64,8 +65,9 @@ type Checker struct {
 	layout layout
 	summer summer
 
-	expected tally // of all ranks
-	seen     tally // on this rank, in this iteration
+	expected   tally // of all ranks
+	seen       tally // on this rank, in this iteration
+	outputText float64
 
 	// keysIn remembers how many distinct keys a pair of received tables holds.
 	// Counting is slow, and a rank receives the same rows in every iteration.
@@ -98,6 +100,10 @@ func (c *Checker) Close() error { return c.summer.close() }
 // Rows returns the rows of output that all ranks together must produce, or
 // math.MaxInt64 if there are more.
 func (c *Checker) Rows() int64 { return c.expected.Output.Rows }
+
+// TextBytes returns at least the length of the strings in those rows, for tables that
+// were not generated.
+func (c *Checker) TextBytes() int64 { return int64(min(c.outputText, math.MaxInt64/2)) }
 
 // Received takes the tables that this rank holds after the exchange, or after
 // one round of it. A nil table has no rows. An error means that the check could

@@ -16,6 +16,7 @@ import (
 type keyGroup struct {
 	Factors [2]sum
 	Lone    [2]uint64
+	Text    [2]float64 // the length of their strings; only the aggregate counts it
 }
 
 func (k *keyGroup) add(side rule.Side, factor, lone uint64) {
@@ -36,6 +37,9 @@ type matches struct {
 	Pairs   sum
 	Matched [2]sum // the lone hashes of the rows that have a partner
 	Keys    int64  // distinct keys; only the aggregate counts them
+	// The length of the strings in the pairs, and in the rows that have a partner.
+	PairText    float64
+	MatchedText [2]float64
 }
 
 func (m *matches) add(other matches) {
@@ -43,6 +47,9 @@ func (m *matches) add(other matches) {
 	m.Matched[leftSide].add(other.Matched[leftSide])
 	m.Matched[rightSide].add(other.Matched[rightSide])
 	m.Keys += other.Keys
+	m.PairText += other.PairText
+	m.MatchedText[leftSide] += other.MatchedText[leftSide]
+	m.MatchedText[rightSide] += other.MatchedText[rightSide]
 }
 
 func (m *matches) addGroup(k *keyGroup) {
@@ -53,13 +60,16 @@ func (m *matches) addGroup(k *keyGroup) {
 	m.Pairs.add(k.Factors[leftSide].times(k.Factors[rightSide]))
 	for side := range m.Matched {
 		m.Matched[side].add(sum{k.Factors[side].Rows, k.Lone[side]})
+		m.MatchedText[side] += k.Text[side]
+		m.PairText += k.Text[side] * float64(k.Factors[1-side].Rows)
 	}
 }
 
 // A share is one rank's part of the expected values.
 type share struct {
-	Input   [2]sum // as the exchange must deliver it
-	Lone    [2]sum // the lone hashes of all rows
+	Input   [2]sum     // as the exchange must deliver it
+	Lone    [2]sum     // the lone hashes of all rows
+	Text    [2]float64 // the length of all rows' strings
 	Matches matches
 	Nulls   keyGroup // generated rows with a null key, if those match
 }
@@ -79,6 +89,7 @@ func (c *Checker) expect(t transport.Transport, input [2]*columnar.Table) error 
 		for side := range input {
 			all.Input[side].add(theirs.Input[side])
 			all.Lone[side].add(theirs.Lone[side])
+			all.Text[side] += theirs.Text[side]
 		}
 		all.Matches.add(theirs.Matches)
 		all.Nulls.merge(theirs.Nulls)
@@ -87,6 +98,7 @@ func (c *Checker) expect(t transport.Transport, input [2]*columnar.Table) error 
 	if !c.job.ShuffleOnly {
 		all.Matches.addGroup(&all.Nulls)
 		c.expected.Output = outputOf(c.job.Join.Kind, all.Lone, all.Matches)
+		c.outputText = c.layout.textOf(all.Text, all.Matches)
 	}
 	return nil
 }
@@ -109,6 +121,25 @@ func outputOf(kind columnar.Kind, lone [2]sum, m matches) sum {
 	return output
 }
 
+// textOf is outputOf for the length of strings. It counts a key of one name on both
+// sides twice, and so is a bound from above.
+func (l *layout) textOf(all [2]float64, m matches) float64 {
+	var text float64
+	switch l.kind {
+	case columnar.Semi:
+		return m.MatchedText[leftSide]
+	case columnar.Anti:
+	default:
+		text = m.PairText
+	}
+	for side := range all {
+		if l.keepsLone(rule.Side(side)) {
+			text += all[side] - m.MatchedText[side]
+		}
+	}
+	return text
+}
+
 func (c *Checker) share(t transport.Transport, input [2]*columnar.Table) (mine share, err error) {
 	var tables [2]rows
 	for side, table := range input {
@@ -117,6 +148,11 @@ func (c *Checker) share(t transport.Transport, input [2]*columnar.Table) (mine s
 		}
 		if mine.Input[side], err = c.summer.sum(tables[side].whole()); err != nil {
 			return mine, err
+		}
+		for _, column := range table.Columns {
+			if column.Offsets.Len() > 0 {
+				mine.Text[side] += float64(column.Values.Len())
+			}
 		}
 	}
 	if c.job.ShuffleOnly {

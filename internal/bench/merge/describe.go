@@ -75,6 +75,7 @@ func (w *Worker) account(s *samples) bench.Account {
 		OutputRows:   rows(w.result.Output...),
 		ExchangeNS:   s.exchange,
 		PeakBytes:    stats.Peak,
+		EngineBytes:  w.engine.OwnBytes(),
 		PoolBytes:    stats.Reserved,
 		LimitBytes:   w.spec.DeviceLimit,
 	}}

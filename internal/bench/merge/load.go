@@ -33,12 +33,16 @@ func (w *Worker) loadGenerated() error {
 // loadFiles reads this rank's share into host memory, where the checker counts the
 // rows of the answer. Only then is the job's size known, and its memory planned.
 func (w *Worker) loadFiles() (err error) {
-	staging, err := memory.NewPool(memory.Options{Kind: memory.Host, Disabled: true})
+	sources, bytes, err := w.openFiles()
+	if err != nil {
+		return err
+	}
+	staging, err := memory.NewPool(memory.Options{Kind: memory.Host, InitialBytes: bytes})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, staging.Close()) }()
-	tables, err := w.readFiles(staging)
+	tables, err := w.readFiles(sources, staging)
 	if err != nil {
 		return err
 	}
@@ -51,6 +55,7 @@ func (w *Worker) loadFiles() (err error) {
 	}
 	debug.FreeOSMemory() // so that the plan counts the checker's garbage as free
 	d.setOutput(w.checker.Rows(), likelyShare(w.checker.Rows(), w.Group.Size()))
+	d.setOutputText(w.checker.TextBytes())
 	if err := w.plan(d); err != nil || w.spec.DryRun {
 		return err
 	}
@@ -64,21 +69,34 @@ func (w *Worker) loadFiles() (err error) {
 	})
 }
 
-func (w *Worker) readFiles(pool *memory.Pool) (tables [2]*columnar.Table, err error) {
-	var sources [2]*files.Source
+// openFiles returns the bytes that this rank's share of both tables takes in a pool, and
+// refuses a job whose input cannot even be read.
+func (w *Worker) openFiles() (sources [2]*files.Source, bytes int64, err error) {
+	var shares [2]int64
+	var groups int64
 	err = w.Busy("open", func() (err error) {
-		sources[left], sources[right], err = files.OpenPair(*w.spec.Files)
-		return exit.Wrap(exit.BadInput, err)
+		if sources[left], sources[right], err = files.OpenPair(*w.spec.Files); err != nil {
+			return exit.Wrap(exit.BadInput, err)
+		}
+		for side, source := range sources {
+			rows := source.Rows()/int64(w.Group.Size()) + 1
+			// A column has up to three buffers, and one is of validity bits.
+			padding := bench.MultiplyBytes(int64(source.Schema().NumFields()), rows/8+3*memory.Alignment)
+			shares[side] = bench.AddBytes(source.ShareBytes(int(w.Group.Rank()), w.Group.Size()), padding)
+			groups = bench.AddBytes(groups, bench.MultiplyBytes(rows, groupingBytes))
+		}
+		return nil
 	})
 	if err != nil {
-		return tables, err
+		return sources, 0, err
 	}
 	// Both tables, and beside them first the records of one, then the checker's groups.
-	l, r := sources[left].Bytes(), sources[right].Bytes()
-	groups := bench.MultiplyBytes(bench.AddBytes(sources[left].Rows(), sources[right].Rows()), groupingBytes)
-	if err := w.RequireHost(bench.AddBytes(l, r, max(l, r, groups))/int64(w.Group.Size()), "that is only to read the input; "+fewerColumns); err != nil {
-		return tables, err
-	}
+	bytes = bench.AddBytes(shares[:]...)
+	beside := max(shares[left], shares[right], groups)
+	return sources, bytes, w.RequireHost(bench.AddBytes(bytes, beside), "that is only to read the input; "+fewerColumns)
+}
+
+func (w *Worker) readFiles(sources [2]*files.Source, pool *memory.Pool) (tables [2]*columnar.Table, err error) {
 	return tables, w.Busy("read", func() error {
 		for side, source := range sources {
 			records, err := source.Read(int(w.Group.Rank()), w.Group.Size())

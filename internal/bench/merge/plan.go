@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"sort"
@@ -29,7 +30,8 @@ func (w *Worker) plan(d demand) error {
 	if err != nil {
 		return exit.Errorf(exit.RunFailed, "--device-memory-limit: %w", err)
 	}
-	plan, err := w.Plan(l.Need)
+	need := bench.Need{Pool: cmp.Or(l.own, l.Pool), Host: l.Host}
+	plan, err := w.Plan(need)
 	if err != nil {
 		return err
 	}
@@ -50,7 +52,7 @@ func (w *Worker) plan(d demand) error {
 		kind, spillKind = memory.Host, memory.Host
 	}
 	w.options = d.Options
-	if w.pool, err = w.NewPool(kind, l.Pool); err != nil || l.rounds == 0 {
+	if w.pool, err = w.NewPool(kind, need.Pool); err != nil || l.rounds == 0 {
 		return err
 	}
 	w.Warnf("the join's time includes checking each round's received rows, which are gone by the end of the iteration")
@@ -98,8 +100,12 @@ func (w *Worker) cure(d demand, limit int64, room bench.Need) string {
 	}
 	cure := strings.TrimPrefix(strings.Join(cures, ", "), "or ")
 	if bytes := d.outputBytes(); bytes/int64(d.Ranks) > room.Pool && bytes/int64(d.Ranks) > d.Left.Bytes+d.Right.Bytes {
-		cure = strings.TrimSuffix(fmt.Sprintf("the join gives %s rows, which alone take %s; %s",
-			humanize.Comma(d.allOutputRows), bench.FormatBytes(bytes), cure), "; ")
+		// The need was stated for one worker, GPU or host, so the output's share comes first.
+		size := bench.FormatBytes(bytes)
+		if d.Ranks > 1 && bytes < math.MaxInt64 {
+			size = fmt.Sprintf("%s on each of %d workers, %s in all", bench.FormatBytes(bytes/int64(d.Ranks)), d.Ranks, size)
+		}
+		cure = strings.TrimSuffix(fmt.Sprintf("the join gives %s rows, which alone take %s; %s", humanize.Comma(d.allOutputRows), size, cure), "; ")
 	}
 	return cure
 }

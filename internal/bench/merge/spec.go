@@ -3,6 +3,7 @@
 package merge
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -68,6 +69,19 @@ func (s *Spec) params() map[string]string {
 	set("right-on", strings.Join(s.Join.RightOn, ","))
 	if s.Files.Columns != nil {
 		set("columns", strings.Join(s.Files.Columns, ","))
+	}
+	d := s.Files.Dialect
+	if d.Encoding != "" {
+		set("encoding", strings.ToLower(d.Encoding))
+	}
+	if d.NoHeader {
+		set("no-header", true)
+	}
+	if d.NullValues != nil {
+		set("null-values", cmp.Or(strings.Join(d.NullValues, ","), "''"))
+	}
+	if d.Quoting != "" && d.Quoting != "double" {
+		set("quoting", d.Quoting)
 	}
 	return p
 }

@@ -137,8 +137,19 @@ func (c *Case) Each(figure func(*report.Run) float64) sample.Sample {
 // Time is a launch's median time, in nanoseconds.
 func Time(r *report.Run) float64 { return r.Percentile(50) }
 
-// Memory is a launch's peak pool use over all ranks; 0 when not recorded.
-func Memory(r *report.Run) float64 { return float64(r.PeakBytes()) }
+// PoolMemory is a launch's peak pool use over all ranks; 0 when not recorded.
+func PoolMemory(r *report.Run) float64 { return float64(r.PeakBytes()) }
+
+// EngineMemory is what its host engines took beside their pools; 0 when not recorded.
+func EngineMemory(r *report.Run) (bytes float64) {
+	for _, rank := range r.Ranks {
+		bytes += float64(rank.EngineBytes)
+	}
+	return bytes
+}
+
+// Memory is its peak memory: both together.
+func Memory(r *report.Run) float64 { return PoolMemory(r) + EngineMemory(r) }
 
 // Phase gives a launch's median time in the named phase; 0 without that phase.
 func Phase(name string) func(*report.Run) float64 {

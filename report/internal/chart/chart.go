@@ -17,7 +17,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/shufflebench/shufflebench/report/internal/page"
+	"github.com/shufflebench/shufflebench/internal/escape"
 )
 
 // Signature is in every picture, to tell ours from a user's own files.
@@ -110,7 +110,7 @@ func render(p *plot.Plot, height vg.Length, keys []key) ([]byte, error) {
 
 // shorten makes a label one line and cuts its middle out if it is too long.
 func shorten(label string, longest int) string {
-	runes := []rune(page.Line(label))
+	runes := []rune(escape.Line(label))
 	if len(runes) <= longest {
 		return string(runes)
 	}

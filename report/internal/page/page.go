@@ -10,6 +10,8 @@ import (
 	"io"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/shufflebench/shufflebench/internal/escape"
 )
 
 // A Page collects blocks of text, with an empty line between them.
@@ -37,7 +39,7 @@ func (p *Page) Heading(level int, text string) {
 		p.block(strings.Repeat("#", level) + " " + markdownText(text))
 		return
 	}
-	text = Line(text)
+	text = escape.Line(text)
 	p.block(text + "\n" + strings.Repeat("=", min(utf8.RuneCountInString(text), terminalWidth)))
 }
 
@@ -46,7 +48,7 @@ func (p *Page) Caption(text string) {
 	if p.markdown {
 		p.block("**" + markdownText(strings.TrimSpace(text)) + "**")
 	} else {
-		p.block(Line(text) + ":")
+		p.block(escape.Line(text) + ":")
 	}
 }
 
@@ -55,7 +57,7 @@ func (p *Page) Textf(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); p.markdown {
 		p.block(markdownText(text))
 	} else {
-		p.block(wrap(Line(text), 0))
+		p.block(wrap(escape.Line(text), 0))
 	}
 }
 
@@ -67,7 +69,7 @@ func (p *Page) Fields(fields ...Field) {
 	width := 0
 	for _, f := range fields {
 		if f.Value != "" {
-			width = max(width, utf8.RuneCountInString(Line(f.Name))+2)
+			width = max(width, utf8.RuneCountInString(escape.Line(f.Name))+2)
 		}
 	}
 	var lines []string
@@ -77,7 +79,7 @@ func (p *Page) Fields(fields ...Field) {
 		case p.markdown:
 			lines = append(lines, "- **"+markdownText(strings.TrimSpace(f.Name))+":** "+markdownText(f.Value))
 		default:
-			lines = append(lines, fmt.Sprintf("%-*s%s", width, Line(f.Name), wrap(Line(f.Value), width)))
+			lines = append(lines, fmt.Sprintf("%-*s%s", width, escape.Line(f.Name), wrap(escape.Line(f.Value), width)))
 		}
 	}
 	p.block(strings.Join(lines, "\n"))
@@ -87,7 +89,7 @@ func (p *Page) Fields(fields ...Field) {
 func (p *Page) Commands(commands ...[]string) {
 	lines := make([]string, len(commands))
 	for i, command := range commands {
-		lines[i] = Shell(command)
+		lines[i] = escape.Shell(command)
 	}
 	if p.markdown {
 		// No line can close the fence: Shell quotes a word with a backtick.
@@ -104,7 +106,7 @@ func (p *Page) Image(description, path string) {
 
 // Folded adds Markdown that a reader opens with a click. It is not escaped.
 func (p *Page) Folded(summary, markdown string) {
-	summary = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@"+wordJoiner).Replace(Line(summary))
+	summary = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@"+wordJoiner).Replace(escape.Line(summary))
 	p.block("<details><summary>" + summary + "</summary>\n\n" + markdown + "\n</details>")
 }
 

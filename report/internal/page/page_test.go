@@ -10,6 +10,8 @@ import (
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
+
+	"github.com/shufflebench/shufflebench/internal/escape"
 )
 
 var awkward = []string{
@@ -49,7 +51,7 @@ func TestMarkdownShowsAnyTextAsItIs(t *testing.T) {
 			t.Errorf("%q changes the markup to %v", text, elements)
 		}
 		for _, place := range []string{"h ", "p ", "v ", "c "} {
-			if want := strings.TrimSpace(place + Line(text)); !strings.Contains(shown, want+"\n") {
+			if want := strings.TrimSpace(place + escape.Line(text)); !strings.Contains(shown, want+"\n") {
 				t.Errorf("no %q in %q", want, shown)
 			}
 		}
@@ -60,9 +62,9 @@ func TestShellLineGivesTheArgumentsBack(t *testing.T) {
 	if _, err := exec.LookPath("bash"); err != nil {
 		t.Skip("needs bash")
 	}
-	line := Shell(append([]string{"printf", `%s\0`}, awkward...))
+	line := escape.Shell(append([]string{"printf", `%s\0`}, awkward...))
 	out, err := exec.Command("bash", "-c", line).Output()
-	if want := strings.Join(awkward, "\x00") + "\x00"; err != nil || string(out) != want || Line(line) != line {
+	if want := strings.Join(awkward, "\x00") + "\x00"; err != nil || string(out) != want || escape.Line(line) != line {
 		t.Errorf("%s gave %q, %v", line, out, err)
 	}
 }

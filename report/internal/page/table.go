@@ -9,6 +9,7 @@ import (
 	"github.com/olekukonko/tablewriter/renderer"
 	"github.com/olekukonko/tablewriter/tw"
 
+	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
@@ -18,9 +19,9 @@ func (p *Page) Table(header []string, rows [][]string) {
 	if len(rows) == 0 {
 		return
 	}
-	escape := Line
+	plain := escape.Line
 	if p.markdown {
-		escape = markdownText
+		plain = markdownText
 	}
 	all := append([][]string{header}, rows...)
 	cells := make([][]string, len(all))
@@ -35,7 +36,7 @@ func (p *Page) Table(header []string, rows [][]string) {
 		}
 		alignment = append(alignment, align)
 		for i, row := range all {
-			cells[i] = append(cells[i], escape(row[column]))
+			cells[i] = append(cells[i], plain(row[column]))
 		}
 	}
 

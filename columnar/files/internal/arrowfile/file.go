@@ -1,259 +1,133 @@
-// Package arrowfile reads Arrow IPC files (Feather version 2) and streams, one
-// record batch at a time and in any order.
+// Package arrowfile reads the flat columns of Arrow IPC files (Feather version 2) and
+// streams, in any order, and only the rows and columns that are asked for.
+//
+// Arrow v15's reader is not used, because one type that is newer than it fails the
+// whole schema, and because it reads all columns of a batch and, for each batch that
+// is sought, all dictionaries.
 //
 // A damaged file may panic on the calling goroutine. Package files turns that
 // into an error.
 package arrowfile
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
-	"github.com/apache/arrow/go/v15/arrow/memory"
-
-	"github.com/shufflebench/shufflebench/columnar/files/internal/vector"
 )
 
-// What the two forms start with.
-const (
-	FileMagic   = "ARROW1"
-	StreamMagic = "\xff\xff\xff\xff"
-)
+// fileMagic starts and ends a file. A stream has none.
+const fileMagic = "ARROW1"
 
 var errCutShort = errors.New("the file is cut short, still being written, or not Arrow IPC")
 
 // A File is the index of an IPC file or stream. It keeps no descriptor open.
 type File struct {
-	path    string
-	size    int64
-	stream  bool
-	fields  []arrow.Field
-	batches []message
-	context []message // of a stream: its schema and dictionaries
+	schema
+	path          string
+	offsets, rows []int64 // of each record batch
+	dictionaries  map[int64]*dictionaries
 }
 
 // Open reads the schema and the length of each batch of the file at path.
 func Open(path string) (*File, error) {
-	in, err := os.Open(path)
+	f := &File{path: path, dictionaries: map[int64]*dictionaries{}}
+	return f, f.with(func(in *io.SectionReader) error {
+		if start, _ := readAt(in, 0, int64(len(fileMagic))); string(start) == fileMagic {
+			return f.indexFile(in)
+		}
+		return f.indexStream(in)
+	})
+}
+
+func (f *File) with(read func(*io.SectionReader) error) error {
+	in, err := os.Open(f.path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer in.Close()
 	info, err := in.Stat()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	whole := io.NewSectionReader(in, 0, info.Size())
-	start, err := readAt(whole, 0, int64(len(FileMagic)))
-	if err != nil {
-		return nil, err
-	}
-	f := &File{path: path, size: info.Size(), stream: string(start) != FileMagic}
-	index := f.indexFile
-	if f.stream {
-		index = f.indexStream
-	}
-	schema, err := index(whole)
-	if err != nil {
-		return nil, err
-	}
-	f.fields = schema.Fields()
-	return f, nil
+	return read(io.NewSectionReader(in, 0, info.Size()))
 }
 
-func (f *File) indexStream(in *io.SectionReader) (*arrow.Schema, error) {
-	for offset := int64(0); offset < in.Size(); {
-		m, err := readMessage(in, offset)
-		if err != nil {
-			return nil, err
-		}
-		if m.kind == ipc.MessageNone {
-			break
-		}
-		if m.kind == ipc.MessageRecordBatch {
-			f.batches = append(f.batches, m)
-		} else {
-			f.context = append(f.context, m)
-		}
-		offset += m.bytes
+func (f *File) indexStream(in *io.SectionReader) error {
+	m, err := readMessage(in, 0)
+	if err != nil || m.kind != ipc.MessageSchema {
+		return errCutShort
 	}
-	reader, err := ipc.NewReader(io.NewSectionReader(in, 0, in.Size()), f.options()...)
-	if err != nil {
-		return nil, err
+	f.schema = readSchema(m.header)
+	for offset := m.end; offset < in.Size(); offset = m.end {
+		if m, err = readMessage(in, offset); err != nil || m.kind == ipc.MessageNone {
+			return err
+		}
+		if err := f.index(m, offset); err != nil {
+			return err
+		}
 	}
-	defer reader.Release()
-	return reader.Schema(), nil
+	return nil
 }
 
-func (f *File) indexFile(in *io.SectionReader) (*arrow.Schema, error) {
-	const trailerBytes = int64(4 + len(FileMagic))
+func (f *File) indexFile(in *io.SectionReader) error {
+	const trailerBytes = int64(4 + len(fileMagic))
 	trailer, err := readAt(in, in.Size()-trailerBytes, trailerBytes)
-	if err != nil || string(trailer[4:]) != FileMagic {
-		return nil, errCutShort
+	if err != nil || string(trailer[4:]) != fileMagic {
+		return errCutShort
 	}
 	length := int64(binary.LittleEndian.Uint32(trailer))
-	footer, err := readAt(in, in.Size()-trailerBytes-length, length)
+	encoded, err := readAt(in, in.Size()-trailerBytes-length, length)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, offset := range readFooter(footer) {
-		m, err := readMessage(in, offset)
+	footer := root(encoded)
+	f.schema = readSchema(footer.child(footerSchema))
+	const blockWords = 3 // a Block of File.fbs, which starts with its offset
+	blocks := append(footer.longs(footerDictionaries, blockWords), footer.longs(footerBatches, blockWords)...)
+	for ; len(blocks) > 0; blocks = blocks[blockWords:] {
+		m, err := readMessage(in, blocks[0])
+		if err == nil {
+			err = f.index(m, blocks[0])
+		}
 		if err != nil {
-			return nil, err
-		}
-		if m.kind == ipc.MessageRecordBatch {
-			f.batches = append(f.batches, m)
+			return err
 		}
 	}
-	reader, err := ipc.NewFileReader(in, f.options()...)
-	if err != nil {
-		return nil, err
+	return nil
+}
+
+func (f *File) index(m message, offset int64) error {
+	switch {
+	case m.kind == ipc.MessageRecordBatch && m.header.long(batchRows) >= 0:
+		f.offsets, f.rows = append(f.offsets, offset), append(f.rows, m.header.long(batchRows))
+	case m.kind == ipc.MessageDictionaryBatch:
+		id := m.header.long(dictionaryID)
+		if f.dictionaries[id] == nil {
+			f.dictionaries[id] = &dictionaries{}
+		}
+		d := f.dictionaries[id]
+		if d.chains == nil || !m.header.flag(dictionaryIsDelta) {
+			d.chains = append(d.chains, nil)
+		}
+		d.chains[len(d.chains)-1] = append(d.chains[len(d.chains)-1], offset)
+	default:
+		return errors.New("damaged file: a message is neither a record batch nor a dictionary")
 	}
-	defer reader.Close()
-	if reader.NumRecords() != len(f.batches) {
-		return nil, errors.New("damaged footer: it points at something other than record batches")
-	}
-	return reader.Schema(), nil
+	return nil
 }
 
 // Fields returns the columns, nested ones included.
 func (f *File) Fields() []arrow.Field { return f.fields }
 
+// Property returns the schema's value for key, or "".
+func (f *File) Property(key string) string {
+	value, _ := f.properties.GetValue(key)
+	return value
+}
+
 // Blocks returns the number of rows in each record batch.
-func (f *File) Blocks() []int64 {
-	rows := make([]int64, len(f.batches))
-	for i, batch := range f.batches {
-		rows[i] = batch.rows
-	}
-	return rows
-}
-
-// Read returns rows [from, to) of the given flat columns in one record batch.
-func (f *File) Read(block int, columns []int, from, to int64) ([]vector.Vector, error) {
-	in, err := os.Open(f.path)
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	record, err := f.record(in, block)
-	if err != nil {
-		return nil, fmt.Errorf("record batch %d: %w", block, err)
-	}
-	vectors := make([]vector.Vector, len(columns))
-	for i, column := range columns {
-		values := record.Column(column)
-		if int64(values.Len()) != f.batches[block].rows {
-			return nil, fmt.Errorf("damaged record batch %d: its columns differ in length", block)
-		}
-		whole, err := vector.FromArray(values)
-		if err != nil {
-			return nil, err
-		}
-		vectors[i] = whole.Slice(int(from), int(to))
-	}
-	return vectors, nil
-}
-
-// Dictionary returns the values of a dictionary column in the first batch.
-func (f *File) Dictionary(column int) (vector.Vector, error) {
-	in, err := os.Open(f.path)
-	if err != nil {
-		return vector.Vector{}, err
-	}
-	defer in.Close()
-	record, err := f.record(in, 0)
-	if err != nil {
-		return vector.Vector{}, err
-	}
-	return vector.FromArray(record.Column(column).(*array.Dictionary).Dictionary())
-}
-
-// record leaves the record to the garbage collector, as vectors share its memory.
-func (f *File) record(in *os.File, block int) (arrow.Record, error) {
-	if !f.stream {
-		reader, err := ipc.NewFileReader(in, f.options()...)
-		if err != nil {
-			return nil, err
-		}
-		return reader.RecordAt(block)
-	}
-	batch := f.batches[block]
-	var messages []io.Reader
-	for _, m := range f.context {
-		if m.offset < batch.offset {
-			messages = append(messages, io.NewSectionReader(in, m.offset, m.bytes))
-		}
-	}
-	messages = append(messages, io.NewSectionReader(in, batch.offset, batch.bytes))
-	reader, err := ipc.NewReader(io.MultiReader(messages...), f.options()...)
-	if err != nil {
-		return nil, err
-	}
-	return reader.Read()
-}
-
-func (f *File) options() []ipc.Option {
-	// Zstandard at best stores a block of 128 KiB in 4 bytes.
-	const bestCompression, largestBuffer = 32 << 10, 4 << 30
-	limit := max(f.size, min(f.size*bestCompression, largestBuffer))
-	return []ipc.Option{ipc.WithEnsureNativeEndian(true), ipc.WithAllocator(boundedAllocator{memory.NewGoAllocator(), limit})}
-}
-
-// A boundedAllocator panics on a damaged length, which can be recovered from,
-// before the runtime runs out of memory, which cannot.
-type boundedAllocator struct {
-	memory.Allocator
-	limit int64
-}
-
-func (a boundedAllocator) Allocate(size int) []byte {
-	if int64(size) > a.limit {
-		panic(fmt.Sprintf("a buffer claims %d bytes", size))
-	}
-	return a.Allocator.Allocate(size)
-}
-
-// EncodeSchema returns the IPC message that describes schema.
-func EncodeSchema(schema *arrow.Schema) ([]byte, error) {
-	var stream bytes.Buffer
-	err := ipc.NewWriter(&stream, ipc.WithSchema(schema)).Close()
-	return bytes.TrimSuffix(stream.Bytes(), []byte(StreamMagic+"\x00\x00\x00\x00")), err
-}
-
-// DecodeSchema is the inverse of EncodeSchema. It does not panic.
-func DecodeSchema(encoded []byte) (schema *arrow.Schema, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("damaged schema: %v", cause)
-		}
-	}()
-	f := File{size: int64(len(encoded))}
-	return f.indexStream(io.NewSectionReader(bytes.NewReader(encoded), 0, f.size))
-}
-
-// TextBytes estimates the total length of a string or binary column's values,
-// from the first batch that has rows.
-func (f *File) TextBytes(column int) int64 {
-	var total int64
-	for _, batch := range f.batches {
-		total += batch.rows
-	}
-	for block, batch := range f.batches {
-		if batch.rows == 0 {
-			continue
-		}
-		sample, err := f.Read(block, []int{column}, 0, batch.rows)
-		if err != nil {
-			break // reported by the reader of those rows
-		}
-		return int64(float64(len(sample[0].Data)) / float64(batch.rows) * float64(total))
-	}
-	return 0
-}
+func (f *File) Blocks() []int64 { return f.rows }

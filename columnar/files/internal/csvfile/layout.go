@@ -19,8 +19,11 @@ var separatorLine = regexp.MustCompile(`^"?sep=([[:punct:]\t])"?[\r\n]`)
 
 // A layout is how a file is cut into cells, and where its table starts.
 type layout struct {
-	separator  byte
+	separator byte
+	// headerLine is where the header is, or the first row of a file that has none.
 	headerLine int64
+	// named says that the first line names the separator.
+	named bool
 }
 
 // A sampleRow is what choosing a header needs to know of a row.
@@ -33,27 +36,32 @@ type sampleRow struct {
 
 // findLayout tries each separator on the start of the text. The best gives a
 // header that names keys, then rows that agree with the header, then columns.
-func findLayout(in io.Reader, isKey func(name string) bool) (layout, error) {
+func findLayout(in io.Reader, dialect Dialect, isKey func(name string) bool) (layout, error) {
 	sample, err := io.ReadAll(io.LimitReader(in, sampleBytes))
 	if err != nil && len(sample) == 0 {
 		return layout{}, err
 	}
 	candidates, firstLine := []byte(separators), int64(1)
-	if match := separatorLine.FindSubmatch(sample); match != nil {
+	if match := separatorLine.FindSubmatch(bytes.TrimLeft(sample, byteOrderMark)); match != nil {
 		candidates, firstLine = match[1], 2
 	}
 	var best layout
 	var bestScore []int
 	var firstErr error
 	for _, separator := range candidates {
-		rows, err := sampleWith(newScanner(bytes.NewReader(sample), separator), firstLine, isKey)
+		rows, err := sampleWith(newScanner(bytes.NewReader(sample), separator, dialect), firstLine, isKey)
+		if errors.Is(err, errTooWide) && len(rows) == 0 {
+			return layout{}, err
+		}
 		if firstErr == nil {
 			firstErr = err
 		}
 		if len(rows) == 0 {
 			continue
 		}
-		rows = rows[findHeader(rows):]
+		if !dialect.NoHeader {
+			rows = rows[findHeader(rows):]
+		}
 		header, agreeing := rows[0], 0
 		for _, row := range rows {
 			if row.cells >= header.width && row.width <= header.cells {
@@ -62,7 +70,7 @@ func findLayout(in io.Reader, isKey func(name string) bool) (layout, error) {
 		}
 		score := []int{header.keys, min(header.cells, 2), 100 * agreeing / len(rows), header.filled}
 		if slices.Compare(score, bestScore) > 0 {
-			best, bestScore = layout{separator, header.line}, score
+			best, bestScore = layout{separator: separator, headerLine: header.line, named: firstLine > 1}, score
 		}
 	}
 	switch {
@@ -95,7 +103,7 @@ func sampleWith(s *scanner, firstLine int64, isKey func(string) bool) ([]sampleR
 			continue
 		}
 		for _, c := range s.cells {
-			if isKey(string(c.text)) {
+			if !s.dialect.NoHeader && len(c.text) > 0 && isKey(string(c.text)) {
 				row.keys++
 			}
 		}

@@ -14,9 +14,6 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/files/internal/vector"
 )
 
-// maxReservedBytes bounds the room made for rows that no page has shown yet.
-const maxReservedBytes = 1 << 30
-
 // A chunk reads the pages of one flat column in one row group.
 type chunk struct {
 	in       io.ReaderAt
@@ -38,11 +35,12 @@ func (f *File) chunk(in io.ReaderAt, block, leaf int) *chunk {
 	if dictionary := meta.GetDictionaryPageOffset(); dictionary > 0 && (dictionary < start || start == 0) {
 		start = dictionary
 	}
+	width := physicalWidth(column.PhysicalType(), column.TypeLength())
 	return &chunk{
 		in: in, position: start, fileSize: f.size, rows: meta.NumValues,
 		codec:    compress.Compression(meta.Codec),
 		optional: column.MaxDefinitionLevel() > 0,
-		decoder:  decoder{boolean: column.PhysicalType() == parquet.Types.Boolean, width: physicalWidth(column.PhysicalType(), column.TypeLength())},
+		decoder:  decoder{boolean: column.PhysicalType() == parquet.Types.Boolean, width: width, dictionary: vector.New(width, 0)},
 	}
 }
 
@@ -58,14 +56,71 @@ func physicalWidth(t parquet.Type, length int) int {
 	return t.ByteSize()
 }
 
-// read returns rows [from, to) in their physical type.
-func (c *chunk) read(from, to int64) (vector.Vector, error) {
+// A page is the rows of a data page.
+type page struct {
+	values
+	// levels has a 0 for each null and a 1 for each value. It is nil if no row is null.
+	levels []uint32
+}
+
+// each calls visit for rows [from, to). It uses the page up.
+func (p page) each(from, to int, visit func(value []byte, null bool)) {
+	for row := range to {
+		var value []byte
+		null := p.levels != nil && p.levels[row] == 0
+		if !null {
+			value = p.next()
+		}
+		if row >= from {
+			visit(value, null)
+		}
+	}
+}
+
+// measure returns the size of rows [from, to), and holds one page at a time.
+func (c *chunk) measure(from, to int64) (size vector.Size, err error) {
+	err = c.walk(from, to, func(p page, from, to int) {
+		p.each(from, to, func(value []byte, null bool) {
+			if !null {
+				size.Values, size.Bytes = size.Values+1, size.Bytes+int64(len(value))
+			}
+		})
+	})
+	return size, err
+}
+
+// read returns rows [from, to) in their physical type. Strings take textBytes in all.
+func (c *chunk) read(from, to, textBytes int64) (vector.Vector, error) {
 	width := c.decoder.width
-	out := vector.New(width, int(min(to-from, int64(maxReservedBytes/max(width, 8)))))
+	rows := int(min(to-from, int64(vector.MostReserved/max(width, 8))))
+	var out vector.Vector
+	if width == vector.Variable {
+		out = vector.NewText(rows, textBytes)
+	} else {
+		out = vector.New(width, rows)
+	}
+	err := c.walk(from, to, func(p page, from, to int) {
+		if p.flat != nil && p.levels == nil && out.Null == nil {
+			out.Data = append(out.Data, p.flat[from*width:to*width]...)
+			return
+		}
+		p.each(from, to, func(value []byte, null bool) {
+			if null {
+				out.AppendNull()
+			} else {
+				out.Append(value)
+			}
+		})
+	})
+	return out, err
+}
+
+// walk calls visit for each page that holds some of rows [from, to), and says which of its own.
+func (c *chunk) walk(from, to int64, visit func(p page, from, to int)) error {
 	for row := int64(0); row < to; {
 		header, err := c.nextHeader()
 		if err != nil {
-			return out, err
+			return err
 		}
 		isData := header.kind == dataPage || header.kind == dataPageV2
 		switch {
@@ -74,20 +129,20 @@ func (c *chunk) read(from, to int64) (vector.Vector, error) {
 		case isData && header.values > c.rows-row:
 			err = errors.New("damaged page: it has more rows than its row group")
 		case isData && row+header.values > from:
-			var page vector.Vector
-			if page, err = c.readData(header); err == nil {
-				out.AppendAll(page.Slice(int(max(from-row, 0)), int(min(to-row, header.values))))
+			var p page
+			if p, err = c.readData(header); err == nil {
+				visit(p, int(max(from-row, 0)), int(min(to-row, header.values)))
 			}
 		}
 		if err != nil {
-			return out, err
+			return err
 		}
 		if isData {
 			row += header.values
 		}
 		c.position += header.storedBytes
 	}
-	return out, nil
+	return nil
 }
 
 // body returns the page's bytes, uncompressed, until the next call.
@@ -125,21 +180,23 @@ func (c *chunk) readDictionary(header pageHeader) error {
 	if err != nil {
 		return err
 	}
-	c.decoder.dictionary = vector.New(values.Width, values.Len())
-	c.decoder.dictionary.AppendAll(values)
+	c.decoder.dictionary = vector.New(c.decoder.width, 0)
+	for range header.values {
+		c.decoder.dictionary.Append(values.next())
+	}
 	return nil
 }
 
 // readData returns the rows of a data page, valid until the next call.
-func (c *chunk) readData(header pageHeader) (vector.Vector, error) {
+func (c *chunk) readData(header pageHeader) (page, error) {
 	body, err := c.body(header)
 	if err != nil {
-		return vector.Vector{}, err
+		return page{}, err
 	}
 	levelsFrom, levelsTo := header.repetitionBytes, header.repetitionBytes+header.definitionBytes
 	if c.optional && header.kind == dataPage {
 		if header.levelEncoding != parquet.Encodings.RLE {
-			return vector.Vector{}, fmt.Errorf("nulls in the %s encoding are not supported; write the file again with a current library", header.levelEncoding)
+			return page{}, fmt.Errorf("nulls in the %s encoding are not supported; write the file again with a current library", header.levelEncoding)
 		}
 		levelsFrom, levelsTo = 4, 4+int64(binary.LittleEndian.Uint32(body))
 	}
@@ -154,19 +211,10 @@ func (c *chunk) readData(header pageHeader) (vector.Vector, error) {
 		}
 	}
 	values, err := c.decoder.decode(header.encoding, body[levelsTo:], present)
-	if err != nil || present == rows {
-		return values, err
+	if present == rows {
+		return page{values: values}, err
 	}
-	page, next := vector.New(values.Width, rows), 0
-	for _, level := range c.levels {
-		if level == 0 {
-			page.AppendNull()
-			continue
-		}
-		page.Append(values.At(next))
-		next++
-	}
-	return page, nil
+	return page{values, c.levels}, err
 }
 
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -2,9 +2,7 @@ package parquetfile
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -13,10 +11,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/files/internal/vector"
 )
 
-const (
-	secondsPerDay  = 24 * 60 * 60
-	julianDayOfEra = 2440588 // 1970-01-01
-)
+const secondsPerDay = 24 * 60 * 60
 
 // toLogical converts values from their physical type to the layout of t.
 func toLogical(v vector.Vector, physical parquet.Type, t arrow.DataType) (vector.Vector, error) {
@@ -26,7 +21,9 @@ func toLogical(v vector.Vector, physical parquet.Type, t arrow.DataType) (vector
 	case t.ID() == arrow.NULL:
 		return vector.Nulls(width, v.Len()), nil
 	case physical == parquet.Types.Int96:
-		return v.Map(width, int96ToNanoseconds)
+		return v, nil
+	case t == vector.Int128, t == vector.Uint128: // unlike decimals, Polars stores them little-endian
+		return v.Resize(width, t == vector.Int128), nil
 	case arrow.IsDecimal(t.ID()) && isBytes:
 		var reversed []byte
 		return v.Map(width, func(to, from []byte) error {
@@ -37,16 +34,6 @@ func toLogical(v vector.Vector, physical parquet.Type, t arrow.DataType) (vector
 		})
 	}
 	return v.Resize(width, true), nil
-}
-
-func int96ToNanoseconds(to, from []byte) error {
-	const perDay = secondsPerDay * 1_000_000_000
-	days := int64(int32(binary.LittleEndian.Uint32(from[8:]))) - julianDayOfEra
-	if days <= math.MinInt64/perDay || days >= math.MaxInt64/perDay {
-		return errors.New("an INT96 timestamp lies outside the years 1677 to 2262; write it as TIMESTAMP_MICROS, or leave it out with --columns")
-	}
-	binary.LittleEndian.PutUint64(to, uint64(days*perDay)+binary.LittleEndian.Uint64(from))
-	return nil
 }
 
 // storedType returns the type that values of type t are written as. Parquet
@@ -76,7 +63,7 @@ func toPhysical(v vector.Vector, t arrow.DataType, width int) (vector.Vector, er
 			slices.Reverse(to)
 			return nil
 		})
-	case !arrow.TypeEqual(t, storedType(t)):
+	case CanFail(t):
 		return v.Map(width, func(to, from []byte) error { return changeUnit(to, from, t) })
 	}
 	return v.Resize(width, arrow.IsSignedInteger(t.ID())), nil
@@ -92,10 +79,23 @@ func changeUnit(to, from []byte, t arrow.DataType) error {
 	if t.ID() == arrow.DATE64 {
 		converted, exact = value/(1000*secondsPerDay), value%(1000*secondsPerDay) == 0
 	}
+	if !exact && t.ID() == arrow.DATE64 {
+		return fmt.Errorf("the date64 value %d has a time of day, which a date in Parquet cannot hold", value)
+	}
 	if !exact || len(to) == 4 && converted != int64(int32(converted)) {
 		return fmt.Errorf("the %s value %d cannot be stored in Parquet", t, value)
 	}
 	binary.LittleEndian.PutUint64(wide[:], uint64(converted))
 	copy(to, wide[:])
 	return nil
+}
+
+// CanFail reports whether type t has values that Parquet cannot store.
+func CanFail(t arrow.DataType) bool { return !arrow.TypeEqual(t, storedType(t)) }
+
+// CheckValues returns the error that Write would for these values of such a type.
+func CheckValues(v vector.Vector, t arrow.DataType) error {
+	width, _ := vector.WidthOf(storedType(t))
+	_, err := toPhysical(v, vector.ValueType(t), width)
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow/go/v15/parquet"
 
@@ -13,96 +14,109 @@ import (
 // byteStreamSplit is BYTE_STREAM_SPLIT in parquet.thrift; Arrow v15 has no name for it.
 const byteStreamSplit parquet.Encoding = 9
 
-// A decoder turns the value sections of one column chunk's pages into vectors.
+// A decoder reads the value sections of one column chunk's pages.
 type decoder struct {
 	width      int
 	boolean    bool
 	dictionary vector.Vector
 
 	// Reused from page to page.
-	values  vector.Vector
+	flat    []byte
 	indices []uint32
 }
 
-// decode returns count values, none of them null, valid until the next call.
-func (d *decoder) decode(encoding parquet.Encoding, data []byte, count int) (vector.Vector, error) {
-	d.values = vector.Vector{Width: d.width, Data: d.values.Data[:0], Offsets: append(d.values.Offsets[:0], 0)}
+// values are those of a page that are not null. They are handed out one by one, since
+// a few bytes of indices or prefixes can stand for gigabytes.
+type values struct {
+	// next returns the next one, valid until it is called again.
+	next func() []byte
+	// flat holds them all, if they have one width and no dictionary.
+	flat []byte
+}
+
+// decode returns count values, valid until the next call.
+func (d *decoder) decode(encoding parquet.Encoding, data []byte, count int) (values, error) {
+	d.flat = d.flat[:0]
 	variable := d.width == vector.Variable
 	switch is := parquet.Encodings; {
 	case count == 0:
 	case encoding == is.Plain && d.boolean:
 		for i := range count {
-			d.values.Data = append(d.values.Data, data[i/8]>>(i%8)&1)
+			d.flat = append(d.flat, data[i/8]>>(i%8)&1)
 		}
 	case encoding == is.Plain && variable:
-		for range count {
-			end := 4 + int(binary.LittleEndian.Uint32(data))
-			d.values.Append(data[4:end])
-			data = data[end:]
-		}
+		return values{next: func() []byte {
+			length := int(binary.LittleEndian.Uint32(data))
+			return take(&data, 4+length)[4:]
+		}}, nil
 	case encoding == is.Plain:
-		return vector.Vector{Width: d.width, Data: data[:count*d.width]}, nil
+		return d.flatValues(data[:count*d.width]), nil
 	case encoding == is.PlainDict, encoding == is.RLEDict:
-		if err := d.lookUp(data, count); err != nil {
-			return vector.Vector{}, err
-		}
+		return d.lookUp(data, count)
 	case encoding == is.RLE && d.boolean:
 		d.indices = resize(d.indices, count)
 		decodeRuns(d.indices, data[4:], 1)
 		for _, bit := range d.indices {
-			d.values.Data = append(d.values.Data, byte(bit))
+			d.flat = append(d.flat, byte(bit))
 		}
 	case encoding == is.DeltaBinaryPacked && (d.width == 4 || d.width == 8):
 		numbers, _ := decodeDeltas(data, count)
 		for _, number := range numbers {
-			end := len(d.values.Data) + d.width
-			d.values.Data = binary.LittleEndian.AppendUint64(d.values.Data, number)[:end]
+			d.flat = binary.LittleEndian.AppendUint64(d.flat, number)[:len(d.flat)+d.width]
 		}
 	case encoding == is.DeltaLengthByteArray && variable:
-		d.appendSuffixed(make([]uint64, count), data)
+		return d.suffixed(make([]uint64, count), data), nil
 	case encoding == is.DeltaByteArray:
-		d.appendSuffixed(decodeDeltas(data, count))
+		return d.suffixed(decodeDeltas(data, count)), nil
 	case encoding == byteStreamSplit && !variable && len(data) == count*d.width:
-		d.values.Data = resize(d.values.Data, len(data))
+		d.flat = resize(d.flat, len(data))
 		for stream := range d.width {
 			for i, b := range data[stream*count : (stream+1)*count] {
-				d.values.Data[i*d.width+stream] = b
+				d.flat[i*d.width+stream] = b
 			}
 		}
 	default:
-		return vector.Vector{}, fmt.Errorf("a page in encoding %d (%s) is damaged or not supported; write the file again with the default encodings", encoding, encoding)
+		return values{}, fmt.Errorf("a page in encoding %d (%s) is damaged or not supported; write the file again with the default encodings", encoding, encoding)
 	}
-	if d.values.Len() != count {
-		return vector.Vector{}, errors.New("damaged page: its values have the wrong length")
-	}
-	return d.values, nil
+	return d.flatValues(slices.Clip(d.flat)), nil
 }
 
-func (d *decoder) lookUp(data []byte, count int) error {
+func (d *decoder) flatValues(flat []byte) values {
+	rest := flat
+	return values{flat: flat, next: func() []byte { return take(&rest, d.width) }}
+}
+
+// take removes the first n elements of a slice, and returns them.
+func take[T any](s *[]T, n int) []T {
+	rest := (*s)[n:]
+	first := (*s)[:n]
+	*s = rest
+	return first
+}
+
+func (d *decoder) lookUp(data []byte, count int) (values, error) {
 	d.indices = resize(d.indices, count)
 	decodeRuns(d.indices, data[1:], int(data[0]))
-	size := d.dictionary.Len()
-	for _, index := range d.indices {
-		if int(index) >= size {
-			return errors.New("damaged page: it points outside its dictionary")
-		}
-		d.values.Append(d.dictionary.At(int(index)))
+	if int(slices.Max(d.indices)) >= d.dictionary.Len() {
+		return values{}, errors.New("damaged page: it points outside its dictionary")
 	}
-	return nil
+	indices := d.indices
+	return values{next: func() []byte { return d.dictionary.At(int(take(&indices, 1)[0])) }}, nil
 }
 
-// appendSuffixed adds values that each share a prefix with the one before.
+// suffixed returns values that each share a prefix with the one before.
 // data holds the lengths of their suffixes, and then the suffixes.
-func (d *decoder) appendSuffixed(prefixes []uint64, data []byte) {
+func (d *decoder) suffixed(prefixes []uint64, data []byte) values {
 	lengths, data := decodeDeltas(data, len(prefixes))
 	var value []byte
-	for i, prefix := range prefixes {
-		length := uint32(lengths[i])
-		_ = value[uint32(prefix):] // a prefix cannot be longer than the last value
-		value = append(value[:uint32(prefix)], data[:length]...)
-		d.values.Append(value)
-		data = data[length:]
-	}
+	return values{next: func() []byte {
+		prefix, length := int(uint32(take(&prefixes, 1)[0])), int(uint32(take(&lengths, 1)[0]))
+		if prefix > len(value) || d.width != vector.Variable && prefix+length != d.width {
+			panic("a value's prefix and suffix do not fit")
+		}
+		value = append(value[:prefix], take(&data, length)...)
+		return value
+	}}
 }
 
 // decodeRuns fills out from the hybrid of repeated and bit-packed runs.

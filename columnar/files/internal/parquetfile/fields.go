@@ -1,8 +1,8 @@
 package parquetfile
 
 import (
-	"bytes"
 	"encoding/base64"
+	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/decimal128"
@@ -34,11 +34,33 @@ var timeUnits = map[schema.TimeUnitType]arrow.TimeUnit{
 	schema.TimeUnitNanos:  arrow.Nanosecond,
 }
 
-// integerTypes is keyed by width in bits, negative for signed types.
-var integerTypes = map[int]arrow.DataType{
-	-8: arrow.PrimitiveTypes.Int8, -16: arrow.PrimitiveTypes.Int16, -32: arrow.PrimitiveTypes.Int32, -64: arrow.PrimitiveTypes.Int64,
-	8: arrow.PrimitiveTypes.Uint8, 16: arrow.PrimitiveTypes.Uint16, 32: arrow.PrimitiveTypes.Uint32, 64: arrow.PrimitiveTypes.Uint64,
+// An annotationFault is why a column's logical type was not understood.
+type annotationFault uint8
+
+const (
+	// A newerAnnotation is of no known kind. The format has readers take the physical type then.
+	newerAnnotation annotationFault = iota + 1
+	// An unusableAnnotation is of a known kind, such as a timestamp, with a unit, width or
+	// physical type that is not.
+	unusableAnnotation
+)
+
+// isUsable reports whether Arrow can make a leaf, and flatType can give it a type.
+func isUsable(makeLeaf func() (*schema.PrimitiveNode, error)) (usable bool) {
+	defer func() { usable = recover() == nil && usable }()
+	node, err := makeLeaf()
+	return err == nil && flatType(node) != nil
 }
+
+// Annotation returns the name of a logical type that field's Arrow type does not
+// show, such as "uuid", or "".
+func Annotation(field arrow.Field) string {
+	name, _ := field.Metadata.GetValue(annotationKey)
+	return name
+}
+
+// UnknownAnnotation is the Annotation of a column whose logical type is newer than this program.
+const UnknownAnnotation = "unknown"
 
 func (f *File) mapFields() {
 	root, original := f.footer.Schema.Root(), f.originalFields()
@@ -48,7 +70,12 @@ func (f *File) mapFields() {
 		field := arrow.Field{Name: node.Name(), Type: nestedType(node), Nullable: true}
 		if primitive, ok := node.(*schema.PrimitiveNode); ok && node.RepetitionType() != parquet.Repetitions.Repeated {
 			field.Type, field.Metadata = flatType(primitive), annotationOf(primitive)
-			if len(original) == root.NumFields() && original[i].Name == field.Name {
+			if f.stripped[leaf] == newerAnnotation {
+				field.Metadata = arrow.NewMetadata([]string{annotationKey}, []string{UnknownAnnotation})
+			}
+			if f.stripped[leaf] == unusableAnnotation {
+				field.Type = &vector.UnknownType{Description: primitive.PhysicalType().String() + " with an annotation that is not understood"}
+			} else if len(original) == root.NumFields() && original[i].Name == field.Name {
 				field = restore(field, original[i])
 			}
 		}
@@ -80,6 +107,7 @@ func nestedType(node schema.Node) arrow.DataType {
 	return arrow.StructOf()
 }
 
+// flatType returns nil for an integer of no known width.
 func flatType(node *schema.PrimitiveNode) arrow.DataType {
 	switch logical := node.LogicalType().(type) {
 	case schema.NullLogicalType:
@@ -91,10 +119,7 @@ func flatType(node *schema.PrimitiveNode) arrow.DataType {
 	case schema.Float16LogicalType:
 		return arrow.FixedWidthTypes.Float16
 	case *schema.IntLogicalType:
-		if logical.IsSigned() {
-			return integerTypes[-int(logical.BitWidth())]
-		}
-		return integerTypes[int(logical.BitWidth())]
+		return arrowfile.IntegerType(int32(logical.BitWidth()), logical.IsSigned())
 	case *schema.DecimalLogicalType:
 		if logical.Precision() > decimal128.MaxPrecision {
 			return &arrow.Decimal256Type{Precision: logical.Precision(), Scale: logical.Scale()}
@@ -140,19 +165,18 @@ func annotationOf(node *schema.PrimitiveNode) arrow.Metadata {
 	return arrow.Metadata{}
 }
 
-// originalFields returns the fields of the stored Arrow schema, or nil if there
-// is none that Arrow v15 can read. Parquet's own types then stand.
+// originalFields returns the fields of the stored Arrow schema, or nil if there is none.
 func (f *File) originalFields() []arrow.Field {
-	stored := bytes.TrimRight([]byte(f.Property(arrowSchemaKey)), "=")
-	message, err := base64.RawStdEncoding.AppendDecode(nil, stored)
-	if err != nil || len(message) == 0 {
+	stored := strings.TrimRight(f.Property(arrowSchemaKey), "=")
+	if stored == "" {
 		return nil
 	}
+	message, _ := base64.RawStdEncoding.DecodeString(stored) // what is cut short fails below
 	original, err := arrowfile.DecodeSchema(message)
 	if err != nil {
-		return nil
+		f.notes = append(f.notes, "its stored Arrow schema is damaged, so durations are read as integers, and zones as UTC")
 	}
-	return original.Fields()
+	return original
 }
 
 // restore gives field what its writer knew of it, as far as that leaves the
@@ -166,8 +190,14 @@ func restore(field, original arrow.Field) arrow.Field {
 		field.Metadata = arrow.MetadataFrom(properties)
 	}
 	was := vector.ValueType(original.Type)
+	_, flat := vector.WidthOf(was)
+	isBytes := func(width int) bool { return arrow.TypeEqual(field.Type, &arrow.FixedSizeBinaryType{ByteWidth: width}) }
 	switch is := field.Type.ID(); {
-	case is == arrow.STRING && (was.ID() == arrow.LARGE_STRING || was.ID() == arrow.STRING_VIEW),
+	case !flat && (is == arrow.INT32 || is == arrow.INT64 || is == arrow.BINARY || is == arrow.FIXED_SIZE_BINARY):
+		field.Type = was // Only the writer knew what these bits mean, so the column is refused.
+	case isBytes(16) && (was == vector.Int128 || was == vector.Uint128),
+		isBytes(2) && was.ID() == arrow.FLOAT16,
+		is == arrow.STRING && (was.ID() == arrow.LARGE_STRING || was.ID() == arrow.STRING_VIEW),
 		is == arrow.BINARY && (was.ID() == arrow.LARGE_BINARY || was.ID() == arrow.BINARY_VIEW),
 		is == arrow.INT64 && was.ID() == arrow.DURATION:
 		field.Type = was

@@ -20,6 +20,7 @@ import (
 	"os"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/parquet"
 	"github.com/apache/arrow/go/v15/parquet/metadata"
 	"github.com/apache/arrow/go/v15/parquet/schema"
 	"github.com/apache/thrift/lib/go/thrift"
@@ -27,12 +28,10 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/files/internal/vector"
 )
 
-// Magic starts and ends a Parquet file.
-const Magic = "PAR1"
-
 const (
+	plainMagic     = "PAR1"
 	encryptedMagic = "PARE"
-	trailerBytes   = 8 // the footer's length, then Magic
+	trailerBytes   = 8 // the footer's length, then the magic number
 )
 
 var errEncrypted = errors.New("the file is encrypted; write a copy without encryption")
@@ -44,6 +43,9 @@ type File struct {
 	footer metadata.FileMetaData
 	fields []arrow.Field
 	leaves []int // for each field, its column chunk in a row group
+	// stripped says, by leaf, why parseFooter took a column's annotation off.
+	stripped map[int]annotationFault
+	notes    []string
 }
 
 // Open reads the footer of the file at path.
@@ -84,7 +86,7 @@ func (f *File) readFooter() ([]byte, error) {
 	switch magic := string(trailer[4:]); {
 	case magic == encryptedMagic:
 		return nil, errEncrypted
-	case magic != Magic:
+	case magic != plainMagic:
 		return nil, errors.New("no Parquet footer: the file is cut short, still being written, or not Parquet")
 	case length > f.size-trailerBytes:
 		return nil, errors.New("damaged footer: it claims to be longer than the file")
@@ -95,8 +97,8 @@ func (f *File) readFooter() ([]byte, error) {
 }
 
 // parseFooter does the work of metadata.NewFileMetaData, except that it bounds
-// lists by the footer's size and reads a logical type newer than Arrow v15 as
-// its physical type, where Arrow panics.
+// lists by the footer's size and strips the annotations that Arrow v15 panics on,
+// which would cost the whole file.
 func (f *File) parseFooter(encoded []byte) error {
 	allocate(&f.footer.FileMetaData)
 	raw := f.footer.FileMetaData
@@ -106,9 +108,20 @@ func (f *File) parseFooter(encoded []byte) error {
 	if raw.IsSetEncryptionAlgorithm() {
 		return errEncrypted
 	}
-	for _, element := range raw.Schema {
+	f.stripped = map[int]annotationFault{}
+	leaf := -1
+	for i, element := range raw.Schema {
+		isLeaf := i > 0 && element.GetNumChildren() == 0
+		if isLeaf {
+			leaf++
+		}
 		if element.LogicalType != nil && element.LogicalType.CountSetFieldsLogicalType() == 0 {
-			element.LogicalType = nil
+			if element.LogicalType = nil; isLeaf && !element.IsSetConvertedType() {
+				f.stripped[leaf] = newerAnnotation
+			}
+		}
+		if isLeaf && !isUsable(func() (*schema.PrimitiveNode, error) { return schema.PrimitiveNodeFromThrift(element) }) {
+			element.LogicalType, element.ConvertedType, f.stripped[leaf] = nil, nil, unusableAnnotation
 		}
 		if int(element.GetNumChildren()) >= len(raw.Schema) || int64(element.GetTypeLength()) > maxPageBytes {
 			return errors.New("damaged footer: its schema is impossible")
@@ -158,6 +171,9 @@ func (f *File) checkRowGroups() error {
 // Fields returns the top-level columns, nested ones included.
 func (f *File) Fields() []arrow.Field { return f.fields }
 
+// Notes says what was assumed.
+func (f *File) Notes() []string { return f.notes }
+
 // Property returns the footer's value for key, or "".
 func (f *File) Property(key string) string {
 	if value := f.footer.KeyValueMetadata().FindValue(key); value != nil {
@@ -175,60 +191,64 @@ func (f *File) Blocks() []int64 {
 	return rows
 }
 
-// Read decodes rows [from, to) of the given flat columns in one row group. It
-// reads only the pages that hold them.
-func (f *File) Read(block int, columns []int, from, to int64) ([]vector.Vector, error) {
+// eachChunk calls use for each of the given flat columns in one row group.
+func (f *File) eachChunk(block int, columns []int, use func(i int, c *chunk) error) error {
 	in, err := os.Open(f.path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer in.Close()
-	vectors := make([]vector.Vector, len(columns))
 	for i, column := range columns {
-		leaf, field := f.leaves[column], f.fields[column]
-		stored, err := f.chunk(in, block, leaf).read(from, to)
-		if err == nil {
-			vectors[i], err = toLogical(stored, f.footer.Schema.Column(leaf).PhysicalType(), vector.ValueType(field.Type))
-		}
-		if err != nil {
-			return nil, fmt.Errorf("column %q, row group %d: %w", field.Name, block, err)
+		if err := use(i, f.chunk(in, block, f.leaves[column])); err != nil {
+			return fmt.Errorf("column %q, row group %d: %w", f.fields[column].Name, block, err)
 		}
 	}
-	return vectors, nil
+	return nil
 }
 
-// TextBytes estimates the total length of a string or binary column's values,
-// from the first rows of one row group.
-func (f *File) TextBytes(column int) int64 {
-	const sampleRows = 4096
-	var stored int64
-	for _, group := range f.footer.RowGroups {
-		stored += group.Columns[f.leaves[column]].MetaData.TotalUncompressedSize
-	}
-	for block, rows := range f.Blocks() {
-		if rows = min(rows, sampleRows); rows == 0 {
-			continue
+// Read decodes rows [from, to) of the given flat columns in one row group. It reads
+// only the pages that hold them. INT96 stays as it is, for [FromInt96].
+func (f *File) Read(block int, columns []int, from, to int64) ([]vector.Vector, error) {
+	vectors := make([]vector.Vector, len(columns))
+	return vectors, f.eachChunk(block, columns, func(i int, c *chunk) (err error) {
+		var text vector.Size
+		if c.decoder.width == vector.Variable { // growing to an unknown size would take twice the memory
+			ahead := *c
+			if text, err = ahead.measure(from, to); err != nil {
+				return err
+			}
 		}
-		sample, err := f.Read(block, []int{column}, 0, rows)
-		if err != nil {
-			break // reported by the reader of those rows
+		stored, err := c.read(from, to, text.Bytes)
+		if err == nil {
+			vectors[i], err = toLogical(stored, f.physicalType(columns[i]), vector.ValueType(f.fields[columns[i]].Type))
 		}
-		// The stored size is too small for a dictionary, and includes lengths otherwise.
-		return max(int64(float64(len(sample[0].Data))/float64(rows)*float64(f.footer.NumRows)), stored-4*f.footer.NumRows)
-	}
-	return stored
+		return err
+	})
 }
+
+// Measure returns the sizes of what Read would.
+func (f *File) Measure(block int, columns []int, from, to int64) ([]vector.Size, error) {
+	sizes := make([]vector.Size, len(columns))
+	return sizes, f.eachChunk(block, columns, func(i int, c *chunk) (err error) {
+		sizes[i], err = c.measure(from, to)
+		return err
+	})
+}
+
+func (f *File) physicalType(column int) parquet.Type {
+	return f.footer.Schema.Column(f.leaves[column]).PhysicalType()
+}
+
+// IsInt96 reports whether a flat column holds the timestamps of Spark, Hive and Impala.
+func (f *File) IsInt96(column int) bool { return f.physicalType(column) == parquet.Types.Int96 }
 
 // Dictionary returns the dictionary of a string or binary column's first row
 // group, which is empty if it has none.
-func (f *File) Dictionary(column int) (vector.Vector, error) {
-	in, err := os.Open(f.path)
-	if err != nil {
-		return vector.Vector{}, err
-	}
-	defer in.Close()
-	c := f.chunk(in, 0, f.leaves[column])
-	c.decoder.dictionary = vector.New(vector.Variable, 0)
-	_, err = c.read(0, min(c.rows, 1))
-	return c.decoder.dictionary, err
+func (f *File) Dictionary(column int) (dictionary vector.Vector, err error) {
+	err = f.eachChunk(0, []int{column}, func(_ int, c *chunk) error {
+		_, err := c.measure(0, min(c.rows, 1))
+		dictionary = c.decoder.dictionary
+		return err
+	})
+	return dictionary, err
 }

@@ -8,6 +8,7 @@ package text
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"math/bits"
@@ -40,11 +41,15 @@ var blanks = []string{"", "NA", "N/A", "#N/A", "NaN", "NaT", "<NA>", "null", "No
 // A Column gathers what the values of one column of one file have in common.
 // The zero value has seen none.
 type Column struct {
+	// NoBlanks says that the user has named all the words that stand for a missing value.
+	NoBlanks bool
+
 	closed reading
 	values int64 // not counting blanks
 	blank  bool  // one of the blanks was seen
 	digits [2]digits
 	times  times
+	codes  codes
 
 	afterMisfit, numbersAfterMisfit int64 // values in a sample of those that follow it
 
@@ -79,19 +84,49 @@ type times struct {
 	clock, zoned, local, nanoseconds, beyondNanoseconds bool
 }
 
-func isBlank(cell []byte) bool {
+// codes describes a column in which every value is digits, such as 01 to 12.
+type codes struct {
+	ruledOut          bool
+	shortest, longest int // 0 before the first value
+}
+
+func (c *codes) observe(cell []byte) {
+	const int64Digits = 18
+	if c.ruledOut = c.ruledOut || len(cell) == 0 || len(cell) > int64Digits || countDigits(cell) < len(cell); !c.ruledOut {
+		c.shortest, c.longest = min(cmp.Or(c.shortest, len(cell)), len(cell)), max(c.longest, len(cell))
+	}
+}
+
+// AllDigits reports whether the columns can be parsed as int64, although leading zeros
+// may make them text, and whether all values have the same number of digits.
+func AllDigits(columns []*Column) (all, equallyLong bool) {
+	shortest, longest := math.MaxInt, 0
+	for _, c := range columns {
+		if c.codes.ruledOut {
+			return false, false
+		}
+		shortest, longest = min(shortest, cmp.Or(c.codes.shortest, shortest)), max(longest, c.codes.longest)
+	}
+	return true, shortest >= longest
+}
+
+func (c *Column) isBlank(cell []byte) bool {
+	if c.NoBlanks {
+		return len(cell) == 0
+	}
 	return len(cell) <= len("#N/A") && countDigits(cell) == 0 &&
 		slices.ContainsFunc(blanks, func(blank string) bool { return strings.EqualFold(blank, string(cell)) })
 }
 
 // Observe takes account of a cell that is not null.
 func (c *Column) Observe(cell []byte, line int64) {
+	c.codes.observe(cell)
 	if c.closed == every {
 		c.sampleText(cell)
 		return
 	}
 	trimmed := bytes.TrimSpace(cell)
-	if isBlank(trimmed) {
+	if c.isBlank(trimmed) {
 		c.blank = true
 		return
 	}

@@ -13,7 +13,7 @@ type number struct {
 	plain    []byte // as strconv reads it
 	whole    int    // digits before the decimal mark
 	fraction int    // digits after it
-	inexact  bool   // it has an exponent, or is infinite
+	inexact  bool   // it has an exponent, or is not finite
 }
 
 // scan reads cell as a number with the given decimal mark, '.' or ','. A
@@ -29,6 +29,10 @@ func (n *number) scan(cell []byte, mark byte) bool {
 	}
 	if bytes.EqualFold(rest, []byte("inf")) || bytes.EqualFold(rest, []byte("infinity")) {
 		n.plain, n.inexact = append(n.plain, "Inf"...), true
+		return true
+	}
+	if bytes.EqualFold(cell, []byte("nan")) { // where it does not stand for a missing value
+		n.plain, n.inexact = append(n.plain, "NaN"...), true
 		return true
 	}
 	leadingZero := len(rest) > 0 && rest[0] == '0'

@@ -102,7 +102,7 @@ func (t times) dateType() arrow.DataType {
 
 // Parse converts the column's cells to t, which is what Type returned for a
 // set of columns that includes this one, or float32 in place of float64, or
-// string. It is safe for concurrent use.
+// string, or int64 where AllDigits holds. It is safe for concurrent use.
 func (c *Column) Parse(cells vector.Vector, t arrow.DataType) (vector.Vector, error) {
 	width, _ := vector.WidthOf(t)
 	if width == vector.Variable {
@@ -111,7 +111,7 @@ func (c *Column) Parse(cells vector.Vector, t arrow.DataType) (vector.Vector, er
 	if c.blank {
 		null := make([]bool, cells.Len())
 		for i := range null {
-			null[i] = cells.IsNull(i) || isBlank(bytes.TrimSpace(cells.At(i)))
+			null[i] = cells.IsNull(i) || c.isBlank(bytes.TrimSpace(cells.At(i)))
 		}
 		cells.Null = null
 	}
@@ -134,6 +134,9 @@ func (p *parser) parse(to, cell []byte) bool {
 	var word uint64
 	var ok bool
 	switch {
+	case p.reading == 0: // digits with leading zeros
+		value, err := strconv.ParseUint(string(cell), 10, 63)
+		word, ok = value, err == nil
 	case p.reading == boolean:
 		var value bool
 		if value, ok = scanBoolean(cell); value {

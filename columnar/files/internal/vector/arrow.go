@@ -17,32 +17,6 @@ import (
 // indices of an Arrow type. A shorter slice of it will fit.
 var ErrTooLong = errors.New("too many values for one Arrow array")
 
-// ValueType returns the type of a dictionary's values, or t itself.
-func ValueType(t arrow.DataType) arrow.DataType {
-	if d, ok := t.(*arrow.DictionaryType); ok {
-		return d.ValueType
-	}
-	return t
-}
-
-// WidthOf returns the width of a vector of the given type, and false for the
-// types that no vector holds: nested ones and intervals.
-func WidthOf(t arrow.DataType) (int, bool) {
-	switch t = ValueType(t); t.ID() {
-	case arrow.NULL, arrow.STRING, arrow.BINARY, arrow.LARGE_STRING, arrow.LARGE_BINARY, arrow.STRING_VIEW, arrow.BINARY_VIEW:
-		return Variable, true
-	case arrow.BOOL:
-		return 1, true
-	case arrow.INTERVAL_MONTHS, arrow.INTERVAL_DAY_TIME, arrow.INTERVAL_MONTH_DAY_NANO, arrow.DICTIONARY:
-		return 0, false
-	}
-	fixed, ok := t.(arrow.FixedWidthDataType)
-	if !ok || fixed.Bytes() <= 0 {
-		return 0, false
-	}
-	return fixed.Bytes(), true
-}
-
 // FromArray returns the values of a, sharing its memory where it can. It
 // panics on an array whose buffers contradict its length, as Arrow does.
 func FromArray(a arrow.Array) (Vector, error) {

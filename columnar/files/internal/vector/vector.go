@@ -17,6 +17,12 @@ type Vector struct {
 	Null    []bool  // nil when no value is null
 }
 
+// A Size is what some rows of a column hold.
+type Size struct {
+	Values int64 // that are not null
+	Bytes  int64 // of those, where they are strings or binaries
+}
+
 // New returns an empty vector with room for the given number of rows.
 func New(width, rows int) Vector {
 	v := Vector{Width: width, Data: make([]byte, 0, width*rows)}
@@ -26,11 +32,21 @@ func New(width, rows int) Vector {
 	return v
 }
 
+// NewText returns an empty vector of strings with room for that many rows and bytes.
+func NewText(rows int, bytes int64) Vector {
+	v := New(Variable, rows)
+	v.Data = make([]byte, 0, min(bytes, MostReserved))
+	return v
+}
+
+// MostReserved bounds the room that is made on a file's word, which may be damaged.
+const MostReserved = 1 << 30
+
 // Nulls returns a vector of nothing but nulls.
 func Nulls(width, rows int) Vector {
-	v := New(width, rows)
-	for range rows {
-		v.AppendNull()
+	v := Vector{Width: width, Data: make([]byte, width*rows), Null: slices.Repeat([]bool{true}, rows)}
+	if width == Variable {
+		v.Offsets = make([]int64, rows+1)
 	}
 	return v
 }
@@ -90,28 +106,6 @@ func (v *Vector) AppendNull() {
 	if v.Width == Variable {
 		v.Offsets = append(v.Offsets, int64(len(v.Data)))
 	}
-}
-
-// AppendAll adds every row of other, which must have the same width.
-func (v *Vector) AppendAll(other Vector) {
-	switch {
-	case other.Null != nil && v.Null == nil:
-		v.Null = append(make([]bool, v.Len()), other.Null...)
-	case other.Null != nil:
-		v.Null = append(v.Null, other.Null...)
-	case v.Null != nil:
-		v.Null = append(v.Null, make([]bool, other.Len())...)
-	}
-	if v.Width != Variable {
-		v.Data = append(v.Data, other.Data...)
-		return
-	}
-	first, last := other.Offsets[0], other.Offsets[other.Len()]
-	shift := int64(len(v.Data)) - first
-	for _, offset := range other.Offsets[1:] {
-		v.Offsets = append(v.Offsets, offset+shift)
-	}
-	v.Data = append(v.Data, other.Data[first:last]...)
 }
 
 // Map returns a vector of the given fixed width in which convert has written
