@@ -117,6 +117,7 @@ func findColumn(fields []arrow.Field, name string) (int, error) {
 }
 
 func (p *joinPlan) chooseOutputs(fields [2][]arrow.Field) error {
+	p.outputs = make([]outputColumn, 0, len(fields[leftSide])+len(fields[rightSide]))
 	for i, field := range fields[leftSide] {
 		field.Nullable = field.Nullable || p.Kind.keepsRight()
 		p.outputs = append(p.outputs, outputColumn{field, [2]int{i, absent}})

@@ -48,6 +48,8 @@ type pendingColumn struct {
 func (j *joining) newOutput(sources [2]*Table, capacity int64) (*output, error) {
 	pool := j.engine.pool
 	out := &output{engine: j.engine, capacity: capacity, table: NewTable(pool, 0), scratch: NewTable(pool, 0)}
+	n := len(j.plan.outputs)
+	out.table.Columns, out.columns = make([]Column, 0, n), make([]pendingColumn, 0, n)
 	var rowBytes int64
 	for _, planned := range j.plan.outputs {
 		column := Column{Field: planned.field}

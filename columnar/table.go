@@ -106,7 +106,7 @@ func (t *Table) Bytes() int64 {
 // Buffers lists the buffers, other than empty ones, that hold the table's data
 // or through which it was received.
 func (t *Table) Buffers() []memory.Buffer {
-	buffers := slices.Clone(t.transit)
+	buffers := append(make([]memory.Buffer, 0, len(t.transit)+3*len(t.Columns)), t.transit...)
 	for _, column := range t.Columns {
 		buffers = append(buffers, column.Validity, column.Offsets, column.Values)
 	}

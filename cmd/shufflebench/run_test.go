@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -152,4 +153,84 @@ func TestReportWritesEveryFormatAndCountsAFileOnce(t *testing.T) {
 	if _, err := os.Stat("site/today/plots/phases.svg"); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestEarlierResultsGiveWayOnlyToARunThatEndsWithFigures(t *testing.T) {
+	workspace(t, "launches = 2", "a", "4", "hang")
+	const run = "run s.toml --bin fast --json baseline.json --only "
+	expectStatus(t, t.Context(), run+"=a", 0)
+	good, _ := os.ReadFile("baseline.json")
+	aside := func(runs int) {
+		t.Helper()
+		now, _ := os.ReadFile("baseline.json")
+		others, _ := filepath.Glob("baseline.*.json")
+		if string(now) != string(good) || len(others) != 1 || len(stored(t, others[0])) != runs {
+			t.Fatalf("baseline.json holds %s, beside %q", now, others)
+		}
+		os.Remove(others[0])
+	}
+	expectStatus(t, t.Context(), run+"=4", 4, "earlier results in baseline.json are kept; this run's are in", "baseline.unfinished-")
+	aside(1)
+
+	ctx, interrupt := context.WithTimeout(t.Context(), time.Minute)
+	go func() {
+		for ctx.Err() == nil && !slices.Contains(launchLog(), "fast:hang") {
+			time.Sleep(5 * time.Millisecond)
+		}
+		interrupt()
+	}()
+	expectStatus(t, ctx, run+"=a|=hang", 130, "are kept", "baseline.unfinished-")
+	aside(1)
+
+	expectStatus(t, t.Context(), run+"=a --launches 3", 0)
+	if all, _ := filepath.Glob("*.json"); len(all) != 1 || len(stored(t, "baseline.json")) != 3 {
+		t.Errorf("a good run left %q", all)
+	}
+}
+
+func TestResultsOverwriteNothingThatTheSuiteUses(t *testing.T) {
+	workspace(t, "", "a")
+	writeFile(t, "new.json", "k\n1\n")
+	writeFile(t, "s.toml", "[[case]]\nbenchmark = 'merge'\nargs = '--left=new.json --right data --profile p'")
+	for _, line := range []string{
+		"run s.toml --bin fast --json new.json", "run s.toml --bin fast --json data/a.parquet", "run s.toml --bin fast --json p.1",
+		"run s.toml --bin fast --json fast/merge-bench", "gate s.toml --bin fast --out .",
+	} {
+		expectStatus(t, t.Context(), line, 2, "would overwrite")
+	}
+}
+
+func TestRunSavesEveryLaunchWhateverItsOutputsAre(t *testing.T) {
+	workspace(t, "launches = 3", "a")
+	self, _ := os.Executable()
+	if err := os.Symlink(self, name); err != nil {
+		t.Fatal(err)
+	}
+	reader, closed, _ := os.Pipe()
+	defer closed.Close()
+	reader.Close()
+	file, _ := os.Create("redirected.json")
+	defer file.Close()
+	for _, c := range []struct {
+		json, saved string
+		stdout      *os.File
+	}{{"r.json", "r.json", closed}, {"/dev/stdout", "redirected.json", file}} {
+		process := exec.Command("./"+name, "run", "s.toml", "--bin", "fast", "--json", c.json)
+		process.Stdout, process.Stderr = c.stdout, closed
+		if err := process.Run(); err != nil || len(stored(t, c.saved)) != 3 {
+			t.Errorf("--json %s: %v, %d runs", c.json, err, len(stored(t, c.saved)))
+		}
+	}
+}
+
+func TestACasesNameAndFlagsCannotActOnTheTerminal(t *testing.T) {
+	workspace(t, "", "a")
+	writeFile(t, "s.toml", `launches = 1
+[[case]]
+benchmark = 'merge'
+name = "a\u001b[2J"
+no-header = [true, false]
+args = ["--keys", "b \u001b[2J"]`)
+	expectStatus(t, t.Context(), "run s.toml --dry-run", 0, `a\x1b[2J/no-header=true: merge-bench --no-header --keys $'b \033[2J'`, "false: merge-bench --keys")
+	expectStatus(t, t.Context(), "run s.toml --bin fast --json r.json", 0, `] a\x1b[2J/no-header=true: `)
 }

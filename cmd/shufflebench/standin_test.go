@@ -25,6 +25,9 @@ func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) == "merge-bench" {
 		os.Exit(standIn(filepath.Dir(os.Args[0]), os.Args[1:]))
 	}
+	if filepath.Base(os.Args[0]) == name {
+		main()
+	}
 	os.Exit(m.Run())
 }
 

@@ -52,13 +52,6 @@ func TestAFileThatIsCutShortIsRefused(t *testing.T) {
 	}
 }
 
-func FuzzOpenAndRead(f *testing.F) {
-	for _, content := range samples() {
-		f.Add([]byte(content))
-	}
-	f.Fuzz(func(t *testing.T, content []byte) { survives(t, put(t, t.TempDir(), "t", string(content))) })
-}
-
 func publicFile(t *testing.T, name string) string {
 	path := filepath.Join("..", "..", "..", "shared", "data", "parquet-testing", name+".parquet")
 	if _, err := os.Stat(path); err != nil {

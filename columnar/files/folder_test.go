@@ -90,3 +90,92 @@ func TestPathsWithNoTableAreRefused(t *testing.T) {
 	refused(t, readAll(must(dir, os.Symlink(".", dir+"/loop"))), "links back")
 	shows(t, open(t, put(t, dir, "data[1].parquet", keysFile("[1]"))), "k:int64", "1")
 }
+
+// partitioned returns a folder with one row, of k = 1, for each value of v.
+func partitioned(t *testing.T, values ...string) string {
+	dir := t.TempDir()
+	for _, value := range values {
+		put(t, dir, "v="+value+"/0.parquet", keysFile("[1]"))
+	}
+	return dir
+}
+
+func TestDistinctFoldersNeverBecomeOneValue(t *testing.T) {
+	for values, want := range map[string]string{
+		"1.1 1.2":                 "float64 1.1 1.2",
+		"1.1 1.10":                "utf8 1.1 1.10",
+		"1 1.0":                   "utf8 1 1.0",
+		"1,000.5 1000.5":          "utf8 1,000.5 1000.5",
+		"TRUE true":               "utf8 TRUE true",
+		"2024-01-02 2024-1-2":     "utf8 2024-01-02 2024-1-2",
+		"1 NULL":                  "int64 1 (null)",
+		"1 NA " + hiveNull:        "utf8 1 NA (null)",
+		"NULL " + hiveNull + " a": "utf8 NULL (null) a",
+	} {
+		s := must(Open(partitioned(t, strings.Fields(values)...), Options{Columns: []string{"v"}}))
+		if got := strings.ReplaceAll(show(t, s), "\n", " "); got != "v:"+want {
+			t.Errorf("%s reads as %s, want %s", values, got, want)
+		}
+	}
+}
+
+func TestZeroPaddedFoldersMeetIntegers(t *testing.T) {
+	file := func(content string) string { return put(t, t.TempDir(), "t", content) }
+	integers := file(parquetOf(record("v", int32Type, "[1]")))
+	pair := func(left, right string) (*Source, error) {
+		s, _, err := OpenPair(Pair{Left: left, Right: right, LeftOn: []string{"v"}, RightOn: []string{"v"}, Columns: []string{}})
+		return s, err
+	}
+	for _, other := range []string{integers, file("v\n1\n11\n"), partitioned(t, "1")} {
+		shows(t, must(pair(partitioned(t, "01", "11", hiveNull), other)), "v:int64", "1", "11", "(null)")
+	}
+	shows(t, must(pair(file("v\n01\n11\n"), integers)), "v:int64", "1", "11")
+	shows(t, must(pair(partitioned(t, "01", "11"), file("v\n01\n"))), "v:utf8", "01", "11")
+	shows(t, must(pair(partitioned(t, "01", "1"), file("v\n1\n"))), "v:utf8", "01", "1")
+	shows(t, must(pair(partitioned(t, "1.1", "1.10"), file("v\n1.1\n"))), "v:utf8", "1.1", "1.10")
+	_, err := pair(partitioned(t, "01", "1"), integers)
+	refused(t, err, `"01" and "1"`)
+	_, err = pair(partitioned(t, "0.100000001", "0.100000002"), file(parquetOf(record("v", arrow.PrimitiveTypes.Float32, "[1]"))))
+	refused(t, err, "one value as float32")
+}
+
+func TestAPartWithoutValuesHasNoSayInAType(t *testing.T) {
+	for _, write := range []func(...arrow.Record) string{parquetOf, func(r ...arrow.Record) string { return arrowOf(false, r...) }} {
+		nulls, text := write(record("v", float64Type, "[null, null]")), write(record("v", stringType, `[null, "x"]`))
+		shows(t, open(t, folderOf(t, nulls, text)), "v:utf8", "(null)", "(null)", "(null)", "x")
+		shows(t, open(t, folderOf(t, write(record("v", int64Type, "[9007199254740993]")), nulls)), "v:int64", "9007199254740993", "(null)", "(null)")
+		shows(t, open(t, folderOf(t, write(record("other", int64Type, "[]")), text)), "v:utf8", "(null)", "x")
+		refused(t, readAll(folderOf(t, write(record("v", float64Type, "[null, 1]")), text)), "float64 in", "utf8 in")
+	}
+}
+
+func TestTablesThatKeepDeletedRowsAreRefused(t *testing.T) {
+	for mark, format := range map[string]string{
+		"metadata/v1.metadata.json": "Iceberg", "metadata/00001-ab.gz.metadata.json": "Iceberg",
+		"_delta_log/0.json": "Delta", ".hoodie/hoodie.properties": "Hudi", "snapshot/snapshot-1": "Paimon",
+	} {
+		parent := t.TempDir()
+		dir := parent + "/table"
+		put(t, dir, mark, "{}")
+		put(t, dir, "data/day=1/0.parquet", keysFile("[1]"))
+		for _, path := range []string{parent, dir, dir + "/data", dir + "/data/day=1/", dir + "/d*"} {
+			refused(t, readAll(path), format, "deleted rows")
+		}
+		mentions(t, strings.Join(open(t, dir+"/**/*.parquet").Notes(), "\n"), "keeps deleted rows")
+	}
+}
+
+func TestGlobsTakeEachFileOnce(t *testing.T) {
+	dir := t.TempDir()
+	put(t, dir, "{a}/1.parquet", keysFile("[1]"))
+	put(t, dir, "b\xff/c/2.parquet", keysFile("[2]"))
+	put(t, dir, "_tmp/3.parquet", keysFile("[3]"))
+	must(0, os.Symlink("{a}", dir+"/latest"))
+	for pattern, want := range map[string]string{
+		"**/*.parquet": "2 1", "*/*.parquet": "1 1", "l*/**/*.parquet": "1", "*{a}/*": "1", "_*/*": "3", "b*/c/[0-9].parquet": "2", "b*/**": "2",
+	} {
+		if got := strings.ReplaceAll(show(t, open(t, dir+"/"+pattern)), "\n", " "); got != "k:int64 "+want {
+			t.Errorf("%s gives %s, want %s", pattern, got, want)
+		}
+	}
+}

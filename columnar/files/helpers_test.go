@@ -42,6 +42,15 @@ func put(t testing.TB, dir, name, content string) string {
 	return path
 }
 
+// folderOf returns a new folder with a file for each content, in that order.
+func folderOf(t testing.TB, contents ...string) string {
+	dir := t.TempDir()
+	for i, content := range contents {
+		put(t, dir, fmt.Sprintf("part-%03d", i), content)
+	}
+	return dir
+}
+
 // record makes a record from each column's name, type and values as JSON.
 func record(columns ...any) arrow.Record {
 	var fields []arrow.Field

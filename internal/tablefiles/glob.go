@@ -25,9 +25,12 @@ func splitGlob(pattern string) (root, rest string) {
 
 func (l *lister) addGlob(pattern string) error {
 	root, rest := splitGlob(pattern)
-	// Each element is matched by itself, so that * follows links and ** does not.
+	// Each element is matched by itself, so that * follows links and **/ does not.
 	matches := []string{"."}
-	for element := range strings.SplitSeq(rest, "/") {
+	for element := range strings.SplitAfterSeq(rest, "/") {
+		if element != "**/" {
+			element = strings.TrimSuffix(element, "/")
+		}
 		var deeper []string
 		for _, match := range matches {
 			found, err := doublestar.Glob(dataFolder{filepath.Join(root, match), element}, element, doublestar.WithNoFollow())

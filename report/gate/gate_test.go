@@ -42,6 +42,19 @@ func TestMorePeakMemoryAloneIsARegression(t *testing.T) {
 	expect(t, changed("", func(r *report.Run) { r.Ranks[0].PeakBytes, r.Ranks[1].PeakBytes = 0, 0 }), 5, gate.Missing, "peak memory")
 }
 
+func TestTheEnginesTablesCountOnceBothSidesRecordThem(t *testing.T) {
+	with := func(seed int, share float64) []report.Run {
+		run := fixture.Merge(2)
+		for i := range run.Ranks {
+			run.Ranks[i].EngineBytes = int64(share * float64(run.Ranks[i].PeakBytes))
+		}
+		return ten(seed, run, 1)
+	}
+	expect(t, gate.Compare(with(1, 0), with(2, 1), gate.Options{}), 0, gate.Unchanged, "")
+	expect(t, gate.Compare(with(1, 1), with(2, 0), gate.Options{}), 0, gate.Unchanged, "")
+	expect(t, gate.Compare(with(1, 1), with(2, 2), gate.Options{}), 1, gate.Regressed, "peak memory up 50%")
+}
+
 func TestFloorDecidesWhatCounts(t *testing.T) {
 	base := ten(1, fixture.Merge(2), 1)
 	against := func(factor, floor float64) *gate.Comparison {

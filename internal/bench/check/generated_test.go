@@ -84,7 +84,7 @@ func (c *cluster) expectations(spec generate.Spec, job Job) tally {
 // The size takes the aggregate through several rounds, threads and buckets.
 func TestTheRuleAgreesWithTheAggregate(t *testing.T) {
 	c := newCluster(t, newPool(t, memory.Host), 2)
-	spec := generate.Spec{Rows: roundRows/2 + 1001, Workers: 2, Match: 0.5, Keys: "zipf:1", PayloadColumns: 1, NullFraction: 0.1}
+	spec := generate.Spec{Rows: roundRows + 1001, Workers: 2, Match: 0.5, Keys: "zipf:1", PayloadColumns: 1, NullFraction: 0.1}
 	job := Job{Join: columnar.Join{Kind: columnar.Outer, LeftOn: onKey, RightOn: onKey, NullsEqual: true}, Threads: 3}
 	aggregated := c.expectations(spec, job)
 	job.Generated = &spec

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"runtime"
 	"slices"
 
@@ -21,13 +22,9 @@ func poison(n int) byte { return 0x80 + byte((0x25+n)%127) }
 // Buffers that overlap one of the inputs are spared, since a table that did not
 // have to move may be the input itself. Nil tables are ignored.
 func Poison(inputs []*columnar.Table, tables ...*columnar.Table) error {
-	spared := buffersOf(inputs)
+	isInput := overlapsAny(buffersOf(inputs))
 	for n, buffer := range buffersOf(tables) {
-		overlaps := func(input memory.Buffer) bool {
-			return buffer.Address() < input.Address()+uintptr(input.Len()) &&
-				input.Address() < buffer.Address()+uintptr(buffer.Len())
-		}
-		if slices.ContainsFunc(spared, overlaps) {
+		if isInput(buffer) {
 			continue
 		}
 		if err := fill(buffer, poison(n)); err != nil {
@@ -35,6 +32,21 @@ func Poison(inputs []*columnar.Table, tables ...*columnar.Table) error {
 		}
 	}
 	return nil
+}
+
+// overlapsAny returns a test of whether a buffer overlaps one of these, by binary search.
+func overlapsAny(buffers []memory.Buffer) func(memory.Buffer) bool {
+	byStart := func(b memory.Buffer, address uintptr) int { return cmp.Compare(b.Address(), address) }
+	end := func(b memory.Buffer) uintptr { return b.Address() + uintptr(b.Len()) }
+	slices.SortFunc(buffers, func(a, b memory.Buffer) int { return byStart(a, b.Address()) })
+	reach := make([]uintptr, len(buffers)+1) // reach[n] is the furthest end of the first n
+	for i, b := range buffers {
+		reach[i+1] = max(reach[i], end(b))
+	}
+	return func(b memory.Buffer) bool {
+		before, _ := slices.BinarySearchFunc(buffers, end(b), byStart)
+		return reach[before] > b.Address()
+	}
 }
 
 // fill is memory.Fill on all threads. One thread would take longer than the merge.

@@ -136,7 +136,7 @@ func (f *File) Dictionary(column int) (vector.Vector, error) {
 	v := vector.New(vector.Variable, 0)
 	err := f.with(func(in *io.SectionReader) error {
 		d, err := f.dictionaryOf(f.columns[column], 0, in)
-		if err != nil {
+		if err != nil || f.columns[column].layout == noValues {
 			return err
 		}
 		for index := range d.len() {
