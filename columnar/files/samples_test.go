@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/endian"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 
 	"github.com/shufflebench/shufflebench/columnar/files/internal/arrowfile"
@@ -228,4 +229,10 @@ func TestFormatsAreKnownUnderAnyName(t *testing.T) {
 	if s := open(t, put(t, t.TempDir(), "old.dat", sample("rule_before_0.15.bin"))); s.Rows() != 300 {
 		t.Errorf("a stream from before Arrow 0.15 has %d rows", s.Rows())
 	}
+}
+
+func TestABigEndianStreamIsRead(t *testing.T) {
+	swapped := record("k", int32Type, "[16777216, null]", "b", arrow.FixedWidthTypes.Boolean, "[true, false]")
+	r := array.NewRecord(swapped.Schema().WithEndianness(endian.BigEndian), swapped.Columns(), 2)
+	shows(t, open(t, put(t, t.TempDir(), "t", arrowOf(true, r))), "k:int32|b:bool", "1|true", "(null)|false")
 }
