@@ -40,6 +40,14 @@ func TestNoFileThatTheRunUsesIsOverwritten(t *testing.T) {
 			t.Errorf("%s: a.csv holds %q", flags, content)
 		}
 	}
+	path := writeFile(t, "a.csv", table)
+	appended, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	noError(t, err)
+	defer appended.Close()
+	p := command(t, onHost+"--on k --left "+path+" --right "+path)
+	p.Stdout = appended
+	p.ends(2, "redirection", "would overwrite --left")
+
 	// A result beside a table's parts, or in the output, harms neither.
 	dir := filepath.Dir(writeFile(t, "a.csv", table))
 	command(t, onHost+"--iter 1 --on k --left "+dir+" --right "+dir+" --json "+dir+"/r.json").ends(0)

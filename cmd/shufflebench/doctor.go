@@ -7,6 +7,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/doctor"
+	"github.com/shufflebench/shufflebench/internal/escape"
 )
 
 const aboutDoctor = `
@@ -24,5 +25,5 @@ func examine(ctx context.Context, args []string, stdout, stderr io.Writer) error
 	if err := f.Parse(args, stdout, stderr); err != nil {
 		return err
 	}
-	return doctor.Examine(ctx, stdout, timeout)
+	return doctor.Examine(ctx, escape.Writer{To: stdout}, timeout)
 }

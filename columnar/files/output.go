@@ -137,7 +137,8 @@ func (o *Output) claim() (err error) {
 	if _, err := o.earlierParts(); err != nil {
 		return err
 	}
-	if err := cmp.Or(os.RemoveAll(o.twin()), os.RemoveAll(o.staging()), os.Mkdir(o.staging(), 0o777)); err != nil {
+	os.RemoveAll(o.twin()) // the folder above may be read-only, and then holds none
+	if err := cmp.Or(os.RemoveAll(o.staging()), os.Mkdir(o.staging(), 0o777)); err != nil {
 		return tablefiles.PathError("output "+o.dir, err)
 	}
 	return nil

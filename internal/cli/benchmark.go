@@ -114,6 +114,13 @@ func (b *Benchmark) Parse(args []string) error {
 
 // CheckOverlap refuses a run that would write over what it reads, or over its own results.
 func (b *Benchmark) CheckOverlap() error {
+	if info, err := os.Stdout.Stat(); err == nil && info.Mode().IsRegular() {
+		redirected := b.Paths
+		redirected.Write("the redirection of", "/dev/stdout")
+		if err := redirected.Check(); err != nil {
+			return err
+		}
+	}
 	paths := b.Paths
 	paths.Write("--json", b.json)
 	paths.WriteProfiles(b.Settings.Profile, b.workers)

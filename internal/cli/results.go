@@ -29,7 +29,7 @@ func SaveResults(path string, runs []report.Run, stdout io.Writer) (err error) {
 	} else {
 		err = report.Write(path, runs)
 	}
-	if err == nil || path == "-" && UnlessClosed(err) == nil {
+	if err == nil {
 		return nil
 	}
 	rescue, rescueErr := os.CreateTemp("", "shufflebench-*.json")

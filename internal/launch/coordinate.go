@@ -150,5 +150,5 @@ func (c *crew) finish(ctx context.Context, failed *worker, timeout time.Duration
 	case errors.Is(waiting.Err(), context.DeadlineExceeded):
 		return failed.blame(fmt.Sprintf("process %d did not exit within %v of the job's end", failed.process.Pid, timeout))
 	}
-	return failed.failure()
+	return c.explain(failed.failure())
 }

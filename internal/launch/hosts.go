@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/internal/exit"
 )
 
@@ -54,9 +55,9 @@ func (c Cluster) printCommands(w io.Writer, program string) error {
 		rendezvous = []string{"--server-file", c.ServerFile}
 		server = append(server, rendezvous...)
 	}
-	text := fmt.Sprintf("[%s] Server command line: %s\n", c.Hosts[0], shellLine(server))
+	text := fmt.Sprintf("[%s] Server command line: %s\n", c.Hosts[0], escape.Shell(server))
 	for node, host := range c.Hosts[1:] {
-		text += fmt.Sprintf("[%s] Worker command line: %s\n", host, shellLine(c.nodeCommand(program, node, rendezvous...)))
+		text += fmt.Sprintf("[%s] Worker command line: %s\n", host, escape.Shell(c.nodeCommand(program, node, rendezvous...)))
 	}
 	_, err := io.WriteString(w, text)
 	return err

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
@@ -121,7 +122,7 @@ func Run(ctx context.Context, job Job) error {
 }
 
 func notice(w io.Writer, format string, args ...any) {
-	fmt.Fprintf(w, "%s: %s\n", filepath.Base(os.Args[0]), fmt.Sprintf(format, args...))
+	fmt.Fprintf(w, "%s: %s\n", filepath.Base(os.Args[0]), escape.Text(fmt.Sprintf(format, args...)))
 }
 
 // shareWriter makes w safe for several goroutines.

@@ -60,7 +60,7 @@ func readSchema(t table) schema {
 		c.extent.add(f, 0, &budget)
 		if f.has(fieldDictionary) {
 			dictionary := f.child(fieldDictionary)
-			indexType, indices := arrow.DataType(arrow.PrimitiveTypes.Int32), encoding{layout: fixed, width: 4, number: true}
+			indexType, indices := IntegerType(32, true), encoding{layout: fixed, width: 4, number: true}
 			if dictionary.has(encodingIndexType) {
 				indexType, indices = readType(intKind, dictionary.child(encodingIndexType))
 			}

@@ -60,7 +60,7 @@ func Open(path string, dialect Dialect, isKey func(name string) bool) (*File, er
 	found, err := f.scan(f.setHeader, func(r row) bool {
 		f.rows++
 		lastLine, lastLabel = r.line, append(lastLabel[:0], r.cells[0].text...)
-		for _, c := range f.columns {
+		for _, c := range f.columns[:min(len(f.columns), len(r.cells))] {
 			if value, null := r.at(c.position); !null {
 				c.values.Observe(value, r.line)
 				c.bytes += int64(len(value))
