@@ -1,9 +1,8 @@
 package memory
 
 import (
-	"cmp"
-
-	"github.com/google/btree"
+	"slices"
+	"sort"
 
 	"github.com/shufflebench/shufflebench/internal/slab"
 )
@@ -26,64 +25,101 @@ type block struct {
 }
 
 // blocks keeps the books of a pool's arenas, apart from their memory, which may be on a
-// GPU. A wide table has tens of thousands of buffers, and takes and returns them inside
-// the timing. So no operation looks at all blocks, and once grown, none allocates.
+// GPU. Buffers come and go inside the timing: one in a ping-pong of some hundred
+// nanoseconds, where a tree and a map would show, and tens of thousands for a wide
+// table, where a search through all blocks would. Once grown, it allocates nothing.
 type blocks struct {
-	free  *btree.BTreeG[*block] // by size, and then oldest slab and lowest address first
-	used  map[uintptr]*block
-	spare []*block
-	// wanted is the key of a search, kept here so that it is not allocated each time.
-	wanted *block
+	// free is in the order of before. It stays short, since neighbours merge.
+	free []*block
+	// used holds a block at its ticket modulo the length, a power of two. It is at most half full.
+	used       []*block
+	usedCount  int
+	lastTicket uint32
+	spare      []*block
 }
 
-func newBlocks() blocks {
-	const degree = 8
-	slabID := func(b *block) uint64 {
-		if b.arena == nil {
-			return 0
-		}
-		return b.arena.slab.ID()
+// before orders blocks by size, and then the oldest slab and the lowest address first.
+func (b *block) before(other *block) bool {
+	switch {
+	case b.size != other.size:
+		return b.size < other.size
+	case b.arena != other.arena:
+		return b.arena.slab.ID() < other.arena.slab.ID()
 	}
-	less := func(a, b *block) bool {
-		if a.size != b.size {
-			return a.size < b.size
-		}
-		return cmp.Or(cmp.Compare(slabID(a), slabID(b)), cmp.Compare(a.address, b.address)) < 0
+	return b.address < other.address
+}
+
+func (s *blocks) position(b *block) int {
+	return sort.Search(len(s.free), func(i int) bool { return !s.free[i].before(b) })
+}
+
+func (s *blocks) addFree(b *block) { s.free = slices.Insert(s.free, s.position(b), b) }
+
+// removeFree does nothing if b is in use.
+func (s *blocks) removeFree(b *block) {
+	if i := s.position(b); b.ticket == 0 {
+		s.free = slices.Delete(s.free, i, i+1)
 	}
-	return blocks{free: btree.NewG(degree, less), used: map[uintptr]*block{}, wanted: &block{}}
+}
+
+// replaceFree puts b in place of free block i. Usually that is where it belongs.
+func (s *blocks) replaceFree(i int, b *block) {
+	if (i == 0 || s.free[i-1].before(b)) && (i == len(s.free)-1 || b.before(s.free[i+1])) {
+		s.free[i] = b
+		return
+	}
+	s.free = slices.Delete(s.free, i, i+1)
+	s.addFree(b)
 }
 
 func (s *blocks) addArena(memory *slab.Slab) *arena {
 	a := &arena{slab: memory}
 	a.first = &block{arena: a, address: memory.Address(), size: memory.Size()}
-	s.free.ReplaceOrInsert(a.first)
+	s.addFree(a.first)
 	return a
 }
 
-// bestFit returns the smallest free block of at least size bytes, or nil.
-func (s *blocks) bestFit(size int64) (best *block) {
-	s.wanted.size = size
-	s.free.AscendGreaterOrEqual(s.wanted, func(b *block) bool {
-		best = b
-		return false
-	})
-	return best
+// bestFit returns the place of the smallest free block of at least size bytes.
+func (s *blocks) bestFit(size int64) (i int, found bool) {
+	i = sort.Search(len(s.free), func(i int) bool { return s.free[i].size >= size })
+	return i, i < len(s.free)
 }
 
-// take hands out the start of a free block.
-func (s *blocks) take(b *block, size int64, ticket uint32) uintptr {
-	s.free.Delete(b)
-	if b.size > size {
+// take makes the start of free block i a used one of that size, with a ticket of its own.
+func (s *blocks) take(i int, size int64) *block {
+	b := s.free[i]
+	if b.size == size {
+		s.free = slices.Delete(s.free, i, i+1)
+	} else {
 		rest := s.newBlock()
 		*rest = block{arena: b.arena, address: b.address + uintptr(size), size: b.size - size, previous: b, next: b.next}
 		if b.next != nil {
 			b.next.previous = rest
 		}
 		b.size, b.next = size, rest
-		s.free.ReplaceOrInsert(rest)
+		s.replaceFree(i, rest)
 	}
-	b.ticket, s.used[b.address] = ticket, b
-	return b.address
+	if s.usedCount++; 2*s.usedCount > len(s.used) {
+		s.growUsed()
+	}
+	for s.lastTicket++; s.lastTicket == 0 || *s.slot(s.lastTicket) != nil; {
+		s.lastTicket++
+	}
+	b.ticket, *s.slot(s.lastTicket) = s.lastTicket, b
+	return b
+}
+
+func (s *blocks) slot(ticket uint32) **block { return &s.used[int(ticket)&(len(s.used)-1)] }
+
+// growUsed doubles the table. Tickets that had different slots still do.
+func (s *blocks) growUsed() {
+	old := s.used
+	s.used = make([]*block, max(2*len(old), 64))
+	for _, b := range old {
+		if b != nil {
+			*s.slot(b.ticket) = b
+		}
+	}
 }
 
 func (s *blocks) newBlock() *block {
@@ -98,27 +134,32 @@ func (s *blocks) newBlock() *block {
 // give frees the block with this address and ticket, and returns its arena and size. The
 // arena is nil if there is no such block.
 func (s *blocks) give(address uintptr, ticket uint32) (*arena, int64) {
-	b := s.used[address]
-	if b == nil || b.ticket != ticket {
+	if s.usedCount == 0 {
 		return nil, 0
 	}
-	delete(s.used, address)
-	size := b.size
-	b.ticket = 0
-	if b.next != nil && b.next.ticket == 0 {
-		s.free.Delete(b.next)
-		s.absorbNext(b)
+	b := *s.slot(ticket)
+	if b == nil || b.ticket != ticket || b.address != address {
+		return nil, 0
 	}
+	size := b.size
+	b.ticket, *s.slot(ticket) = 0, nil
+	s.usedCount--
 	if b.previous != nil && b.previous.ticket == 0 {
 		b = b.previous
-		s.free.Delete(b)
+		s.removeFree(b)
 		s.absorbNext(b)
 	}
-	s.free.ReplaceOrInsert(b)
+	if b.next != nil && b.next.ticket == 0 {
+		i := s.position(b.next)
+		s.absorbNext(b)
+		s.replaceFree(i, b)
+	} else {
+		s.addFree(b)
+	}
 	return b.arena, size
 }
 
-// absorbNext makes one block of b and its successor. Neither may be in the tree.
+// absorbNext makes one block of b and its successor.
 func (s *blocks) absorbNext(b *block) {
 	next := b.next
 	if b.size, b.next = b.size+next.size, next.next; b.next != nil {

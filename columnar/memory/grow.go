@@ -91,7 +91,7 @@ func (p *Pool) dropIdleSlabs() bool {
 }
 
 func (p *Pool) freeSlab(a *arena) {
-	p.blocks.free.Delete(a.first)
+	p.blocks.removeFree(a.first)
 	p.stats.Reserved -= a.slab.Size()
 	p.keep(a.slab.Free())
 }

@@ -40,13 +40,12 @@ type Stats struct {
 type Pool struct {
 	options Options
 
-	mutex      sync.Mutex
-	arenas     []*arena
-	blocks     blocks
-	stats      Stats
-	lastTicket uint32
-	closed     bool
-	deferred   error // the first failure of Release, for Close to report
+	mutex    sync.Mutex
+	arenas   []*arena
+	blocks   blocks
+	stats    Stats
+	closed   bool
+	deferred error // the first failure of Release, for Close to report
 }
 
 // NewPool makes a pool. When InitialBytes do not fit, the error is an *OutOfMemoryError.
@@ -66,7 +65,7 @@ func NewPool(o Options) (*Pool, error) {
 	if o.MaximumBytes > 0 && o.InitialBytes > o.MaximumBytes {
 		return nil, fmt.Errorf("the pool's initial size (%s) exceeds its maximum size (%s)", size(o.InitialBytes), size(o.MaximumBytes))
 	}
-	p := &Pool{options: o, blocks: newBlocks()}
+	p := &Pool{options: o}
 	if initial := min(roundUp(o.InitialBytes, Alignment), p.headroom()); initial > 0 {
 		if _, err := p.addSlab(initial); err != nil {
 			return nil, p.explain(err, o.InitialBytes)
@@ -98,20 +97,19 @@ func (p *Pool) Allocate(n int64) (Buffer, error) {
 	if !p.options.Disabled {
 		size = roundUp(n, Alignment)
 	}
-	free := p.blocks.bestFit(size)
-	if free == nil {
+	i, found := p.blocks.bestFit(size)
+	if !found {
 		a, err := p.grow(size)
 		if err != nil {
 			return Buffer{}, p.explain(err, n)
 		}
-		free = a.first
+		i = p.blocks.position(a.first)
 		p.stats.Growths++
 	}
-	p.lastTicket = max(p.lastTicket+1, 1)
-	address := p.blocks.take(free, size, p.lastTicket)
+	taken := p.blocks.take(i, size)
 	p.stats.InUse += size
 	p.stats.Peak = max(p.stats.Peak, p.stats.InUse)
-	return newBuffer(p.options.Kind, p.options.Device, address, n, p.lastTicket), nil
+	return newBuffer(p.options.Kind, p.options.Device, taken.address, n, taken.ticket), nil
 }
 
 // Release takes back a buffer from Allocate, given whole or as a slice from its

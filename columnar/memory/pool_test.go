@@ -224,3 +224,24 @@ func TestBadRequestsAreErrors(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkAllocateAndRelease is what a ping-pong pays inside its timing, and beside
+// many other buffers, what a wide table pays for each column.
+func BenchmarkAllocateAndRelease(b *testing.B) {
+	for _, held := range []int{2, 50_000} {
+		b.Run(fmt.Sprint("held=", held), func(b *testing.B) {
+			pool, err := memory.NewPool(memory.Options{InitialBytes: 16 << 20})
+			if err != nil {
+				b.Fatal(err)
+			}
+			defer pool.Close()
+			for range held {
+				_, _ = pool.Allocate(8)
+			}
+			for b.Loop() {
+				buffer, _ := pool.Allocate(8)
+				pool.Release(buffer)
+			}
+		})
+	}
+}
