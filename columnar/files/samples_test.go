@@ -236,3 +236,14 @@ func TestABigEndianStreamIsRead(t *testing.T) {
 	r := array.NewRecord(swapped.Schema().WithEndianness(endian.BigEndian), swapped.Columns(), 2)
 	shows(t, open(t, put(t, t.TempDir(), "t", arrowOf(true, r))), "k:int32|b:bool", "1|true", "(null)|false")
 }
+
+func TestParquetsOwnAnnotationOutranksAStoredTypeThatCannotBeRead(t *testing.T) {
+	r := record("span", &arrow.FixedSizeBinaryType{ByteWidth: 12}, `["AAAAAAMAAAAAAAAA"]`)
+	field := r.Schema().Field(0)
+	field.Metadata = arrow.NewMetadata([]string{"PARQUET:logical_type"}, []string{"interval"})
+	original := arrow.NewSchema([]arrow.Field{{Name: "span", Type: arrow.FixedWidthTypes.DayTimeInterval}}, nil)
+	stored := map[string]string{"ARROW:schema": base64.StdEncoding.EncodeToString(must(arrowfile.EncodeSchema(original)))}
+	var file strings.Builder
+	must(0, parquetfile.Write(&file, []arrow.Field{field}, stored, yielding(r)))
+	shows(t, open(t, put(t, t.TempDir(), "t", file.String())), "span:fixed_size_binary[12]", "AAAAAAMAAAAAAAAA")
+}

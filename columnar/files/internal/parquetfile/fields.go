@@ -193,7 +193,7 @@ func restore(field, original arrow.Field) arrow.Field {
 	_, flat := vector.WidthOf(was)
 	isBytes := func(width int) bool { return arrow.TypeEqual(field.Type, &arrow.FixedSizeBinaryType{ByteWidth: width}) }
 	switch is := field.Type.ID(); {
-	case !flat && (is == arrow.INT32 || is == arrow.INT64 || is == arrow.BINARY || is == arrow.FIXED_SIZE_BINARY):
+	case !flat && Annotation(field) == "" && (is == arrow.INT32 || is == arrow.INT64 || is == arrow.BINARY || is == arrow.FIXED_SIZE_BINARY):
 		field.Type = was // Only the writer knew what these bits mean, so the column is refused.
 	case isBytes(16) && (was == vector.Int128 || was == vector.Uint128),
 		isBytes(2) && was.ID() == arrow.FLOAT16,
