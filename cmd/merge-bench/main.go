@@ -43,9 +43,6 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if !job.Cluster.Reports() {
 		return b.Follow(ctx, job)
 	}
-	if err := b.CheckOverlap(); err != nil {
-		return err
-	}
 	sources, err := unlessInterrupted(ctx, func() ([]*files.Source, error) { return o.checkInput(job.Workers, stderr) })
 	if err != nil {
 		return exit.Wrap(exit.BadInput, err)

@@ -86,7 +86,7 @@ func (o *runOptions) checkOutputs(s *suite.Suite, suitePath string) error {
 		return errors.New("say where the results go with --json FILE")
 	case (o.baseBin == "") != (o.baseJSON == ""):
 		return errors.New("--base-bin and --base-json go together: a second build, and the file for its results")
-	case o.baseJSON != "" && (o.json == o.baseJSON || atomicfile.SameFile(o.json, o.baseJSON)):
+	case o.baseJSON != "" && atomicfile.SameFile(o.json, o.baseJSON):
 		return errors.New("--json and --base-json name the same file; give each build its own")
 	}
 	paths := s.Paths(&suite.Side{})

@@ -10,6 +10,9 @@ import (
 	"github.com/shufflebench/shufflebench/internal/cuda"
 )
 
+// ProfilePath returns the file that a rank writes for --profile stem.
+func ProfilePath(stem string, rank int) string { return fmt.Sprintf("%s.%d", stem, rank) }
+
 // Profiled runs the timed part of a workload under the profilers that the
 // settings ask for.
 func (r *Rank) Profiled(timed func() error) (err error) {
@@ -21,7 +24,7 @@ func (r *Rank) Profiled(timed func() error) (err error) {
 		}
 		defer func() {
 			pprof.StopCPUProfile()
-			if failure := atomicfile.WriteBytes(fmt.Sprintf("%s.%d", r.Settings.Profile, r.Group.Rank()), profile.Bytes()); failure != nil {
+			if failure := atomicfile.WriteBytes(ProfilePath(r.Settings.Profile, int(r.Group.Rank())), profile.Bytes()); failure != nil {
 				err = errors.Join(err, fmt.Errorf("--profile: %w", failure))
 			}
 		}()

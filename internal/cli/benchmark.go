@@ -112,8 +112,8 @@ func (b *Benchmark) Parse(args []string) error {
 	return nil
 }
 
-// CheckOverlap refuses a run that would write over what it reads, or over its own results.
-func (b *Benchmark) CheckOverlap() error {
+// checkOverlap refuses a run that would write over what it reads, or over its own results.
+func (b *Benchmark) checkOverlap() error {
 	if info, err := os.Stdout.Stat(); err == nil && info.Mode().IsRegular() {
 		redirected := b.Paths
 		redirected.Write("the redirection of", "/dev/stdout")
@@ -132,7 +132,7 @@ func (b *Benchmark) CheckOverlap() error {
 
 // checkPaths also refuses result files that could not be written after the run.
 func (b *Benchmark) checkPaths() error {
-	if err := b.CheckOverlap(); err != nil {
+	if err := b.checkOverlap(); err != nil {
 		return err
 	}
 	if b.json != "" && b.json != "-" {
@@ -141,7 +141,7 @@ func (b *Benchmark) checkPaths() error {
 		}
 	}
 	if b.Settings.Profile != "" {
-		if err := report.CheckWritable(b.Settings.Profile + ".0"); err != nil {
+		if err := report.CheckWritable(bench.ProfilePath(b.Settings.Profile, 0)); err != nil {
 			return exit.Errorf(exit.BadInput, "--profile: %w", err)
 		}
 	}

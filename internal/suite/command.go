@@ -107,7 +107,7 @@ func (s *Suite) Paths(sides ...*Side) (paths cli.Paths) {
 					paths.ReadTable(role, value)
 				case "--profile":
 					for rank := range min(max(c.Workers, 2), bench.MaxWorkers) {
-						paths.Read(role, fmt.Sprintf("%s.%d", value, rank))
+						paths.Read(role, bench.ProfilePath(value, int(rank)))
 					}
 				}
 			}

@@ -72,7 +72,7 @@ func (t table) axes() []axis {
 	return axes
 }
 
-// maxCases bounds a suite. That many would take a month to launch ten times each.
+// maxCases bounds a suite, whose axes multiply.
 const maxCases = 100_000
 
 // count returns how many cases expand would, without making them.
