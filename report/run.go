@@ -197,11 +197,12 @@ type Rank struct {
 // A Medium is what bytes crossed.
 type Medium string
 
-// The media. HostDevice is only for a [Ceiling]: a copy between pinned host
-// memory and a GPU.
+// The media. PinnedHost is the way from one GPU to another through pinned host
+// memory. HostDevice is only for a [Ceiling]: a copy from pinned host memory to a GPU.
 const (
 	SameGPU    Medium = "same GPU"
 	PeerGPU    Medium = "peer GPU"
+	PinnedHost Medium = "pinned host memory"
 	HostMemory Medium = "host memory"
 	Loopback   Medium = "loopback"
 	Network    Medium = "network"
@@ -214,6 +215,12 @@ type Link struct {
 	To        int    `json:"to"`
 	Transport string `json:"transport"`
 	Medium    Medium `json:"medium"`
+	// Inferred says that Medium is what the transport is likely to have used,
+	// and that nothing proved it.
+	Inferred bool `json:"inferred,omitempty"`
+	// Interconnect is "NVLink" or "PCIe" between two GPUs of one host; empty
+	// for other pairs, and where NVML does not tell.
+	Interconnect string `json:"interconnect,omitempty"`
 	// Reason says why this path was chosen. Detail is the transport's own
 	// account of it; UCX's ends in ", lanes " and a list such as "rc_mlx5/mlx5_0:1".
 	Reason string `json:"reason,omitempty"`
@@ -227,7 +234,7 @@ type Link struct {
 
 // A Ceiling is a plain copy, timed to show what the memory can do.
 type Ceiling struct {
-	// Medium is SameGPU, PeerGPU, HostMemory or HostDevice.
+	// Medium is SameGPU, PeerGPU, PinnedHost, HostMemory or HostDevice.
 	Medium Medium `json:"medium"`
 	// Bytes is the size of the copy, counted once.
 	Bytes int64 `json:"bytes"`

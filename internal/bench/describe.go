@@ -32,7 +32,8 @@ func (r *Rank) Link(from, to group.Rank) report.Link {
 	path := r.Transport.Path(peer)
 	return report.Link{
 		From: int(from), To: int(to),
-		Transport: path.Transport, Medium: report.Medium(path.Medium), Reason: path.Reason, Detail: path.Detail,
+		Transport: path.Transport, Medium: report.Medium(path.Medium), Inferred: path.Inferred,
+		Reason: path.Reason, Detail: path.Detail,
 	}
 }
 

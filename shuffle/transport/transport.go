@@ -64,6 +64,7 @@ type Message struct {
 type Path struct {
 	Transport string // IPC, TCP, UCX or NCCL; empty for a rank and itself
 	Medium    Medium
+	Inferred  bool   // Medium is what a library is likely to use; nothing proved it
 	Reason    string // why Auto took this transport; empty if it was named
 	Detail    string // what the transport knows of its route, such as UCX's lanes
 }
@@ -76,6 +77,7 @@ type Medium string
 const (
 	SameGPU    Medium = "same GPU"
 	PeerGPU    Medium = "peer GPU"
+	PinnedHost Medium = "pinned host memory" // from one GPU to another, without peer access
 	HostMemory Medium = "host memory"
 	Loopback   Medium = "loopback"
 	Network    Medium = "network"
