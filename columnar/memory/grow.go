@@ -58,11 +58,11 @@ func (p *Pool) addSlab(size int64) (*arena, error) {
 	}
 	// Linux answers a shortage of host memory by killing a process, not with an error.
 	if !o.Kind.onDevice() && (!o.Disabled || size > uncheckedBytes) {
-		available, err := Available(o.Kind, o.Device)
+		room, err := slab.HostRoom(p.stats.Reserved)
 		if err != nil {
 			return nil, err
 		}
-		if size > available {
+		if size > room {
 			return nil, slab.ErrNoMemory
 		}
 	}

@@ -7,15 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/exit"
-)
-
-// What a worker takes beside its pools after the plan is made: on a GPU kernels
-// and the libraries' buffers, on the host the Go heap and staging buffers.
-const (
-	gpuOverhead  = 64 << 20
-	hostOverhead = 16 << 20
+	"github.com/shufflebench/shufflebench/internal/slab"
 )
 
 // Need is the memory that one rank's job takes, in bytes.
@@ -24,30 +17,8 @@ type Need struct {
 	Pool int64
 	// Host is host memory besides, such as a pinned pool.
 	Host int64
-}
-
-// Budget is one physical memory, a GPU's or a host's, and the claims on it.
-type Budget struct {
-	// Name says which, as in "GPU 0 (NVIDIA H100) on node7".
-	Name string
-	GPU  bool
-	// Workers is the number of ranks that draw on it.
-	Workers int
-	// Needed is the sum of their claims and overheads. Free was read after all
-	// of them had made their CUDA contexts.
-	Needed, Free int64
-}
-
-// Share returns the largest claim that fits when every worker makes it.
-func (b Budget) Share() int64 {
-	return max(b.Free/int64(b.Workers)-b.overhead(), 0)
-}
-
-func (b Budget) overhead() int64 {
-	if b.GPU {
-		return gpuOverhead
-	}
-	return hostOverhead
+	// Managed says that Pool is CUDA managed memory.
+	Managed bool
 }
 
 // Plan is the memory plan of a job. It is the same on every rank.
@@ -58,13 +29,6 @@ type Plan struct {
 
 	settings Settings
 	onGPU    bool
-}
-
-// claim is what one rank asks of one physical memory.
-type claim struct {
-	ID, Name    string
-	GPU         bool
-	Bytes, Free int64
 }
 
 // Plan adds up what the ranks need of each GPU and each host, beside what is
@@ -83,11 +47,12 @@ func (r *Rank) RequireHost(n int64, cure string) error {
 
 func (r *Rank) plan(need Need, settings Settings) (Plan, error) {
 	r.Group.Enter("memory plan")
+	slab.IgnoreFreeMemory(r.Settings.IgnoreFreeMemory)
 	// Past the barrier every context exists, and no rank allocates before the gather.
 	if _, err := r.Group.Barrier(); err != nil {
 		return Plan{}, err
 	}
-	claims, err := r.claims(Need{Pool: max(need.Pool, settings.InitialPool), Host: need.Host})
+	claims, err := r.claims(Need{Pool: max(need.Pool, settings.InitialPool), Host: need.Host, Managed: need.Managed})
 	if err != nil {
 		return Plan{}, err
 	}
@@ -106,41 +71,12 @@ func (r *Rank) plan(need Need, settings Settings) (Plan, error) {
 		claims = append(claims, s.Claims...)
 	}
 	p.Budgets = budgets(claims)
-	return p, nil
-}
-
-func (r *Rank) claims(need Need) ([]claim, error) {
-	name := r.Group.Member(r.Group.Rank()).Host
-	host := claim{ID: r.site().Machine, Name: "host memory on " + name, Bytes: need.Host}
-	var err error
-	if host.Free, err = memory.Available(memory.Host, nil); err != nil {
-		return nil, err
-	}
-	info := r.site().GPU
-	if info == nil {
-		host.Bytes = AddBytes(host.Bytes, need.Pool)
-		return []claim{host}, nil
-	}
-	gpu := claim{ID: info.UUID, Name: fmt.Sprintf("GPU %d (%s) on %s", info.Index, info.Name, name), GPU: true, Bytes: need.Pool}
-	gpu.Free, err = memory.Available(memory.GPU, r.Device)
-	return []claim{gpu, host}, err
-}
-
-// budgets merges the claims on each physical memory.
-func budgets(claims []claim) []Budget {
-	var all []Budget
-	index := map[string]int{}
-	for _, c := range claims {
-		if _, seen := index[c.ID]; !seen {
-			index[c.ID] = len(all)
-			all = append(all, Budget{Name: c.Name, GPU: c.GPU, Free: c.Free})
+	for _, b := range p.Budgets {
+		if b.fits() && b.Needed > b.Free {
+			r.Warnf("--ignore-free-memory let the job go ahead (%v); the times may include reclaiming memory", b)
 		}
-		b := &all[index[c.ID]]
-		b.Workers++
-		b.Needed = AddBytes(b.Needed, c.Bytes, b.overhead())
-		b.Free = min(b.Free, c.Free)
 	}
-	return all
+	return p, nil
 }
 
 // Refusal returns nil if the job fits, and otherwise an error that says what is
@@ -148,11 +84,10 @@ func budgets(claims []claim) []Budget {
 // whose fields are what each worker may need; "" means that it knows of none.
 func (p Plan) Refusal(cure func(limit Need) string) error {
 	most, limit := p.most(), p.limit()
-	var problem string
+	var problem, override string
 	fallback := "free some memory there, or use fewer workers"
-	if i := slices.IndexFunc(p.Budgets, func(b Budget) bool { return b.Needed > b.Free }); i >= 0 {
-		b := p.Budgets[i]
-		problem = fmt.Sprintf("%s: %s needed for %s, %s free", b.Name, FormatBytes(b.Needed), countWorkers(b.Workers), FormatBytes(b.Free))
+	if i := slices.IndexFunc(p.Budgets, func(b Budget) bool { return !b.fits() }); i >= 0 {
+		problem, override = p.Budgets[i].String(), p.Budgets[i].override()
 	} else if maximum := p.settings.MaximumPool; maximum > 0 && most.Pool > maximum {
 		problem = fmt.Sprintf("a worker needs %s, and --rmm-maximum-pool-size allows %s", FormatBytes(most.Pool), FormatBytes(maximum))
 		fallback = "raise the cap"
@@ -168,7 +103,7 @@ func (p Plan) Refusal(cure func(limit Need) string) error {
 	default:
 		advice = cmp.Or(cure(limit), fallback)
 	}
-	return exit.Errorf(exit.RunFailed, "not enough memory: %s; %s", problem, advice)
+	return exit.Errorf(exit.RunFailed, "not enough memory: %s; %s%s", problem, advice, override)
 }
 
 // most returns the largest needs of any rank.
@@ -204,18 +139,12 @@ func (p Plan) String() string {
 	var text strings.Builder
 	for _, b := range p.Budgets {
 		verdict := "fits"
-		if b.Needed > b.Free {
+		if !b.fits() {
 			verdict = "does not fit"
+		} else if b.Needed > b.Free {
+			verdict = "goes ahead by --ignore-free-memory"
 		}
-		fmt.Fprintf(&text, "%s: %s needed for %s, %s free: %s\n",
-			b.Name, FormatBytes(b.Needed), countWorkers(b.Workers), FormatBytes(b.Free), verdict)
+		fmt.Fprintf(&text, "%v: %s\n", b, verdict)
 	}
 	return text.String()
-}
-
-func countWorkers(n int) string {
-	if n == 1 {
-		return "1 worker"
-	}
-	return fmt.Sprintf("%d workers", n)
 }

@@ -53,3 +53,28 @@ func TestPlanAddsUpTheWorkersOfEachPhysicalGPU(t *testing.T) {
 		})
 	}
 }
+
+func TestIgnoringFreeMemoryHoldsAJobAgainstTheTotal(t *testing.T) {
+	const offer = "add --ignore-free-memory"
+	for _, c := range []struct {
+		name  string
+		claim claim
+		want  string // how the refusal ends; empty if there is none
+	}{
+		{"the host offers the flag", claim{Bytes: 2 * gib}, offer},
+		{"so does a GPU", claim{Bytes: 2 * gib, GPU: true}, offer},
+		{"unless it would not help", claim{Bytes: 9 * gib}, "1.00 GiB free; 957 MiB would fit"},
+		{"the host goes ahead", claim{Bytes: 2 * gib, IgnoreFree: true}, ""},
+		{"so does a GPU", claim{Bytes: 2 * gib, GPU: true, IgnoreFree: true}, ""},
+		{"not past the total", claim{Bytes: 9 * gib, IgnoreFree: true}, "1.00 GiB free of 8.00 GiB; 7767 MiB would fit"},
+		{"not with managed memory", claim{Bytes: 2 * gib, GPU: true, Managed: true, IgnoreFree: true},
+			"912 MiB would fit; managed memory never exceeds what is free, even with --ignore-free-memory"},
+	} {
+		c.claim.Free, c.claim.Total = gib, 8*gib
+		p := Plan{Budgets: budgets([]claim{c.claim}), onGPU: c.claim.GPU}
+		err := p.Refusal(func(limit Need) string { return fmt.Sprintf("%d MiB would fit", limit.Pool>>20) })
+		if (err == nil) != (c.want == "") || err != nil && !strings.HasSuffix(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", c.name, err, c.want)
+		}
+	}
+}

@@ -17,6 +17,8 @@ type Settings struct {
 	MaximumPool int64
 	// NoPool makes every buffer an allocation of its own.
 	NoPool bool
+	// IgnoreFreeMemory holds a job against the size of each memory, not its free part.
+	IgnoreFreeMemory bool
 	// Profile is the stem of the CPU profiles' names; empty means no profiles.
 	Profile     string
 	CUDAProfile bool

@@ -1,7 +1,6 @@
 package slab
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -25,20 +24,38 @@ func Available(kind Kind, device *cuda.Device) (int64, error) {
 	return free, err
 }
 
+// Total returns the size of the memory that a kind comes from.
+func Total(kind Kind, device *cuda.Device) (int64, error) {
+	if kind == Host || kind == Pinned {
+		return hostTotal(os.DirFS("/"))
+	}
+	_, total, err := device.MemInfo()
+	return total, err
+}
+
 // hostAvailable returns MemAvailable, or less if a control group that holds
 // this process has less room.
 func hostAvailable(root fs.FS) (int64, error) {
-	kilobytes, ok := field(read(root, "proc/meminfo"), "MemAvailable:")
+	return hostFigure(root, "MemAvailable", controlGroup.room)
+}
+
+// hostTotal returns MemTotal, or the lowest limit of such a control group.
+func hostTotal(root fs.FS) (int64, error) {
+	return hostFigure(root, "MemTotal", controlGroup.limit)
+}
+
+func hostFigure(root fs.FS, name string, ofGroup func(controlGroup, fs.FS) (int64, bool)) (int64, error) {
+	kilobytes, ok := field(read(root, "proc/meminfo"), name+":")
 	if !ok {
-		return 0, errors.New("cannot tell how much memory is free: no MemAvailable in /proc/meminfo; is /proc mounted?")
+		return 0, fmt.Errorf("cannot tell how much memory is free: no %s in /proc/meminfo; is /proc mounted?", name)
 	}
-	available := kilobytes << 10
+	least := kilobytes << 10
 	for _, group := range controlGroups(root) {
-		if room, limited := group.room(root); limited {
-			available = min(available, room)
+		if n, limited := ofGroup(group, root); limited {
+			least = min(least, n)
 		}
 	}
-	return available, nil
+	return least, nil
 }
 
 // A controlGroup is a folder with the files of the memory controller.
@@ -47,16 +64,25 @@ type controlGroup struct {
 	version2 bool
 }
 
+func (g controlGroup) limit(root fs.FS) (n int64, limited bool) {
+	file := "memory.limit_in_bytes"
+	if g.version2 {
+		file = "memory.max"
+	}
+	n, err := strconv.ParseInt(read(root, path.Join(g.folder, file)), 10, 64)
+	return n, err == nil // else no such file, or "max"
+}
+
 // room returns the limit less what is in use. Cached files do not count as in
 // use, since the kernel drops them before it kills anything.
 func (g controlGroup) room(root fs.FS) (n int64, limited bool) {
-	limitFile, usageFile, prefix := "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"
+	usageFile, prefix := "memory.usage_in_bytes", "total_"
 	if g.version2 {
-		limitFile, usageFile, prefix = "memory.max", "memory.current", ""
+		usageFile, prefix = "memory.current", ""
 	}
-	limit, err := strconv.ParseInt(read(root, path.Join(g.folder, limitFile)), 10, 64)
-	if err != nil {
-		return 0, false // no such file, or "max"
+	limit, limited := g.limit(root)
+	if !limited {
+		return 0, false
 	}
 	usage, _ := strconv.ParseInt(read(root, path.Join(g.folder, usageFile)), 10, 64)
 	statistics := read(root, path.Join(g.folder, "memory.stat"))

@@ -52,3 +52,18 @@ func TestHostMemoryIsCappedByControlGroups(t *testing.T) {
 		t.Error("no error without /proc")
 	}
 }
+
+func TestTheHostsTotalIsItsLowestLimitWhateverIsInUse(t *testing.T) {
+	for limit, want := range map[string]int64{"max": 9000 << 10, "5000": 5000} {
+		got, err := hostTotal(fstest.MapFS{
+			"proc/meminfo":                     {Data: []byte("MemTotal: 9000 kB\nMemAvailable: 1 kB\n")},
+			"proc/self/mountinfo":              {Data: []byte("30 25 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n")},
+			"proc/self/cgroup":                 {Data: []byte("0::/job\n")},
+			"sys/fs/cgroup/job/memory.max":     {Data: []byte(limit)},
+			"sys/fs/cgroup/job/memory.current": {Data: []byte("4900")},
+		})
+		if err != nil || got != want {
+			t.Errorf("under the limit %s: %d bytes, %v; want %d", limit, got, err, want)
+		}
+	}
+}

@@ -24,7 +24,7 @@ func newStock(r *bench.Rank, s *Spec) (*stock, error) {
 	workers := r.Group.Size()
 	largest := slices.MaxFunc(s.Sizes, func(a, b int64) int { return cmp.Compare(s.need(a, workers), s.need(b, workers)) })
 	need := s.need(largest, workers)
-	plan, err := r.Plan(bench.Need{Pool: need})
+	plan, err := r.Plan(bench.Need{Pool: need, Managed: s.Managed})
 	if err != nil {
 		return nil, err
 	}
