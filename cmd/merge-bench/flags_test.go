@@ -1,11 +1,13 @@
 package main
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/shufflebench/shufflebench/internal/cuda"
 	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/report"
 )
 
 func TestBadFlagsGetOneLineThatNamesTheCause(t *testing.T) {
@@ -95,4 +97,20 @@ func TestCommandLinesOfUCXPyAndDaskCUDARunUnchanged(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestDaskCUDAsOtherFlagsWorkOrSayWhyNot(t *testing.T) {
+	t.Parallel()
+	const job, table = onHost + "--num-workers 2 -c 1000 --protocol tcp --iter 2 ", "Bandwidth per pair"
+	contains(t, command(t, job).ends(0).stdout.String(), table)
+	p := command(t, job+"--all-to-all --enable-rdmacm --no-show-p2p-bandwidth --json result.json").
+		ends(0, "--all-to-all has no effect", "--enable-rdmacm has no effect")
+	if printed := p.stdout.String(); strings.Contains(printed, table) || !strings.Contains(printed, "within a host") {
+		t.Errorf("want the paths without the table of pairs:\n%s", printed)
+	}
+	if runs, err := report.Read(filepath.Join(p.Dir, "result.json")); err != nil || len(runs[0].Links[0].NS) != 2 {
+		t.Errorf("the result file lost the pairs' times: %v, %+v", err, runs)
+	}
+	command(t, job+"--profile-last report.html").fails(2, "use --profile FILE")
+	command(t, job+"--enable-nvlink").fails(2, "UCX_TLS")
 }

@@ -80,3 +80,13 @@ func TestAJobThatDoesNotFitIsRefusedWithASizeThatDoes(t *testing.T) {
 	mustFail(t, "-n 8:1GiB --rmm-maximum-pool-size 3MiB", exit.RunFailed, "--n-bytes 1048576 fits")
 	verifiedRuns(t, "-n 1048576 --rmm-maximum-pool-size 3MiB --n-iter 2")
 }
+
+func TestAnotherBackendRunsWithUCXsErrorHandlingTurnedOff(t *testing.T) {
+	out := command(t, "-l socket --no-error-handling -n 1kB --n-iter 2")
+	if out.status != 0 || !strings.Contains(out.stdout, "tcp") ||
+		!strings.Contains(out.stderr, "--no-error-handling has no effect") {
+		t.Errorf("%+v", out)
+	}
+	mustFail(t, "-l socket --error-handling", exit.BadInput, "--error-handling is a UCX setting")
+	mustFail(t, "-l socket --no-error-handling --enable-am", exit.BadInput, "--enable-am is a UCX setting")
+}

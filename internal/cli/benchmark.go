@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/shufflebench/shufflebench/internal/bench"
@@ -22,6 +24,8 @@ type Benchmark struct {
 	Settings bench.Settings
 	Timeout  time.Duration
 	Print    report.PrintOptions
+	// HidePairs leaves the table of pairs out of the printed report.
+	HidePairs bool
 	// Paths holds what the run reads and writes. A command adds its own before it launches.
 	Paths Paths
 
@@ -75,6 +79,9 @@ func (b *Benchmark) CommonFlags() {
 	b.Alias("rmm-pool-size", "rmm-init-pool-size")
 	b.Size(&s.MaximumPool, "rmm-maximum-pool-size", "", "`SIZE` past which a worker's pool does not grow")
 	b.Switch(&s.NoPool, "disable-rmm-pool", "", "allocate every buffer by itself, so that sanitizers see overruns")
+	b.Switch(&s.IgnoreFreeMemory, "ignore-free-memory", "",
+		"go ahead when the host or a GPU reports too little free memory, as Grace does with a full page cache")
+	b.Newer("ignore-free-memory")
 
 	b.Section("Results")
 	b.ResultFile(&b.json, "json", "write the result `FILE`; - is standard output, in place of the report")
@@ -97,6 +104,12 @@ func (b *Benchmark) Parse(args []string) error {
 	ucxFlag := b.FirstGiven("net-devices", "enable-am", "error-handling", "no-error-handling")
 	if s.Transport == transport.Auto && (ucxFlag != "" || os.Getenv("UCX_TLS") != "") {
 		s.Transport = transport.UCX
+	}
+	// Turning it off asks nothing of another transport, and scripts pass it to every backend.
+	if s.Transport != transport.UCX && !s.UCX.ErrorHandling && strings.HasSuffix(ucxFlag, "error-handling") {
+		fmt.Fprintf(b.stderr, "%s: --no-error-handling has no effect: it is a UCX setting, and the transport is %s\n",
+			b.Name(), s.Transport)
+		ucxFlag = ""
 	}
 	switch {
 	case ucxFlag != "" && s.Transport != transport.UCX:

@@ -32,6 +32,7 @@ type Flags struct {
 	about    string
 	aliases  map[string]string // other name to flag name
 	ignored  map[string]string // flag name to the reason it means nothing here
+	refused  map[string]string // flag name to what replaces it
 	newer    map[string]bool   // flags that leave their abbreviations to the others
 	sections map[int]string    // position in the flag set to the heading before it
 	parsing  bool
@@ -52,6 +53,7 @@ func NewFlags(name, about string) *Flags {
 		about:    about,
 		aliases:  map[string]string{},
 		ignored:  map[string]string{},
+		refused:  map[string]string{},
 		newer:    map[string]bool{},
 		sections: map[int]string{},
 	}
@@ -78,13 +80,24 @@ func (f *Flags) Section(heading string) { f.sections[len(f.all())] = heading }
 // Ignore accepts a flag of the replaced programs that has no meaning here. Using
 // it prints one line that gives the reason, and the help leaves it out.
 func (f *Flags) Ignore(name string, takesValue bool, reason string) {
+	f.hidden(name, takesValue)
+	f.ignored[name] = reason
+}
+
+// Refuse answers a flag of the replaced programs with an error that says what to
+// use instead. The help leaves it out.
+func (f *Flags) Refuse(name string, takesValue bool, instead string) {
+	f.hidden(name, takesValue)
+	f.refused[name] = instead
+}
+
+func (f *Flags) hidden(name string, takesValue bool) {
 	if takesValue {
 		f.String(name, "", "")
 	} else {
 		f.Bool(name, false, "")
 	}
 	f.Lookup(name).Hidden = true
-	f.ignored[name] = reason
 }
 
 // Parse reads a command line. It answers --help and
@@ -118,6 +131,11 @@ func (f *Flags) Parse(args []string, stdout, stderr io.Writer) error {
 	case f.NArg() > 0 && f.Operands == "":
 		return exit.Errorf(exit.BadInput, "unexpected argument %q: %s takes only flags (quote a value that holds spaces or *); see --help",
 			f.Arg(0), f.Name())
+	}
+	for _, g := range f.given {
+		if instead, ok := f.refused[g.flag.Name]; ok {
+			return exit.Errorf(exit.BadInput, "--%s is not offered: %s", g.flag.Name, instead)
+		}
 	}
 	f.Visit(func(flag *pflag.Flag) {
 		if reason, ok := f.ignored[flag.Name]; ok {
@@ -154,46 +172,6 @@ func (f *Flags) Arguments(without ...string) []string {
 		}
 	}
 	return args
-}
-
-func (f *Flags) normalize(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-	name = strings.ReplaceAll(name, "_", "-")
-	if target, ok := f.aliases[name]; ok {
-		return pflag.NormalizedName(target)
-	}
-	if f.parsing {
-		names := f.startingWith(name)
-		if older := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return f.newer[name] }); len(older) > 0 {
-			names = older
-		}
-		if len(names) == 1 {
-			return pflag.NormalizedName(names[0])
-		}
-	}
-	return pflag.NormalizedName(name)
-}
-
-// startingWith returns the flags that have a name or an alias with this prefix.
-func (f *Flags) startingWith(prefix string) []string {
-	var names []string
-	for _, flag := range f.all() {
-		spellings := append(f.aliasesOf(flag.Name), flag.Name)
-		if slices.ContainsFunc(spellings, func(s string) bool { return strings.HasPrefix(s, prefix) }) {
-			names = append(names, flag.Name)
-		}
-	}
-	return names
-}
-
-func (f *Flags) aliasesOf(name string) []string {
-	var aliases []string
-	for alias, target := range f.aliases {
-		if target == name {
-			aliases = append(aliases, alias)
-		}
-	}
-	slices.Sort(aliases)
-	return aliases
 }
 
 // all returns the flags in the order of their definition.

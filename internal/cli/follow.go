@@ -48,6 +48,7 @@ func (b *Benchmark) Follow(ctx context.Context, job launch.Job) error {
 var ownFlags = []string{
 	"server", "server-file", "server-address", "node-idx", "listen-address", "interface",
 	"devs", "chunks-per-dev", "num-workers", "timeout", "json", "markdown", "verbose",
+	"no-show-p2p-bandwidth",
 }
 
 // agreement returns what the processes of a job compare at the handshake. The

@@ -94,5 +94,20 @@ func (b *Benchmark) Publish(runs []report.Run) error {
 	if b.json == "-" {
 		return err
 	}
+	if b.HidePairs {
+		runs = withoutPairTimes(runs)
+	}
 	return errors.Join(err, UnlessClosed(report.Print(b.stdout, runs, b.Print)))
+}
+
+// withoutPairTimes returns a copy of runs whose links are not timed.
+func withoutPairTimes(runs []report.Run) []report.Run {
+	runs = slices.Clone(runs)
+	for i := range runs {
+		runs[i].Links = slices.Clone(runs[i].Links)
+		for j := range runs[i].Links {
+			runs[i].Links[j].NS = nil
+		}
+	}
+	return runs
 }
