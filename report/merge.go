@@ -58,7 +58,7 @@ func (r *Run) mergeBandwidth() string {
 		return "none: no bytes went to another rank"
 	}
 	sent := r.total(func(k Rank) int64 { return k.SentBytes })
-	return fmt.Sprintf("%s in all (%s)", units.Rate(r.Bandwidth()), list(r.Media(), units.Bytes(sent)+" sent to other ranks"))
+	return fmt.Sprintf("%s in all (%s)", units.Rate(r.Bandwidth()), list(r.MediaLabel(), units.Bytes(sent)+" sent to other ranks"))
 }
 
 func (r *Run) mergeMemory() string {

@@ -46,7 +46,13 @@ func (r *Run) Bandwidth() float64 {
 
 // Media names what the run's bytes crossed between ranks, as in "same GPU" or
 // "host memory and network". It is empty when the run has no links.
-func (r *Run) Media() string { return media(r.Links) }
+func (r *Run) Media() string {
+	return strings.Join(distinct(r.Links, func(l Link) string { return string(l.Medium) }), " and ")
+}
+
+// MediaLabel is [Run.Media] for a reader. It adds the interconnect where that is
+// known, and marks a medium that was not proved, as in "peer GPU, inferred".
+func (r *Run) MediaLabel() string { return mediaLabel(r.Links) }
 
 // PeakBytes returns the sum of the ranks' peak pool use.
 func (r *Run) PeakBytes() int64 { return r.total(func(k Rank) int64 { return k.PeakBytes }) }
@@ -116,9 +122,21 @@ func (r *Run) ceiling(medium Medium) (Ceiling, bool) {
 	return r.Ceilings[i], true
 }
 
-func media(links []Link) string {
-	return strings.Join(distinct(links, func(l Link) string { return string(l.Medium) }), " and ")
+func mediaLabel(links []Link) string { return strings.Join(distinct(links, Link.mediumLabel), " and ") }
+
+func (l Link) mediumLabel() string {
+	label := string(l.Medium)
+	if l.Medium == PeerGPU {
+		label += prefixed(" over ", l.Interconnect)
+	}
+	if l.inferred() {
+		label += ", inferred"
+	}
+	return label
 }
+
+// inferred also holds for early result files, which lack the field.
+func (l Link) inferred() bool { return l.Inferred || l.Medium == PeerGPU && l.Transport != "ipc" }
 
 // distinct returns the different non-empty names of the items, sorted.
 func distinct[T any](items []T, name func(T) string) []string {

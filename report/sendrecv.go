@@ -15,7 +15,7 @@ func (p *printer) sweep(runs []Run) {
 	first := &runs[0]
 	p.Fields(
 		page.Field{Name: "Result", Value: "verified"},
-		page.Field{Name: "Medium", Value: first.Media()},
+		page.Field{Name: "Medium", Value: first.MediaLabel()},
 		page.Field{Name: "Latency", Value: first.latencyMeaning()},
 		page.Field{Name: "CPUs", Value: first.affinity()},
 		page.Field{Name: "Settings", Value: pairs(first.Params, "=")})
@@ -23,20 +23,34 @@ func (p *printer) sweep(runs []Run) {
 	ps := percentiles{50, 90, 99, 99.9}
 	fewest := math.MaxInt
 	batched := !first.pingPong() || first.messages() > 2
+	var ceilings []Ceiling
+	for _, r := range runs {
+		ceilings = append(ceilings, r.Ceilings...)
+	}
+	copied := distinct(ceilings, func(c Ceiling) string { return string(c.Medium) })
 	var rows [][]string
 	for _, r := range runs {
-		var messages, plainCopy string
+		var messages string
 		if batched {
 			messages = units.Count(int64(r.messages()))
 		}
-		if c, ok := r.nearestCeiling(); ok {
-			plainCopy = units.Rate(c.Bandwidth())
-		}
 		row := append([]string{units.Bytes(r.Bytes), units.Count(len(r.WallNS)), messages}, ps.cells(sample.Of(r.Times()))...)
-		rows = append(rows, append(row, units.Rate(r.Bandwidth()), messageRate(sample.Rate(r.messages(), r.WallNS)), plainCopy))
+		row = append(row, units.Rate(r.Bandwidth()), messageRate(sample.Rate(r.messages(), r.WallNS)))
+		for _, medium := range copied {
+			var plainCopy string
+			if c, ok := r.ceiling(Medium(medium)); ok {
+				plainCopy = units.Rate(c.Bandwidth())
+			}
+			row = append(row, plainCopy)
+		}
+		rows = append(rows, row)
 		fewest = min(fewest, len(r.WallNS))
 	}
-	p.Table(slices.Concat([]string{"size", "samples", "batch"}, ps.header(), []string{"bandwidth", "messages/s", "plain copy"}), rows)
+	header := slices.Concat([]string{"size", "samples", "batch"}, ps.header(), []string{"bandwidth", "messages/s"})
+	for _, medium := range copied {
+		header = append(header, "plain copy ("+medium+")")
+	}
+	p.Table(header, rows)
 	p.starNote(ps, fewest)
 	p.paths(first, nil)
 	for i := range runs {
@@ -72,16 +86,6 @@ func (r *Run) affinity() string {
 		parts = append(parts, "rank "+strconv.Itoa(k.Rank)+" on "+k.CPUs)
 	}
 	return list(parts...)
-}
-
-// nearestCeiling prefers a copy across what the messages crossed.
-func (r *Run) nearestCeiling() (Ceiling, bool) {
-	for _, medium := range []Medium{Medium(r.Media()), SameGPU, PeerGPU, HostMemory, HostDevice} {
-		if c, ok := r.ceiling(medium); ok {
-			return c, true
-		}
-	}
-	return Ceiling{}, false
 }
 
 func (p *printer) sendRecvIterations(r *Run) {

@@ -99,7 +99,7 @@ func (m *merge) exchange(parts ...*columnar.Partitioned) error {
 	var longest time.Duration
 	for i, receive := range receives {
 		if !receive.Done.IsZero() {
-			longest = max(longest, receive.Done.Sub(start))
+			longest = max(longest, receive.Done.Sub(start)-receive.Paused)
 		}
 		if i+1 == len(receives) || linkOf[i+1] != linkOf[i] {
 			linkOf[i].Elapsed += longest

@@ -98,7 +98,8 @@ type Link struct {
 	Peer           group.Rank
 	Sent, Received int64 // bytes
 	// Elapsed runs from the exchange's start until all of Peer's bytes had
-	// arrived. It is 0 if none came, or the transport cannot tell.
+	// arrived, less the time in which the transport served only other peers. It
+	// is 0 if none came, or the transport cannot tell.
 	Elapsed time.Duration
 }
 

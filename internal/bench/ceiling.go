@@ -19,23 +19,35 @@ const (
 // Copy is one plain copy between buffers of the same length.
 type Copy struct{ To, From memory.Buffer }
 
-// Ceiling times a plain copy by every rank at once, the way a workload is timed:
+// Ceiling is timeCopy for one copy on each rank. A rank that takes no part passes
+// the zero Copy. A host copy is spread over threads.
+func (r *Rank) Ceiling(medium report.Medium, c Copy, threads int) (report.Ceiling, error) {
+	mine := report.Ceiling{Medium: medium, Bytes: c.From.Len()}
+	if c.From.Len() == 0 {
+		return r.timeCopy(mine, nil)
+	}
+	if !c.From.OnDevice() && !c.To.OnDevice() {
+		mine.Threads = int(max(1, min(int64(threads), c.From.Len()/leastPerThread)))
+	}
+	return r.timeCopy(mine, func() error { return c.run(mine.Threads) })
+}
+
+// timeCopy times a plain copy by every rank at once, the way a workload is timed:
 // from a common release until the slowest rank has finished. Ranks that share a
 // GPU or a memory bus therefore compete as they do in the workload, and the
 // result holds the bytes of all ranks together. A rank that takes no part passes
-// the zero Copy. A host copy is spread over threads. It is collective.
-func (r *Rank) Ceiling(medium report.Medium, c Copy, threads int) (report.Ceiling, error) {
+// nil. It is collective.
+func (r *Rank) timeCopy(mine report.Ceiling, run func() error) (report.Ceiling, error) {
 	r.Group.Enter("copy ceiling")
-	mine := report.Ceiling{Bytes: c.From.Len()}
-	if c.From.Len() > 0 && !c.From.OnDevice() && !c.To.OnDevice() {
-		mine.Threads = int(max(1, min(int64(threads), c.From.Len()/leastPerThread)))
-	}
 	for i := range 1 + ceilingRepeats {
 		release, err := r.Group.Barrier()
 		if err != nil {
 			return report.Ceiling{}, err
 		}
-		if err := c.run(mine.Threads); err != nil {
+		if run == nil {
+			continue
+		}
+		if err := run(); err != nil {
 			return report.Ceiling{}, err
 		}
 		if i > 0 {
@@ -44,11 +56,8 @@ func (r *Rank) Ceiling(medium report.Medium, c Copy, threads int) (report.Ceilin
 	}
 
 	all, err := Gather(r.Group, mine)
-	total := report.Ceiling{Medium: medium, NS: make([]int64, ceilingRepeats)}
+	total := report.Ceiling{Medium: mine.Medium, NS: make([]int64, ceilingRepeats)}
 	for _, theirs := range all {
-		if theirs.Bytes == 0 {
-			continue
-		}
 		total.Bytes += theirs.Bytes
 		total.Threads += theirs.Threads
 		for i, ns := range theirs.NS {
@@ -62,38 +71,37 @@ func (r *Rank) Ceiling(medium report.Medium, c Copy, threads int) (report.Ceilin
 // from the pools and gives back. Where they do not fit, it copies less.
 func (r *Rank) PoolCeiling(medium report.Medium, to, from *memory.Pool, n int64, threads int) (report.Ceiling, error) {
 	c, err := allocateCopy(to, from, n)
-	for errors.As(err, new(*memory.OutOfMemoryError)) {
-		n /= 2
-		c, err = allocateCopy(to, from, n)
-	}
 	if err != nil {
 		return report.Ceiling{}, err
 	}
-	defer from.Release(c.From)
-	defer to.Release(c.To)
-	// Pages that were never written may all be one page of zeros, which stays in the cache.
-	if err := memory.Fill(c.From, 1); err != nil {
-		return report.Ceiling{}, err
-	}
+	defer c.release(to, from)
 	return r.Ceiling(medium, c, threads)
 }
 
+// allocateCopy returns buffers of n bytes, halved until they fit.
 func allocateCopy(to, from *memory.Pool, n int64) (c Copy, err error) {
-	if c.From, err = from.Allocate(n); err != nil {
+	if c.From, err = from.Allocate(n); err == nil {
+		if c.To, err = to.Allocate(n); err != nil {
+			from.Release(c.From)
+		}
+	}
+	if errors.As(err, new(*memory.OutOfMemoryError)) {
+		return allocateCopy(to, from, n/2)
+	}
+	if err != nil {
 		return Copy{}, err
 	}
-	if c.To, err = to.Allocate(n); err != nil {
-		from.Release(c.From)
-		return Copy{}, err
-	}
-	return c, nil
+	// Pages that were never written may all be one page of zeros, which stays in the cache.
+	return c, memory.Fill(c.From, 1)
+}
+
+func (c Copy) release(to, from *memory.Pool) {
+	to.Release(c.To)
+	from.Release(c.From)
 }
 
 func (c Copy) run(threads int) error {
 	n := c.From.Len()
-	if n == 0 {
-		return nil
-	}
 	if threads <= 1 {
 		return memory.Copy(c.To, c.From)
 	}

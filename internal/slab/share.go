@@ -111,6 +111,17 @@ func (m *Mapping) Address() uintptr { return m.address }
 // Bytes returns the memory of a host slab, and nil for a GPU slab.
 func (m *Mapping) Bytes() []byte { return m.bytes }
 
+// Pin page-locks the mapping of a host slab until Close, so that the device
+// copies from it at full speed and without blocking.
+func (m *Mapping) Pin(device *cuda.Device) error {
+	address, unmap := m.address, m.unmap
+	if err := device.Register(address, int64(len(m.bytes))); err != nil {
+		return fmt.Errorf("pinning a peer's memory: %w", err)
+	}
+	m.unmap = func() error { return errors.Join(device.Unregister(address), unmap()) }
+	return nil
+}
+
 // Close unmaps the slab. No queued copy may still use it.
 func (m *Mapping) Close() error {
 	undo := m.unmap

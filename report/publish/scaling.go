@@ -38,7 +38,7 @@ func families(merges []*cases.Case, held func(*cases.Case) string, x func(*cases
 		// One worker uses no transport, so it starts the line of each.
 		alone := slices.DeleteFunc(slices.Clone(group), func(c *cases.Case) bool { return c.First().Workers > 1 })
 		routes := cases.GroupBy(slices.DeleteFunc(group, func(c *cases.Case) bool { return c.First().Workers == 1 }),
-			func(c *cases.Case) string { return c.First().Transport + " (" + c.First().Media() + ")" })
+			func(c *cases.Case) string { return c.First().Transport + " (" + c.First().MediaLabel() + ")" })
 		if len(routes) == 0 {
 			routes = [][]*cases.Case{nil}
 		}

@@ -32,7 +32,7 @@ func (d *document) sendRecvSection() {
 	for _, sweep := range sweeps {
 		label := cases.WithoutSize(sweep[0])
 		rate, latency := chart.Series{Label: label}, chart.Series{Label: label}
-		if media := sweep[0].First().Media(); media != "" {
+		if media := sweep[0].First().MediaLabel(); media != "" {
 			rate.Label += " (" + media + ")"
 		}
 		for _, c := range sweep {
@@ -106,9 +106,10 @@ func (d *document) heatMaps(kind string, all []*cases.Case) {
 	var charts []chart.Chart
 	for _, c := range all {
 		pooled := c.Pooled()
-		heat := chart.Heat{Title: "Bandwidth per pair (" + pooled.Media() + "): " + c.Label, Ranks: pooled.Workers}
+		heat := chart.Heat{Title: "Bandwidth per pair (" + pooled.MediaLabel() + "): " + c.Label, Ranks: pooled.Workers}
 		for _, l := range pooled.Links {
-			if l.Bandwidth() > 0 {
+			// Early result files time the pairs of a merge inside one card, which tells nothing.
+			if l.Bandwidth() > 0 && (pooled.Benchmark != report.Merge || l.Medium != report.SameGPU) {
 				heat.Cells = append(heat.Cells, chart.Cell{From: l.From, To: l.To, Rate: l.Bandwidth()})
 			}
 		}

@@ -123,7 +123,7 @@ func bandwidth(r *report.Run) string {
 	if r.Bandwidth() == 0 || r.Media() == "" {
 		return units.Rate(r.Bandwidth())
 	}
-	return units.Rate(r.Bandwidth()) + " (" + r.Media() + ")"
+	return units.Rate(r.Bandwidth()) + " (" + r.MediaLabel() + ")"
 }
 
 func peak(c *cases.Case) string {

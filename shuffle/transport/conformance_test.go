@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
 // A subject is a transport, in one configuration, that must conform.
@@ -16,6 +17,7 @@ type subject struct {
 	options Options
 	suits   func(trial) bool        // whether it can run the trial at all; optional
 	require func(*testing.T, trial) // skips for want of a library, and sets the environment; optional
+	staged  func(group.Rank) bool   // the ranks that do without CUDA IPC; optional
 }
 
 var subjects = map[string]subject{
@@ -23,14 +25,20 @@ var subjects = map[string]subject{
 	"ipc":  {options: Options{Name: IPC}},
 	"tcp":  {options: Options{Name: TCP}},
 
+	"ipc staged": {options: Options{Name: IPC}, suits: onGPUProcesses, staged: func(group.Rank) bool { return true }},
+	// With one staged peer, even ranks on one card give each link a stream.
+	"ipc partly staged": {options: Options{Name: IPC}, suits: onGPUProcesses, staged: func(r group.Rank) bool { return r == 2 }},
+
 	"ucx":                 {options: Options{Name: UCX}, require: requireUCX},
 	"ucx active messages": {options: Options{Name: UCX, UCX: UCXOptions{ActiveMessages: true}}, require: requireUCX},
 	"ucx error handling": {
 		options: Options{Name: UCX, UCX: UCXOptions{ErrorHandling: true}}, require: requireUCX,
 		suits: func(tr trial) bool { return !tr.GPU },
 	},
-	"nccl": {options: Options{Name: NCCL}, require: requireNCCL, suits: func(tr trial) bool { return tr.GPU && tr.Processes }},
+	"nccl": {options: Options{Name: NCCL}, require: requireNCCL, suits: onGPUProcesses},
 }
+
+func onGPUProcesses(tr trial) bool { return tr.GPU && tr.Processes }
 
 var (
 	hostSources = []source{goMemory, hostPooled, hostUnpooled}

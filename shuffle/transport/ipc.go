@@ -2,7 +2,6 @@ package transport
 
 import (
 	"errors"
-	"io"
 	"slices"
 	"time"
 
@@ -11,10 +10,6 @@ import (
 	"github.com/shufflebench/shufflebench/internal/cuda"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
-
-// syncPatience is how long queued device copies wait for more to join them.
-// Processes that share a GPU take turns, so each synchronisation is dear.
-const syncPatience = 200 * time.Microsecond
 
 // ipc moves messages between the ranks of one machine.
 //
@@ -25,7 +20,12 @@ const syncPatience = 200 * time.Microsecond
 // The sender learns that it may reuse a buffer when the receiver's count of
 // consumed cells passes the reference. Memory that cannot be shared goes in
 // fragments: host memory through the ring's slots, and device memory through
-// a bounce buffer on the GPU.
+// a [bounce] buffer. A pair of GPUs without CUDA IPC is staged: all its device
+// buffers go that way, through pinned host memory.
+//
+// Each link has a stream of its own, so that all peers' copies run at once and
+// each is seen to end on its own. Only where all peers are on this rank's GPU do
+// the links share one stream, which is waited for once.
 //
 // A Unix socket beside the rings carries slab handles, and shows when the peer
 // is gone. No rank reads another's private memory, so ptrace rules and PID
@@ -35,9 +35,11 @@ type ipc struct {
 	pacer   pacer
 	mailbox *mailbox
 	copier  copier
-	stream  *cuda.Stream // nil for host buffers only
+	stream  *cuda.Stream // for links without their own; nil for host buffers only
 	queued  bool         // stream holds copies that nobody has waited for
 	peers   int
+
+	hostCopyTime time.Duration // in this batch, for all links
 
 	links  []*ipcLink // by peer; nil where there is none
 	active []*ipcLink // those with work left in this batch
@@ -49,13 +51,19 @@ type ipcLink struct {
 	mailbox *mailbox // the peer's
 	out     sender
 	in      receiver
+
+	obstacle string // what rules out CUDA IPC; empty if nothing does
 }
+
+func (l *ipcLink) staged() bool { return l.obstacle != "" }
 
 func (l *ipcLink) busy() bool { return l.out.busy() || l.in.busy() }
 
 func (t *ipc) Path(peer group.Rank) Path {
 	path := Path{Transport: IPC, Medium: t.directMedium(peer), Detail: "shared memory"}
-	if path.Medium != HostMemory {
+	if l := t.links[peer]; l.staged() {
+		path.Medium, path.Detail = PinnedHost, l.obstacle
+	} else if path.Medium != HostMemory {
 		path.Detail = "CUDA IPC"
 	}
 	return path
@@ -66,7 +74,7 @@ func (t *ipc) Exchange(sends, receives []Message) error {
 		len(sends) == 0 && len(receives) == 1 && t.receiveLone(&receives[0]) {
 		return nil
 	}
-	t.active = t.active[:0]
+	t.active, t.hostCopyTime = t.active[:0], 0
 	for i := range sends {
 		l := t.activate(sends[i].Peer)
 		l.out.messages = append(l.out.messages, &sends[i])
@@ -77,8 +85,8 @@ func (t *ipc) Exchange(sends, receives []Message) error {
 	}
 	t.stagger()
 	err := t.run()
-	if err != nil && t.queued {
-		_ = t.stream.Sync() // the caller is about to get its buffers back
+	if err != nil {
+		t.drain()
 	}
 	return err
 }
@@ -149,59 +157,6 @@ func (t *ipc) prune() {
 	t.active = slices.DeleteFunc(t.active, func(l *ipcLink) bool { return !l.busy() })
 }
 
-// idle follows a fruitless pass: it finishes queued copies, spins or sleeps.
-func (t *ipc) idle() (moved bool, err error) {
-	tired := t.pacer.tired()
-	if t.queued {
-		expecting := slices.ContainsFunc(t.active, func(l *ipcLink) bool { return l.in.expecting() })
-		if tired || !expecting || t.pacer.idleFor > syncPatience {
-			return true, t.finishCopies()
-		}
-	}
-	if !tired {
-		return false, nil
-	}
-	if err := t.group.Err(); err != nil {
-		return false, err
-	}
-	t.mailbox.asleep().Store(1)
-	defer t.mailbox.asleep().Store(0)
-	if moved, err = t.pass(); moved || err != nil || t.mailbox.sleep(napTime) {
-		return moved, err
-	}
-	gone := slices.IndexFunc(t.active, func(l *ipcLink) bool { return hungUp(l.socket) })
-	if gone < 0 {
-		return false, nil
-	}
-	// It may have done its part just before it left.
-	if moved, err = t.pass(); moved || err != nil {
-		return moved, err
-	}
-	return false, lost(t.group, t.active[gone].peer, io.ErrUnexpectedEOF)
-}
-
-func (t *ipc) finishCopies() error {
-	t.queued = false
-	if err := t.stream.Sync(); err != nil {
-		return err
-	}
-	for _, l := range t.active {
-		if l.in.queued {
-			if err := l.settle(); err != nil {
-				return err
-			}
-		}
-	}
-	t.prune()
-	return nil
-}
-
-func hungUp(socket int) bool {
-	polls := [1]unix.PollFd{{Fd: int32(socket)}}
-	n, _ := unix.Poll(polls[:], 0)
-	return n > 0 && polls[0].Revents&unix.POLLHUP != 0
-}
-
 func (t *ipc) Close() error {
 	t.copier.close()
 	var err error
@@ -225,7 +180,10 @@ func (l *ipcLink) close() error {
 		err = errors.Join(err, mapping.Close())
 	}
 	if l.out.bounce != nil {
-		err = errors.Join(err, l.out.bounce.Free())
+		err = errors.Join(err, l.out.bounce.close())
+	}
+	if l.in.queue != nil {
+		err = errors.Join(err, l.in.queue.close())
 	}
 	if l.mailbox != nil {
 		err = errors.Join(err, l.mailbox.close())

@@ -17,7 +17,7 @@ import (
 type invitation struct {
 	Rings int64       // in the mailbox
 	Ring  int64       // the one that the reader is to write to
-	Probe slab.Handle // GPU memory for the reader to try; zero without a GPU
+	Probe slab.Handle // GPU memory for the reader to try; zero without CUDA IPC
 }
 
 func openIPC(s *setup, peers []group.Rank) (Transport, error) {
@@ -47,21 +47,25 @@ func openIPC(s *setup, peers []group.Rank) (Transport, error) {
 		t.links[peer] = &ipcLink{peer: peer, socket: socket}
 	}
 	probe, err := t.invite()
+	mine := map[group.Rank]string{}
 	if err != nil {
 		err = errors.Join(err, t.Close()) // which tells the peers
 	} else {
-		t.acceptAll(failed)
+		t.acceptAll(probe, mine, failed)
 	}
-	// The probe must outlive the peers' use of it.
-	_, barrierErr := s.group.Barrier()
+	// Past this gather no peer reads the probe.
+	obstacles, gatherErr := gather(s.group, mine)
 	if probe != nil {
-		barrierErr = errors.Join(barrierErr, probe.Free())
+		gatherErr = errors.Join(gatherErr, probe.Free())
 	}
 	if err != nil {
 		return nil, err
 	}
-	if barrierErr != nil {
-		return nil, errors.Join(barrierErr, t.Close())
+	if gatherErr != nil {
+		return nil, errors.Join(gatherErr, t.Close())
+	}
+	if t.device != nil {
+		t.equip(obstacles, failed)
 	}
 	return t, failed.orNil()
 }
@@ -77,11 +81,8 @@ func (t *ipc) invite() (probe *slab.Slab, err error) {
 		if t.stream, err = t.device.NewStream(); err != nil {
 			return nil, err
 		}
-		if probe, err = slab.New(slab.GPU, t.device, bouncePage, true); err != nil {
-			return nil, fmt.Errorf("allocating GPU memory to try CUDA IPC with: %w", err)
-		}
-		if letter.Probe, _, err = probe.Export(); err != nil {
-			return probe, fmt.Errorf("CUDA IPC is not available: %w", err)
+		if probe, letter.Probe, err = t.newProbe(); err != nil {
+			return probe, err
 		}
 	}
 	var file int
@@ -103,23 +104,29 @@ func (t *ipc) invite() (probe *slab.Slab, err error) {
 	return probe, nil
 }
 
-// acceptAll completes the links, and adds those that it cannot to failed.
-func (t *ipc) acceptAll(failed pairErrors) {
+// acceptAll completes the links, and adds those that it cannot to failed. With a
+// GPU it tries each peer's probe, and adds what is in the way to obstacles.
+func (t *ipc) acceptAll(probe *slab.Slab, obstacles map[group.Rank]string, failed pairErrors) {
 	for _, l := range t.links {
 		if l == nil {
 			continue
 		}
-		if err := t.accept(l); err != nil {
+		var letter invitation
+		if err := t.accept(l, &letter); err != nil {
 			failed[l.peer] = err
+		} else if probe != nil {
+			// Peers read only the start of this rank's probe, so the rest is scratch.
+			if obstacle := t.tryCUDAIPC(l.peer, letter.Probe, probe.Address()+probeBytes); obstacle != "" {
+				obstacles[l.peer] = obstacle
+			}
 		}
 		t.group.Progress()
 	}
 }
 
-func (t *ipc) accept(l *ipcLink) error {
-	var letter invitation
-	file, err := readRecord(l.socket, &letter)
-	for ; errors.Is(err, unix.EAGAIN) && t.group.Err() == nil; file, err = readRecord(l.socket, &letter) {
+func (t *ipc) accept(l *ipcLink, letter *invitation) error {
+	file, err := readRecord(l.socket, letter)
+	for ; errors.Is(err, unix.EAGAIN) && t.group.Err() == nil; file, err = readRecord(l.socket, letter) {
 		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(l.socket), Events: unix.POLLIN}}, int(napTime.Milliseconds()))
 	}
 	if err != nil {
@@ -133,13 +140,5 @@ func (t *ipc) accept(l *ipcLink) error {
 		return fmt.Errorf("rank %d offered ring %d of %d", l.peer, letter.Ring, letter.Rings)
 	}
 	l.out = sender{ring: l.mailbox.ring(letter.Ring), exported: map[uint64]*slab.Slab{}}
-	if t.device == nil {
-		return nil
-	}
-	trial, err := slab.Import(letter.Probe, -1, t.device)
-	if err != nil {
-		return fmt.Errorf("%w (CUDA IPC needs both GPUs visible to both ranks, peer access between them, "+
-			"and in containers shared IPC and PID namespaces)", err)
-	}
-	return trial.Close()
+	return nil
 }

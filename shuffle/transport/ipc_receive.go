@@ -3,6 +3,7 @@ package transport
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/slab"
@@ -11,18 +12,30 @@ import (
 // hostStepBytes is how much a host copy moves between two reports of progress.
 const hostStepBytes = 256 << 20
 
+// minTimedBytes is the smallest host copy that is worth two readings of the clock.
+const minTimedBytes = 16 << 10
+
+// A position is how far a receiver has read.
+type position struct {
+	taken uint64 // cells
+	next  int    // whole messages of this batch
+}
+
 // A receiver is the receiving half of a link.
 type receiver struct {
 	ring ring
+	position
 
 	messages []*Message // of this batch
-	next     int
-	offset   int64 // bytes of messages[next] that are copied or queued
-	done     int   // messages before this one are complete
+	offset   int64      // bytes of messages[next] that are copied or queued
+	done     int        // messages before this one are complete
+	slots    uint64     // slots read
 
-	taken  uint64 // cells read
-	slots  uint64 // slots read
-	queued bool   // some of those are being copied by the GPU
+	queue  *copyQueue           // nil if the link uses the shared stream
+	marks  [queueDepth]position // what each of its marks stands for
+	queued bool                 // the GPU has copies that no mark or wait covers yet
+
+	hostCopyTime time.Duration // in this batch
 
 	mappings  map[uint64]mapping // the sender's slabs, by ID
 	transient []uint64           // those to unmap before the sender is released
@@ -37,26 +50,65 @@ type mapping struct {
 func (r *receiver) busy() bool      { return len(r.messages) > 0 }
 func (r *receiver) expecting() bool { return r.next < len(r.messages) }
 
-// receive takes the cells that have arrived for this batch.
+// receive takes the cells that have arrived for this batch, and releases the
+// sender from those whose copies are complete.
 func (t *ipc) receive(l *ipcLink) (moved bool, err error) {
 	r := &l.in
-	for range ringCells { // then the other links get a turn
+	if moved, err = t.retire(l); err != nil {
+		return false, err
+	}
+	before := r.taken
+	// After a ring's worth the other links get a turn.
+	for r.taken-before < ringCells && r.expecting() && r.queue.pending() < queueDepth {
 		c := &r.ring.cells[r.taken%ringCells]
-		if !r.expecting() || c.number.Load() != uint32(r.taken+1) {
+		if c.number.Load() != uint32(r.taken+1) {
 			break
 		}
+		fragment := c.kind != cellInline && c.reference().length < c.total
 		if err := t.take(l, c); err != nil {
 			return false, err
 		}
 		r.taken++
+		r.queued = r.queued || r.queue.pending() > 0 // cells are released in order
+		switch {
+		case !r.queued:
+			err = t.settle(l, r.position)
+		case fragment: // the sender is waiting for the room that it takes
+			err = r.mark()
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return moved || r.taken > before, r.mark()
+}
+
+// mark notes, on a link's own stream, the position that its copies so far reach.
+func (r *receiver) mark() error {
+	if r.queue == nil || !r.queued {
+		return nil
+	}
+	r.marks[r.queue.marked%queueDepth], r.queued = r.position, false
+	return r.queue.mark()
+}
+
+// retire settles the marks that a link's own stream has passed.
+func (t *ipc) retire(l *ipcLink) (moved bool, err error) {
+	r := &l.in
+	for {
+		if passed, err := r.queue.passed(); err != nil || !passed {
+			return moved, err
+		}
+		reached := r.marks[r.queue.retired%queueDepth]
+		r.queue.retired++
 		moved = true
-		if !r.queued {
-			if err := l.settle(); err != nil {
+		// Settling unmaps the transient slabs, which later copies may still read.
+		if len(r.transient) == 0 || r.queue.pending() == 0 {
+			if err := t.settle(l, reached); err != nil {
 				return false, err
 			}
 		}
 	}
-	return moved, nil
 }
 
 func (t *ipc) take(l *ipcLink, c *cell) error {
@@ -90,20 +142,33 @@ func (t *ipc) take(l *ipcLink, c *cell) error {
 	if r.offset += n; r.offset == whole.Len() {
 		r.next, r.offset = r.next+1, 0
 	}
-	if n > 0 && (dst.OnDevice() || src.OnDevice()) {
-		r.queued, t.queued = true, true
-		return t.stream.Copy(dst.Address(), src.Address(), n)
+	switch {
+	case n == 0 || !dst.OnDevice() && !src.OnDevice():
+		t.copyOnHost(r, dst.Bytes(), src.Bytes())
+		return nil
+	case r.queue != nil:
+		r.queued = true
+		return r.queue.stream.Copy(dst.Address(), src.Address(), n)
 	}
-	t.copyOnHost(dst.Bytes(), src.Bytes())
-	return nil
+	r.queued, t.queued = true, true
+	return t.stream.Copy(dst.Address(), src.Address(), n)
 }
 
-func (t *ipc) copyOnHost(dst, src []byte) {
+// copyOnHost times its copy, during which all other links stand still.
+func (t *ipc) copyOnHost(r *receiver, dst, src []byte) {
+	if len(src) < minTimedBytes {
+		copy(dst, src)
+		return
+	}
+	began := time.Since(epoch)
 	for ; len(src) > hostStepBytes; dst, src = dst[hostStepBytes:], src[hostStepBytes:] {
 		t.copier.copy(dst[:hostStepBytes], src[:hostStepBytes])
 		t.group.Progress()
 	}
 	t.copier.copy(dst, src)
+	took := time.Since(epoch) - began
+	r.hostCopyTime += took
+	t.hostCopyTime += took
 }
 
 // resolve returns the n bytes of the sender's memory that ref names.
@@ -138,6 +203,9 @@ func (t *ipc) mapSlab(l *ipcLink) error {
 	if o.Transient {
 		r.transient = append(r.transient, id)
 	}
+	if o.Pin {
+		return imported.Pin(t.device)
+	}
 	return nil
 }
 
@@ -150,21 +218,26 @@ func (r *receiver) unmap(id uint64) error {
 	return m.Close()
 }
 
-// settle releases the sender from every cell taken, whose copies are complete.
-func (l *ipcLink) settle() (err error) {
+// settle releases the sender from the cells up to a position, whose copies are
+// complete, and stops the clocks of their messages.
+func (t *ipc) settle(l *ipcLink, reached position) (err error) {
 	r := &l.in
 	for _, id := range r.transient {
 		err = errors.Join(err, r.unmap(id))
 	}
-	r.transient, r.queued = r.transient[:0], false
-	r.ring.consumed.Store(r.taken)
+	r.transient = r.transient[:0]
+	r.ring.consumed.Store(reached.taken)
 	l.mailbox.wake()
-	for ; r.done < r.next; r.done++ {
-		r.messages[r.done].Done = now()
+	for ; r.done < reached.next; r.done++ {
+		m := r.messages[r.done]
+		m.Done, m.Paused = now(), 0
+		if t.device == nil { // a GPU's copies go on beside the host's
+			m.Paused = t.hostCopyTime - r.hostCopyTime
+		}
 	}
 	if r.done == len(r.messages) {
 		clear(r.messages)
-		r.messages, r.next, r.done = r.messages[:0], 0, 0
+		r.messages, r.next, r.done, r.hostCopyTime = r.messages[:0], 0, 0, 0
 	}
 	return err
 }

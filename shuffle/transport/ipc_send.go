@@ -2,24 +2,12 @@ package transport
 
 import (
 	"errors"
-	"fmt"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/slab"
 )
-
-// A rank's bounce buffers share bounceBudget bytes of the GPU, and each is a
-// whole number of the driver's pages.
-const (
-	bounceBudget = 32 << 20
-	bouncePage   = 2 << 20
-)
-
-func bounceBytes(peers int) int64 {
-	return max(bounceBudget/int64(peers)&^(bouncePage-1), bouncePage)
-}
 
 // A sender is the sending half of a link. Cells are counted from 1, and what a
 // cell refers to is in use until the receiver's count reaches it.
@@ -37,8 +25,7 @@ type sender struct {
 	slots    uint64            // filled so far
 	slotCell [ringSlots]uint64 // the cell that last used each
 
-	bounce     *slab.Slab // made when first needed
-	bounceCell uint64
+	bounce *bounce // unless the link is staged, made when first needed
 
 	exported map[uint64]*slab.Slab // what the receiver has mapped, by ID
 	frees    uint64                // slab.Frees when exported was last swept
@@ -120,11 +107,11 @@ func (t *ipc) postFragment(l *ipcLink, b memory.Buffer) (err error) {
 	case b.Len() == 0 || !b.OnDevice() && b.Len() <= inlineBytes:
 		n = int64(copy(s.cell().body[:], b.Bytes()))
 		s.post(cellInline, n)
+	case l.bounces(b):
+		n, err = t.postBounced(l, b.Len())
 	case home != nil && home.Shareable():
 		n, err = t.postReference(l, home, offset, b.Len(), b.Len())
 		s.awaited = s.posted
-	case b.OnDevice():
-		n, err = t.postBounced(l, b)
 	default:
 		n = s.postSlot(b)
 	}
@@ -156,6 +143,7 @@ func (t *ipc) postReference(l *ipcLink, home *slab.Slab, offset, n, total int64)
 		if err != nil {
 			return 0, err
 		}
+		o.Pin = l.staged() && home == s.bounce.Slab
 		if err := writeRecord(l.socket, &o, file); errors.Is(err, unix.EAGAIN) {
 			return 0, nil
 		} else if err != nil {
@@ -168,27 +156,4 @@ func (t *ipc) postReference(l *ipcLink, home *slab.Slab, offset, n, total int64)
 	*s.cell().reference() = reference{length: uint64(n), slab: home.ID(), offset: uint64(offset)}
 	s.post(kind, total)
 	return n, nil
-}
-
-func (t *ipc) postBounced(l *ipcLink, b memory.Buffer) (n int64, err error) {
-	s := &l.out
-	if !s.passed(s.bounceCell) {
-		return 0, nil
-	}
-	if s.bounce == nil {
-		if s.bounce, err = slab.New(slab.GPU, t.device, bounceBytes(t.peers), false); err != nil {
-			return 0, fmt.Errorf("allocating %d bytes of GPU memory to pass on a buffer that cannot be shared: %w", bounceBytes(t.peers), err)
-		}
-	}
-	n = min(s.bounce.Size(), b.Len()-s.offset)
-	if err := t.stream.Copy(s.bounce.Address(), b.Address()+uintptr(s.offset), n); err != nil {
-		return 0, err
-	}
-	if err := t.stream.Sync(); err != nil {
-		return 0, err
-	}
-	n, err = t.postReference(l, s.bounce, 0, n, b.Len())
-	// The send waits for this cell too, since Close frees the bounce buffer.
-	s.bounceCell, s.awaited = s.posted, s.posted
-	return n, err
 }

@@ -15,6 +15,7 @@ import (
 type offer struct {
 	Handle    slab.Handle
 	Transient bool // unmap it after use: the writer is about to free it
+	Pin       bool // page-lock it: the reader's GPU copies from it all the time
 }
 
 func offerOf(s *slab.Slab) (o offer, file int, err error) {

@@ -50,7 +50,8 @@ func openNCCL(s *setup, peers []group.Rank) (Transport, error) {
 		return nil, errors.Join(err, t.side.Close())
 	}
 	for _, peer := range peers {
-		t.paths[peer] = Path{Transport: NCCL, Medium: ncclMedium(s, peer, cards[peer].HostID != mine.HostID), Detail: "NCCL " + version}
+		medium := ncclMedium(s, peer, cards[peer].HostID != mine.HostID)
+		t.paths[peer] = Path{Transport: NCCL, Medium: medium, Inferred: medium == PeerGPU, Detail: "NCCL " + version}
 	}
 	return t, nil
 }
@@ -173,14 +174,8 @@ func ncclMedium(s *setup, peer group.Rank, seenAsOtherHost bool) Medium {
 		return Network
 	case seenAsOtherHost:
 		return Loopback
-	case os.Getenv("NCCL_P2P_DISABLE") == "1":
+	case os.Getenv("NCCL_P2P_DISABLE") == "1" || s.lacksPeerAccess(peer):
 		return HostMemory
-	}
-	// A GPU that is hidden from this rank cannot be asked about.
-	if other, err := cuda.Resolve(s.sites[peer].GPU); err == nil {
-		if can, err := cuda.CanAccessPeer(s.device.Info().Index, other.Index); err == nil && !can {
-			return HostMemory
-		}
 	}
 	return PeerGPU
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/cuda"
 	"github.com/shufflebench/shufflebench/internal/launch"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
@@ -84,12 +85,16 @@ func inGoroutines(size int, timeout time.Duration, body func(*group.Group) error
 func (tr trial) rank(g *group.Group) (err error) {
 	o := subjects[tr.Subject].options
 	if tr.GPU {
-		if o.Device, err = memory.OpenDevice(0); err != nil {
+		if staged := subjects[tr.Subject].staged; staged != nil && staged(g.Rank()) {
+			os.Setenv(noCUDAIPCVariable, "1")
+		}
+		gpus, _ := cuda.Devices() // with none, OpenDevice says why
+		if o.Device, err = memory.OpenDevice(int(g.Rank()) % max(len(gpus), 1)); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, o.Device.Close()) }()
 	}
-	r := &rig{Group: g, device: o.Device, seed: tr.Seed, pools: map[source]*memory.Pool{}}
+	r := &rig{Group: g, device: o.Device, seed: tr.Seed, staged: subjects[tr.Subject].staged, pools: map[source]*memory.Pool{}}
 	defer func() {
 		for _, pool := range r.pools {
 			err = errors.Join(err, pool.Close())
@@ -143,6 +148,7 @@ type rig struct {
 	device    *memory.Device
 	seed      uint64
 	source    source
+	staged    func(group.Rank) bool // as in subject
 	pools     map[source]*memory.Pool
 	held      []func()
 }
@@ -238,6 +244,9 @@ func (r *rig) deliver(salt uint64, letters ...letter) error {
 	for i, m := range receives {
 		if !m.Done.IsZero() && (m.Done.Before(start) || m.Done.After(end)) {
 			return fmt.Errorf("receive %d was done %v into a call of %v", i, m.Done.Sub(start), end.Sub(start))
+		}
+		if m.Paused < 0 || m.Paused > 0 && m.Paused >= m.Done.Sub(start) {
+			return fmt.Errorf("receive %d stood still for %v of %v", i, m.Paused, m.Done.Sub(start))
 		}
 		if err := checks[i](); err != nil {
 			return err

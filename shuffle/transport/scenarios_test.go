@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/shufflebench/shufflebench/internal/race"
+	"github.com/shufflebench/shufflebench/internal/slab"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
@@ -46,8 +47,10 @@ func (r *rig) last() group.Rank { return group.Rank(r.Size() - 1) }
 // one byte less and more.
 func boundaries(r *rig) error {
 	edges := []int64{1, inlineBytes, minSlotBytes, maxSlotBytes, ringSlots * maxSlotBytes, maxFragmentBytes, slotsPerLane * maxFragmentBytes, windowBytes}
-	if r.source == gpuBorrowed || r.source == gpuManaged {
-		edges = append(edges, bounceBytes(max(r.Size()-1, 1)))
+	if peers := max(r.Size()-1, 1); r.transport.Path(r.last()-r.Rank()).Medium == PinnedHost {
+		edges = append(edges, bounceBytes(slab.Pinned, peers)/queueDepth, bounceBytes(slab.Pinned, peers))
+	} else if r.source == gpuBorrowed || r.source == gpuManaged {
+		edges = append(edges, bounceBytes(slab.GPU, peers)/queueDepth, bounceBytes(slab.GPU, peers))
 	}
 	for i, edge := range edges {
 		var letters []letter
@@ -141,6 +144,12 @@ func paths(r *rig) error {
 		path := r.transport.Path(peer)
 		if (path.Transport == "") != (peer == r.Rank()) || path.Transport == Auto || path.Medium == "" || path.Medium == Network {
 			return fmt.Errorf("the path to rank %d is %+v", peer, path)
+		}
+		if r.staged != nil && peer != r.Rank() && (r.staged(peer) || r.staged(r.Rank())) && path.Medium != PinnedHost {
+			return fmt.Errorf("the path to rank %d is %+v, although one side has no CUDA IPC", peer, path)
+		}
+		if path.Medium == PeerGPU && path.Transport != "" && path.Inferred != (path.Transport != IPC) {
+			return fmt.Errorf("the path to rank %d is %+v, and only ipc proves one between GPUs", peer, path)
 		}
 	}
 	return nil

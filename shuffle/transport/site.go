@@ -92,6 +92,20 @@ func (s *setup) directMedium(peer group.Rank) Medium {
 	return PeerGPU
 }
 
+// lacksPeerAccess reports whether the driver denies this rank's GPU access to
+// peer's. A GPU that is hidden from this rank cannot be asked about.
+func (s *setup) lacksPeerAccess(peer group.Rank) bool {
+	if s.directMedium(peer) != PeerGPU {
+		return false
+	}
+	other, err := cuda.Resolve(s.sites[peer].GPU)
+	if err != nil {
+		return false
+	}
+	can, err := cuda.CanAccessPeer(s.device.Info().Index, other.Index)
+	return err == nil && !can
+}
+
 // maySpin reports whether the ranks on this machine have a CPU each. If they
 // do not, a rank that polls takes the CPU from the one that it waits for.
 // It also counts the masks, since ranks may have been pinned after joining.

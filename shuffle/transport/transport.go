@@ -15,7 +15,7 @@ import (
 // The names that [Options] takes and [Path] reports.
 const (
 	Auto = "auto" // for each pair, the first of IPC, UCX and TCP that works
-	IPC  = "ipc"  // shared memory for host buffers, CUDA IPC for device buffers
+	IPC  = "ipc"  // shared memory for host buffers; CUDA IPC, or else pinned shared memory, for device buffers
 	TCP  = "tcp"  // sockets; device buffers pass through pinned host memory
 	UCX  = "ucx"  // libucp, opened at run time
 	NCCL = "nccl" // libnccl, opened at run time
@@ -58,6 +58,9 @@ type Message struct {
 	// complete. It is zero when the transport cannot time single messages, and
 	// may be when the batch holds nothing else.
 	Done time.Time
+	// Paused is how long the message stood still, before Done, while this rank
+	// copied other peers' host buffers. IPC copies those one after another.
+	Paused time.Duration
 }
 
 // A Path describes the way between two ranks.
@@ -66,7 +69,7 @@ type Path struct {
 	Medium    Medium
 	Inferred  bool   // Medium is what a library is likely to use; nothing proved it
 	Reason    string // why Auto took this transport; empty if it was named
-	Detail    string // what the transport knows of its route, such as UCX's lanes
+	Detail    string // what the transport knows of its route, such as UCX's lanes, or why IPC is staged
 }
 
 // A Medium is what the bytes of a message cross. It tells a copy inside one

@@ -17,9 +17,18 @@ func (t *ucxTransport) Path(peer group.Rank) Path {
 	if t.options.UCX.ErrorHandling {
 		mode += ", error handling"
 	}
+	// UCX lists cuda_ipc for any process of the host, and tries peer access only
+	// when it sends. So the lane proves no path between two GPUs.
+	usable := lanes
+	if t.lacksPeerAccess(peer) {
+		usable = slices.DeleteFunc(slices.Clone(lanes), func(lane string) bool { return strings.HasPrefix(lane, "cuda_ipc/") })
+	}
+	self := t.group.Rank()
+	medium := laneMedium(usable, t.sites[self].GPU, t.sites[peer].GPU, t.sameMachine(self, peer))
 	return Path{
 		Transport: UCX,
-		Medium:    laneMedium(lanes, t.sites[t.group.Rank()].GPU, t.sites[peer].GPU, t.sameMachine(t.group.Rank(), peer)),
+		Medium:    medium,
+		Inferred:  medium == PeerGPU,
 		Detail:    fmt.Sprintf("UCX %s, %s, lanes %s", t.version, mode, strings.Join(lanes, " ")),
 	}
 }

@@ -13,10 +13,14 @@ import (
 func (w *Worker) describe(s *samples) (report.Run, error) {
 	account := w.account(s)
 	inputBytes := w.inputs[left].Bytes() + w.inputs[right].Bytes()
+	var traffic []bench.Traffic
+	for _, l := range w.result.Links {
+		traffic = append(traffic, bench.Traffic{Peer: l.Peer, Sent: l.Sent, Received: l.Received})
+	}
 	w.result.Release()
 	w.inputs[left].Release()
 	w.inputs[right].Release()
-	ceilings, err := w.ceilings(account.Rank.SentBytes, inputBytes)
+	ceilings, err := w.ceilings(traffic, inputBytes)
 	if err != nil {
 		return report.Run{}, err
 	}
@@ -93,7 +97,7 @@ func (w *Worker) account(s *samples) bench.Account {
 		a.Rank.ReceivedBytes += traffic.Received
 		link := w.Link(traffic.Peer, w.Group.Rank())
 		link.Bytes = traffic.Received
-		if s.links != nil && !slices.Contains(s.links[i], 0) {
+		if s.links != nil && bench.TellsPairsApart(link, w.Group.Size()) && !slices.Contains(s.links[i], 0) {
 			link.NS = s.links[i]
 		}
 		a.Links = append(a.Links, link)
@@ -104,20 +108,17 @@ func (w *Worker) account(s *samples) bench.Account {
 // ceilings times a plain copy of what the exchange sent, so that caches and fixed
 // costs favour neither; for a lone worker, of its input. A job that spills also
 // gets a copy from pinned memory to the GPU.
-func (w *Worker) ceilings(sent, input int64) ([]report.Ceiling, error) {
-	medium := report.SameGPU
-	if w.Device == nil {
-		medium = report.HostMemory
-	}
-	n := input
+func (w *Worker) ceilings(traffic []bench.Traffic, input int64) (ceilings []report.Ceiling, err error) {
 	if w.Group.Size() > 1 {
-		n = min(sent, input) // a broadcast sends the same bytes many times
+		// The input bounds the copy, since a broadcast sends the same bytes many times.
+		ceilings, err = w.Ceilings(traffic, w.pool, input, w.Threads)
+	} else {
+		ceilings = make([]report.Ceiling, 1)
+		ceilings[0], err = w.PoolCeiling(w.LocalMedium(), w.pool, w.pool, input, w.Threads)
 	}
-	plain, err := w.PoolCeiling(medium, w.pool, w.pool, n, w.Threads)
 	if err != nil {
 		return nil, err
 	}
-	ceilings := []report.Ceiling{plain}
 	if w.spill != nil {
 		pinned, err := w.PoolCeiling(report.HostDevice, w.pool, w.spill, min(input, w.spec.DeviceLimit/2), w.Threads)
 		if err != nil {

@@ -2,9 +2,10 @@ package sendrecv
 
 import (
 	"encoding/json"
+	"math"
+	"slices"
 	"time"
 
-	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/bench"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/shuffle/group"
@@ -125,8 +126,7 @@ func (w *worker) measureSize(size int64, profiled func(func() error) error) (rep
 	if size*s.Buffers*s.window(size) < minCeilingBytes {
 		return run, nil
 	}
-	ceiling, err := copyCeiling(w.rank, s, size, w.stock.receives)
-	run.Ceilings = []report.Ceiling{ceiling}
+	run.Ceilings, err = w.rank.Ceilings(w.traffic(size, samples), w.stock.receives, math.MaxInt64, 1)
 	return run, err
 }
 
@@ -134,16 +134,30 @@ func (w *worker) measureSize(size int64, profiled func(func() error) error) (rep
 // copy is mostly that of the barrier before it.
 const minCeilingBytes = 1 << 20
 
-// copyCeiling has each rank that sends at one time copy its batch.
-func copyCeiling(r *bench.Rank, s *Spec, size int64, pool *memory.Pool) (report.Ceiling, error) {
-	medium, bytes := report.HostMemory, size*s.Buffers*s.window(size)
-	if s.Memory != Host {
-		medium = report.SameGPU
+// traffic returns what crosses between this rank and each other at one time. The
+// pairs of a matrix take turns, and its fastest stands for them, so that a slow
+// link does not lower the ceiling.
+func (w *worker) traffic(size int64, samples [][]int64) (traffic []bench.Traffic) {
+	s, self := &w.spec, w.group.Rank()
+	routes := s.routes(w.group.Size())
+	switch s.Pattern {
+	case PingPong:
+		routes = []route{{Client, Server}}
+	case Matrix:
+		best := make([]int64, len(samples))
+		for i, ns := range samples {
+			best[i] = slices.Min(ns)
+		}
+		routes = routes[slices.Index(best, slices.Min(best)):][:1]
 	}
-	if s.Pattern == AllToAll {
-		bytes *= int64(r.Group.Size() - 1)
-	} else if s.Pattern != Bidirectional && r.Group.Rank() != Client {
-		bytes = 0
+	batch := size * s.Buffers * s.window(size)
+	for _, r := range routes {
+		switch self {
+		case r.from:
+			traffic = append(traffic, bench.Traffic{Peer: r.to, Sent: batch})
+		case r.to:
+			traffic = append(traffic, bench.Traffic{Peer: r.from, Received: batch})
+		}
 	}
-	return r.PoolCeiling(medium, pool, pool, bytes, 1)
+	return traffic
 }

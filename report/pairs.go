@@ -1,0 +1,125 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/shufflebench/shufflebench/report/internal/page"
+	"github.com/shufflebench/shufflebench/report/internal/sample"
+	"github.com/shufflebench/shufflebench/report/internal/units"
+)
+
+// slowShare is the part of its like's speed below which a link is marked.
+const slowShare = 2.0 / 3
+
+// slowLinks returns, by sender and receiver, each clearly slow link's speed as
+// a share of its like's. The yardstick is the upper quartile of the links of
+// one kind, since one bad rank among three slows four links of the six. The
+// link's own fastest quarter must fall short too, so a few stalls mark nothing.
+//
+// A merge's pairs carry unequal loads, and a light load has a low bandwidth on
+// any link. So a link must also have taken clearly longer than its like.
+func (r *Run) slowLinks() map[[2]int]float64 {
+	speed := func(l Link, percentile float64) float64 {
+		return float64(max(l.Bytes, 1)) / sample.Of(l.NS).Percentile(percentile)
+	}
+	slow := map[[2]int]float64{}
+	_, kinds := r.kinds()
+	for _, links := range kinds {
+		links = slices.DeleteFunc(r.timed(links), r.sharesProcessors)
+		speeds, times := make([]float64, len(links)), make([]float64, len(links))
+		for i, l := range links {
+			speeds[i], times[i] = speed(l, 50), sample.Of(l.NS).Median()
+		}
+		like, usualTime := sample.Of(speeds).Percentile(75), sample.Of(times).Percentile(25)
+		for i, l := range links {
+			heavy := r.Benchmark != Merge || slowShare*sample.Of(l.NS).Percentile(25) > usualTime
+			if heavy && speed(l, 25) < slowShare*like {
+				slow[[2]int{l.From, l.To}] = speeds[i] / like
+			}
+		}
+	}
+	return slow
+}
+
+// timed returns the links that have times of their own. Early result files also
+// time the pairs of a merge inside one card, which shows only their order in its queue.
+func (r *Run) timed(links []Link) []Link {
+	return slices.DeleteFunc(slices.Clone(links), func(l Link) bool {
+		return sample.Sum(l.NS) == 0 || r.Benchmark == Merge && l.Medium == SameGPU
+	})
+}
+
+// sharesProcessors reports whether a link's bytes are moved by CPUs that serve
+// all other pairs meanwhile, so that a low speed is no sign of a fault.
+func (r *Run) sharesProcessors(l Link) bool {
+	return r.Benchmark == Merge && (l.Medium == HostMemory || l.Medium == Loopback)
+}
+
+// widestGrid is the most ranks whose pairs are printed as a square table.
+const widestGrid = 16
+
+// pairs prints the bandwidth of each timed link, and marks the slow ones.
+func (p *printer) pairs(r *Run) {
+	timed := r.timed(r.Links)
+	if len(timed) == 0 {
+		return
+	}
+	caption, slow := "Bandwidth per pair, with all pairs sending at once", r.slowLinks()
+	var fields []page.Field
+	if r.Benchmark == SendRecv {
+		caption, fields = "Bandwidth per pair at "+units.Bytes(r.Bytes), r.copySpeeds()
+	}
+	cell := func(l Link) string {
+		text := units.Rate(l.Bandwidth())
+		if r.Benchmark == SendRecv && l.Bytes == 0 {
+			text = units.Time(sample.Of(l.NS).Median())
+		}
+		if _, marked := slow[[2]int{l.From, l.To}]; marked {
+			return "! " + text
+		}
+		return text
+	}
+	p.Caption(caption + prefixed(", across ", mediaLabel(timed)))
+	if r.Workers <= widestGrid {
+		p.grid(r.Workers, timed, cell)
+	} else {
+		p.slowestPairs(timed, cell)
+	}
+	var marked []string
+	for _, l := range timed {
+		if share, ok := slow[[2]int{l.From, l.To}]; ok {
+			marked = append(marked, fmt.Sprintf("%d to %d (%s)", l.From, l.To, units.Percent(share)))
+		}
+	}
+	const meaning = "marked !, with their median speed against links of the same transport and medium: "
+	p.Fields(append(fields, page.Field{Name: "Slow links", Value: prefixed(meaning, list(marked...))})...)
+}
+
+func (p *printer) grid(workers int, links []Link, cell func(Link) string) {
+	header := []string{"from"}
+	rows := make([][]string, workers)
+	for rank := range workers {
+		header = append(header, "to "+strconv.Itoa(rank))
+		rows[rank] = append([]string{strconv.Itoa(rank)}, slices.Repeat([]string{units.None}, workers)...)
+	}
+	for _, l := range links {
+		if min(l.From, l.To) >= 0 && max(l.From, l.To) < workers {
+			rows[l.From][1+l.To] = cell(l)
+		}
+	}
+	p.Table(header, rows)
+}
+
+func (p *printer) slowestPairs(links []Link, cell func(Link) string) {
+	links = slices.SortedStableFunc(slices.Values(links), func(a, b Link) int { return cmp.Compare(a.Bandwidth(), b.Bandwidth()) })
+	var rows [][]string
+	for _, l := range links[:min(len(links), widestGrid)] {
+		rows = append(rows, []string{strconv.Itoa(l.From), strconv.Itoa(l.To), l.mediumLabel(), cell(l)})
+	}
+	p.Table([]string{"from", "to", "medium", "bandwidth"}, rows)
+	p.Textf("These are the slowest %d of %s; the median pair has %s. The result file holds them all.",
+		len(rows), units.Plural(len(links), "pair"), units.Rate(links[(len(links)-1)/2].Bandwidth()))
+}
