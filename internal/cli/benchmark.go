@@ -31,6 +31,7 @@ type Benchmark struct {
 
 	json           string
 	workers        int
+	everyGPU       bool     // --hosts is to ask each host for its GPUs
 	launcher       []string // such as mpirun -n 8
 	stdout, stderr io.Writer
 }

@@ -21,6 +21,8 @@ type ClusterFlags struct {
 
 	benchmark *Benchmark
 	server    bool
+	node      int
+	countGPUs bool
 	cluster   launch.Cluster // the fields that flags set directly
 }
 
@@ -35,11 +37,16 @@ func (b *Benchmark) ClusterFlags() *ClusterFlags {
 	b.Text(&c.ServerFile, "server-file", "", "`FILE` in which the coordinator publishes its address and the job's secret; all that mpirun and srun need")
 	b.Text(&f.ServerAddress, "server-address", "s", "`ADDRESS` of the coordinator, as HOST:PORT; with no port, the address that a local run uses")
 	b.Switch(&f.server, "server", "", "run only the coordinator, for --num-workers workers")
-	b.Between(&c.Node, "node-idx", "", 0, bench.MaxWorkers-1, "run only the workers of node `N`, counted from 0")
+	b.Between(&f.node, "node-idx", "", 0, bench.MaxWorkers-1, "run only the workers of node `N`, counted from 0")
+	b.Between(&c.FirstRank, "first-rank", "", 0, bench.MaxWorkers-1,
+		"`RANK` of this node's first worker, where nodes differ in size (default: --node-idx times this node's workers)")
 	b.List(&c.Hosts, "hosts", "", "start over ssh: the first of `HOSTS` coordinates, and each of the others runs workers")
 	b.Switch(&c.PrintOnly, "print-commands-only", "", "print the command for each of --hosts, and stop")
 	b.Text(&c.Listen, "listen-address", listen, "`ADDRESS` on which the coordinator listens, as HOST or HOST:PORT (default: every interface, a free port)")
 	b.Text(&c.Interface, "interface", "", "`NAME` of the network interface for the coordinator and for tcp (default: the one that reaches the coordinator)")
+	b.Switch(&f.countGPUs, launch.CountFlag, "", "what --hosts asks of each host before it starts the job")
+	b.Lookup(launch.CountFlag).Hidden = true
+	b.Newer("first-rank", launch.CountFlag)
 	return f
 }
 
@@ -47,6 +54,13 @@ func (b *Benchmark) ClusterFlags() *ClusterFlags {
 // launcher's variables. Its Workers counts the whole job. If its Cluster does
 // not report, all that is left to do is [Benchmark.Follow].
 func (f *ClusterFlags) Job(p bench.Placement) (launch.Job, error) {
+	if f.countGPUs {
+		gpus, err := p.GPUs()
+		if err == nil {
+			launch.TellGPUs(f.benchmark.stdout, len(gpus))
+		}
+		return launch.Job{}, cmp.Or(err, ErrAnswered)
+	}
 	c, err := f.resolve(p)
 	if err != nil {
 		return launch.Job{}, exit.Wrap(exit.BadInput, err)
@@ -57,6 +71,9 @@ func (f *ClusterFlags) Job(p bench.Placement) (launch.Job, error) {
 	}
 	f.benchmark.workers = c.Workers
 	c.Settings = f.benchmark.agreement(c.Reports())
+	if c.Launcher.Name == "torchrun" { // two of its jobs may come to the same port
+		c.Settings["torchrun job"] = c.Launcher.Job
+	}
 	return launch.Job{Workers: c.Workers, Cluster: c}, nil
 }
 
@@ -71,25 +88,37 @@ func (f *ClusterFlags) resolve(p bench.Placement) (launch.Cluster, error) {
 	}
 	c.Workers, c.Devices, c.PerNode = p.Workers, p.Devices, max(len(p.Devices), 1)*max(p.PerDevice, 1)
 	meets := c.ServerFile != "" || len(c.Addresses) > 0
+	manual := f.server || b.Changed("node-idx")
+	if !meets && !manual {
+		if meets, err = c.MeetUnder(launcher); err != nil {
+			return c, err
+		}
+	}
 	switch {
+	case b.Changed("first-rank") && !b.Changed("node-idx"):
+		err = errors.New("--first-rank places the workers of one node; give --node-idx too")
 	case c.PrintOnly && len(c.Hosts) == 0:
 		err = errors.New("--print-commands-only prints the commands for --hosts; give that too")
-	case f.server || b.Changed("node-idx"):
+	case manual:
 		err = f.manual(&c, meets)
 	case launcher.Certain && launcher.Size > 1 && (!meets || len(c.Hosts) > 0):
 		err = fmt.Errorf("this is rank %d of %d under %s, and each would run a job of its own; give them all --server-file FILE on a shared file system, and no --hosts",
 			launcher.Rank, launcher.Size, launcher.Name)
 	case len(c.Hosts) > 0:
-		err = f.overSSH(&c)
+		err = f.overSSH(&c, p)
 	case meets && launcher.Name != "":
 		err = f.launched(&c, launcher)
 	case meets:
 		err = errors.New("--server-file and --server-address HOST:PORT are for a part of a job: start it with mpirun or srun, or add --server or --node-idx")
 	}
-	if err == nil && c.Workers > bench.MaxWorkers {
-		err = fmt.Errorf("the job would have %d workers; the most is %d", c.Workers, bench.MaxWorkers)
+	return c, cmp.Or(err, checkSize(c.Workers))
+}
+
+func checkSize(workers int) error {
+	if workers > bench.MaxWorkers {
+		return exit.Errorf(exit.BadInput, "the job would have %d workers; the most is %d", workers, bench.MaxWorkers)
 	}
-	return c, err
+	return nil
 }
 
 // readAddresses takes --server-address, which may list several addresses of one
@@ -111,6 +140,9 @@ func (f *ClusterFlags) readAddresses(c *launch.Cluster) error {
 
 func (f *ClusterFlags) manual(c *launch.Cluster, meets bool) error {
 	c.Role = launch.Node
+	if !f.benchmark.Changed("first-rank") {
+		c.FirstRank = f.node * c.PerNode
+	}
 	switch {
 	case len(c.Hosts) > 0:
 		return errors.New("--hosts starts the coordinator and the nodes itself; drop --server and --node-idx")
@@ -122,9 +154,9 @@ func (f *ClusterFlags) manual(c *launch.Cluster, meets bool) error {
 		c.Role = launch.Server
 	case !meets:
 		return errors.New("--node-idx needs the coordinator: give --server-file FILE or --server-address HOST:PORT")
-	case (c.Node+1)*c.PerNode > c.Workers:
+	case c.FirstRank+c.PerNode > c.Workers:
 		return fmt.Errorf("--node-idx %d would run ranks %d to %d, but --num-workers %d ends at rank %d; each node runs --chunks-per-dev workers for each of --devs",
-			c.Node, c.Node*c.PerNode, (c.Node+1)*c.PerNode-1, c.Workers, c.Workers-1)
+			f.node, c.FirstRank, c.FirstRank+c.PerNode-1, c.Workers, c.Workers-1)
 	}
 	return nil
 }
@@ -139,40 +171,6 @@ func (f *ClusterFlags) launched(c *launch.Cluster, l launch.Launcher) error {
 			b.Name(), l.Size-1)
 	}
 	c.Role, c.Launcher, c.Workers = launch.Launched, l, l.Size
-	b.launcher = []string{l.Name, "-n", strconv.Itoa(l.Size)}
-	return nil
-}
-
-func (f *ClusterFlags) overSSH(c *launch.Cluster) error {
-	workers := (len(c.Hosts) - 1) * c.PerNode
-	switch {
-	case len(c.Hosts) < 2:
-		return fmt.Errorf("the first of --hosts only coordinates; to run workers there too, name it twice: --hosts %s,%[1]s", c.Hosts[0])
-	case c.Workers != 0 && c.Workers != workers:
-		return fmt.Errorf("the job needs %d workers, but --hosts makes %d: each host after the first runs --chunks-per-dev for each of --devs", c.Workers, workers)
-	case len(c.Addresses) > 0 || c.ServerFile != "" && !c.PrintOnly:
-		return errors.New("--hosts tells the nodes where the coordinator is; drop --server-file and --server-address, and choose a port with --listen-address")
-	}
-	for _, host := range c.Hosts {
-		if strings.HasPrefix(host, "-") || strings.ContainsAny(host, " \t\n") {
-			return fmt.Errorf("--hosts: %q is not a host's name", host)
-		}
-	}
-	b := f.benchmark
-	c.Role, c.Workers = launch.Hosts, workers
-	c.Arguments = b.Arguments("hosts", "print-commands-only", "server-file", "server-address", "listen-address", "num-workers", "json", "markdown")
-	if c.Listen != "" {
-		c.ServerArguments = []string{"--listen-address", c.Listen}
-	}
-	// The results come back to this process, unless people run the commands.
-	if results := b.json; !c.PrintOnly || results != "" {
-		if !c.PrintOnly {
-			results = "-"
-		}
-		c.ServerArguments = append(c.ServerArguments, "--json", results)
-	}
-	if c.PrintOnly && b.Print.Markdown {
-		c.ServerArguments = append(c.ServerArguments, "--markdown")
-	}
+	b.launcher = l.Command()
 	return nil
 }

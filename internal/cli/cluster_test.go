@@ -16,6 +16,8 @@ import (
 const (
 	secondOfFour = "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=4"
 	batchScript  = "SLURM_PROCID=0 SLURM_NTASKS=4"
+	pod          = "RANK=1 WORLD_SIZE=4 MASTER_ADDR=a MASTER_PORT=29500"
+	torchrun     = pod + " TORCHELASTIC_RUN_ID=none"
 )
 
 func clusterJob(t *testing.T, environment, line string, stdout io.Writer) (*Benchmark, launch.Job, error) {
@@ -50,6 +52,11 @@ func TestClusterFlagsChooseTheRole(t *testing.T) {
 		{secondOfFour, "--server-file f", launch.Launched, 4},
 		{secondOfFour, "--server-address [::1]:4000", launch.Launched, 4},
 		{secondOfFour, "--server-file f --num-workers 8 --node-idx 1 --devs 0,1", launch.Node, 8},
+		{pod, "--num-workers 3", launch.Local, 3},
+		{torchrun, "", launch.Launched, 4},
+		{torchrun + " RANK=0 WORLD_SIZE=1", "--num-workers 3", launch.Local, 3},
+		{torchrun + " RANK=0 WORLD_SIZE=1", "--server-file f", launch.Launched, 1},
+		{"", "--server-file f --num-workers 3 --node-idx 1 --first-rank 1 --devs 0,1", launch.Node, 3},
 		{"", "--server --num-workers 16 --devs 0,1,2,3", launch.Server, 16},
 		{"", "--hosts a,a,b,c --devs 0,1 --chunks-per-dev 2", launch.Hosts, 12},
 	} {
@@ -66,6 +73,11 @@ func TestClusterFlagsThatContradictAreRefused(t *testing.T) {
 		{secondOfFour, "", "each would run a job of its own"},
 		{secondOfFour, "--hosts a,b", "each would run a job of its own"},
 		{secondOfFour, "--server-file f --num-workers 8", "mpirun started 4"},
+		{torchrun, "--num-workers 2", "torchrun started 4"},
+		{torchrun, "--hosts a,b", "each would run a job of its own"},
+		{torchrun + " MASTER_PORT=", "", "give --server-file"},
+		{"", "--first-rank 1", "give --node-idx"},
+		{"", "--node-idx 0 --first-rank 2 --num-workers 3 --devs 0,1 --server-file f", "ranks 2 to 3"},
 		{"", "--server-file f", "add --server or --node-idx"},
 		{"", "--server", "--num-workers"},
 		{"", "--server --node-idx 0 --num-workers 2", "second command"},
@@ -84,6 +96,27 @@ func TestClusterFlagsThatContradictAreRefused(t *testing.T) {
 			_, _, err := clusterJob(t, c.environment, c.line, io.Discard)
 			if exit.Status(err) != exit.BadInput || !strings.Contains(err.Error(), c.phrase) {
 				t.Errorf("want a refusal with %q, got %v", c.phrase, err)
+			}
+		})
+	}
+}
+
+func TestWhereTorchrunsRanksMeet(t *testing.T) {
+	const oneNode = " LOCAL_WORLD_SIZE=4 TORCHELASTIC_ERROR_FILE="
+	for _, c := range []struct{ environment, line, want string }{
+		{"", "", "[a:22500] 0.0.0.0:22500"},
+		{" MASTER_PORT=29501 MASTER_ADDR=127.0.0.1", "", "[127.0.0.1:22501]"},
+		{"", "--listen-address :7000", "[a:7000] 0.0.0.0:7000"},
+		{"", "--server-address b:7000", "[b:7000]"},
+		{"", "--server-file f", "f []"},
+		{oneNode + "/logs/attempt_0/1/error.json", "", "/logs/attempt_0/shufflebench.json []"},
+		{oneNode, "", "[a:22500]"},
+	} {
+		t.Run(c.want, func(t *testing.T) {
+			_, job, err := clusterJob(t, torchrun+c.environment, c.line, io.Discard)
+			got := strings.TrimSpace(fmt.Sprint(job.Cluster.ServerFile, " ", job.Cluster.Addresses, " ", job.Cluster.Listen))
+			if err != nil || got != c.want {
+				t.Errorf("got %q and %v", got, err)
 			}
 		})
 	}

@@ -21,6 +21,11 @@ func (b *Benchmark) Follow(ctx context.Context, job launch.Job) error {
 	if err := b.checkPaths(); err != nil {
 		return err
 	}
+	if b.everyGPU {
+		if err := b.spreadOverGPUs(ctx, &job); err != nil {
+			return err
+		}
+	}
 	var printed bytes.Buffer
 	job.Stdout = &printed
 	if err := launch.Run(ctx, job); err != nil {
@@ -48,7 +53,7 @@ func (b *Benchmark) Follow(ctx context.Context, job launch.Job) error {
 var ownFlags = []string{
 	"server", "server-file", "server-address", "node-idx", "listen-address", "interface",
 	"devs", "chunks-per-dev", "num-workers", "timeout", "json", "markdown", "verbose",
-	"no-show-p2p-bandwidth",
+	"first-rank", "no-show-p2p-bandwidth",
 }
 
 // agreement returns what the processes of a job compare at the handshake. The

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/shufflebench/shufflebench/internal/exit"
@@ -49,6 +50,9 @@ func runServer(ctx context.Context, job Job) (err error) {
 		published.Secret = secret
 	}
 	coordinator, err := group.Listen(job.listenOptions(address, c.Workers, []byte(secret)))
+	if errors.Is(err, syscall.EADDRINUSE) {
+		err = fmt.Errorf("%w; choose another port with --server-address HOST:PORT, or use --server-file", err)
+	}
 	if err != nil {
 		return exit.Wrap(exit.BadInput, err)
 	}

@@ -23,6 +23,12 @@ func TestFindLauncher(t *testing.T) {
 		{"batch script", "SLURM_NTASKS=4 SLURM_PROCID=0", "srun 0/4"},
 		{"salloc's shell", step + "SLURM_PROCID=0 SLURM_STEP_ID=4294967290", "srun 0/4 local=0"},
 		{"srun --pty bash", step + "SLURM_PROCID=0 SLURM_STEP_ID=0 SLURM_PTY_PORT=1", "srun 0/4 local=0 job=9.0"},
+		{"torchrun inside Slurm", step + "SLURM_PROCID=1 SLURM_STEP_ID=0 TORCHELASTIC_RUN_ID=none MASTER_PORT=5 " +
+			"RANK=3 WORLD_SIZE=4 LOCAL_RANK=1 LOCAL_WORLD_SIZE=2", "torchrun 3/4 certain local=1 job=none:5"},
+		{"a pod's variables", "RANK=1 WORLD_SIZE=4 LOCAL_RANK=0 MASTER_ADDR=a MASTER_PORT=5", " 0/0"},
+		{"a stray rank", "RANK=high WORLD_SIZE=4 PMI_RANK=1 PMI_SIZE=2", "mpiexec 1/2 certain"},
+		{"mpiexec in torchrun's one rank", "TORCHELASTIC_RUN_ID=a RANK=0 WORLD_SIZE=1 PMI_RANK=1 PMI_SIZE=2",
+			"mpiexec 1/2 certain"},
 		{"rank past the size", "OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=2", "status 2"},
 	} {
 		l, err := FindLauncher(func(name string) string {

@@ -33,7 +33,7 @@ func runHosts(ctx context.Context, job Job) error {
 	if c.PrintOnly {
 		return c.printCommands(job.Stdout, program)
 	}
-	d := &driver{job: job, greeting: tetherLine(cmp.Or(os.Getenv(SecretVariable), rand.Text())), ended: make(chan *session, len(c.Hosts))}
+	d := newDriver(job)
 	keepThread(func() {
 		defer d.hangUp()
 		err = d.run(ctx, program)
@@ -46,7 +46,14 @@ func (c Cluster) serverCommand(program string) []string {
 }
 
 func (c Cluster) nodeCommand(program string, node int, rendezvous ...string) []string {
-	return slices.Concat([]string{program}, c.Arguments, []string{"--num-workers", strconv.Itoa(c.Workers), "--node-idx", strconv.Itoa(node)}, rendezvous)
+	place := []string{"--num-workers", strconv.Itoa(c.Workers), "--node-idx", strconv.Itoa(node)}
+	if c.GPUs != nil {
+		place = append(place, "--first-rank", strconv.Itoa(WorkersOn(c.GPUs[:node])))
+		for gpu := range c.GPUs[node] {
+			place = append(place, "--devs", strconv.Itoa(gpu))
+		}
+	}
+	return slices.Concat([]string{program}, c.Arguments, place, rendezvous)
 }
 
 func (c Cluster) printCommands(w io.Writer, program string) error {
@@ -69,6 +76,11 @@ type driver struct {
 	greeting []byte
 	sessions []*session
 	ended    chan *session
+}
+
+func newDriver(job Job) *driver {
+	greeting := tetherLine(cmp.Or(os.Getenv(SecretVariable), rand.Text()))
+	return &driver{job: job, greeting: greeting, ended: make(chan *session, len(job.Cluster.Hosts))}
 }
 
 func (d *driver) run(ctx context.Context, program string) error {

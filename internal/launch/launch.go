@@ -1,6 +1,6 @@
 // Package launch starts a job's worker processes, watches them and tears them
-// down: on one machine, under mpirun or srun, by hand on each node, or over
-// ssh. It knows no workload.
+// down: on one machine, under mpirun, srun or torchrun, by hand on each node,
+// or over ssh. It knows no workload.
 //
 // A worker is this same program, started again with an assignment in its
 // environment. [Worker], the first call in main, notices that and takes over.
@@ -48,7 +48,7 @@ const (
 	Local    Role = iota // coordinates, and starts every worker
 	Server               // only coordinates
 	Node                 // starts some of the workers of a Server
-	Launched             // is one rank under mpirun or srun; rank 0 also coordinates
+	Launched             // is one rank under a launcher; rank 0 also coordinates
 	Hosts                // starts a Server and Nodes over ssh
 )
 
@@ -57,8 +57,8 @@ type Cluster struct {
 	Role    Role
 	Workers int // in the whole job
 
-	Node, PerNode int      // a Node starts PerNode ranks, from Node x PerNode on
-	Launcher      Launcher // for Launched
+	FirstRank, PerNode int      // a Node starts PerNode ranks, from FirstRank on
+	Launcher           Launcher // for Launched
 
 	// The coordinator is found through ServerFile or at one of Addresses,
 	// each a host:port.
@@ -82,6 +82,9 @@ type Cluster struct {
 	Hosts                      []string
 	Arguments, ServerArguments []string
 	PrintOnly                  bool
+	// GPUs, if set, has the result of [CountGPUs]: each Node then runs a worker
+	// on each of its GPUs, or one if it has none.
+	GPUs []int
 }
 
 // Local reports whether the job is a plain one on this machine.

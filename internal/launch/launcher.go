@@ -7,7 +7,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/exit"
 )
 
-// Launcher is what mpirun or srun has told a process.
+// Launcher is what mpirun, srun or torchrun has told a process.
 type Launcher struct {
 	Name       string // the command; "" if there is none
 	Rank, Size int
@@ -18,15 +18,24 @@ type Launcher struct {
 	// Certain is false in a Slurm batch script or interactive shell, which
 	// has the variables of a job's first task although it runs only once.
 	Certain bool
+
+	words    []string
+	torchrun *torchrun // nil under any other
 }
 
-// launchers lists the variables of each launcher. MPI's come first: inside a
-// Slurm allocation, Slurm's describe MPI's daemons and not its ranks.
+// Command returns the launcher's words in a command that repeats the job.
+func (l Launcher) Command() []string { return l.words }
+
+// launchers lists the variables of each launcher, the innermost first: inside a
+// Slurm allocation, Slurm's describe MPI's daemons or torchrun's agents, and not
+// their ranks.
 var launchers = []struct{ name, rank, size, localRank, localSize string }{
+	{"torchrun", "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"},
 	{"mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
 	{"mpiexec", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"}, // MPICH and Intel MPI
 	{"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", ""},
 	{"srun", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", ""},
+	{"torchrun", "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"}, // with one rank
 }
 
 // firstSpecialStep is the lowest of the numbers that Slurm gives to the steps
@@ -35,10 +44,13 @@ const firstSpecialStep = 0xfffffff0
 
 // FindLauncher reads a launcher's variables through getenv.
 func FindLauncher(getenv func(string) string) (Launcher, error) {
-	for _, v := range launchers {
+	for i, v := range launchers {
 		rankText, sizeText := getenv(v.rank), getenv(v.size)
 		if rankText == "" || sizeText == "" {
 			continue
+		}
+		if v.name == "torchrun" && (getenv(torchrunMark) == "" || i == 0 && sizeText == "1") {
+			continue // a lone rank may be a script that has gone on to call mpirun
 		}
 		if v.name == "mpiexec" && getenv(v.localRank) == "" && getenv("SLURM_PROCID") == rankText {
 			continue // srun --mpi=pmi2, whose own variables say more
@@ -53,7 +65,10 @@ func FindLauncher(getenv func(string) string) (Launcher, error) {
 		if local, err := strconv.Atoi(getenv(v.localRank)); err == nil && local >= 0 {
 			l.LocalRank = &local
 		}
+		l.words = []string{l.Name, "-n", sizeText}
 		switch v.name {
+		case "torchrun":
+			l.readTorchrun(getenv)
 		case "mpirun":
 			l.Job = cmp.Or(getenv("PMIX_NAMESPACE"), getenv("OMPI_MCA_ess_base_jobid"))
 		case "srun":

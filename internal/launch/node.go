@@ -30,7 +30,7 @@ func runNode(ctx context.Context, job Job) error {
 	if c.Role == Launched {
 		return a.forRanks(c.Launcher.Rank, 1)[0].become()
 	}
-	crew, err := spawn(a.forRanks(c.Node*c.PerNode, c.PerNode), job.Stderr)
+	crew, err := spawn(a.forRanks(c.FirstRank, c.PerNode), job.Stderr)
 	if err != nil {
 		return err
 	}
