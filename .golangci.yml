@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [long]
+  build-tags: [long, simgpu]
 linters:
   default: standard
   enable: [errorlint, misspell, nilerr, unconvert, wastedassign]

@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"shuffle/group"},
 	{"columnar"},
 	{"columnar/memory"},
-	{"internal/ucx", "internal/nccl"},
+	{"internal/ucx", "internal/nccl", "internal/nvml"},
 	{"internal/slab"},
 	{"internal/cuda"},
 	{"internal/affinity", "internal/control", "internal/native", "internal/parallel", "internal/rule", "internal/tablefiles"},
