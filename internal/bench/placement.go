@@ -35,7 +35,7 @@ type Placement struct {
 }
 
 // GPUs returns the GPUs that this host's workers take in turn, or none for a run
-// on the CPU. It makes no CUDA context.
+// on the CPU. A broken driver is an error, unless the CPU was asked for. It makes no CUDA context.
 func (p Placement) GPUs() ([]cuda.Info, error) {
 	if p.Type == CPU {
 		if len(p.Devices) > 0 {
@@ -45,6 +45,8 @@ func (p Placement) GPUs() ([]cuda.Info, error) {
 	}
 	visible, err := cuda.Devices()
 	switch {
+	case err != nil && !cuda.IsAbsent(err):
+		return nil, exit.Errorf(exit.RunFailed, "%w; to run without a GPU, use --type cpu", err)
 	case err != nil && len(p.Devices) > 0:
 		return nil, exit.Errorf(exit.BadInput, "--devs needs a GPU: %w; to run on the CPU, use --num-workers in its place", err)
 	case err != nil && p.Type == GPU:

@@ -94,9 +94,8 @@ func Open(s Setup) (_ *Rank, err error) {
 	}
 	r.shareCPUs(s.Threads)
 	if s.GPU != nil {
-		if r.Device, err = memory.OpenDevice(s.GPU.Index); err != nil {
-			return nil, fmt.Errorf("opening GPU %d for its %d workers, each of which needs some 500 MiB there for its CUDA context: %w",
-				s.GPU.Index, r.workersOnMyGPU(), err)
+		if err := r.openDevice(); err != nil {
+			return nil, err
 		}
 	}
 	g.Enter("connect")
@@ -107,6 +106,19 @@ func Open(s Setup) (_ *Rank, err error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+func (r *Rank) openDevice() (err error) {
+	gpu, workers := r.site().GPU, r.workersOnMyGPU()
+	r.Device, err = memory.OpenDevice(gpu.Index)
+	switch {
+	case cuda.IsOutOfMemory(err):
+		return fmt.Errorf("opening GPU %d for its %d workers, each of which needs some 500 MiB there for its CUDA context: %w",
+			gpu.Index, workers, err)
+	case err != nil && workers > 1:
+		return fmt.Errorf("opening GPU %d for its %d workers: %w", gpu.Index, workers, err)
+	}
+	return err
 }
 
 // Close ends the rank's work, which failed if workErr is not nil, and releases

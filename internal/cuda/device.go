@@ -34,17 +34,30 @@ func Open(index int) (*Device, error) {
 		return nil, err
 	}
 	context, err := driver.retainContext(index)
-	if IsOutOfMemory(err) {
-		return nil, fmt.Errorf("GPU %d (%s) has no room for another process's context; use fewer workers on it or free some of its memory: %w", index, info.Name, err)
-	}
 	if err != nil {
-		return nil, fmt.Errorf("opening GPU %d (%s): %w", index, info.Name, err)
+		return nil, explainRefusal(info, err)
 	}
 	d := &Device{info: info, context: context, modules: map[source]moduleHandle{}, kernels: map[kernelKey]*Kernel{}}
 	if d.stream, err = d.NewStream(); err != nil {
 		return nil, errors.Join(err, driver.releaseContext(index))
 	}
 	return d, nil
+}
+
+// explainRefusal words the failure to make a context. The code for a compute mode's
+// refusal differs between drivers, so it goes by the mode itself.
+func explainRefusal(gpu Info, err error) error {
+	why := "could not be opened"
+	switch {
+	case IsOutOfMemory(err):
+		why = "has no room for another process's context; use fewer workers on it or free some of its memory"
+	case gpu.Exclusive:
+		why = "is in exclusive mode, which admits one process at a time; run one worker on each GPU " +
+			"and nothing else, or have root run `nvidia-smi -c DEFAULT`"
+	case gpu.Prohibited:
+		why = "is in prohibited mode, which admits no process; have root run `nvidia-smi -c DEFAULT`"
+	}
+	return fmt.Errorf("GPU %d (%s) %s: %w", gpu.Index, gpu.Name, why, err)
 }
 
 // Close waits for the main stream and gives up the context. Memory, streams and

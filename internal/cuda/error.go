@@ -11,12 +11,17 @@ import (
 // Values of CUresult.
 const (
 	codeOutOfMemory    = 2
+	codeStubLibrary    = 34
 	codeNoDevice       = 100
 	codeInvalidDevice  = 101
 	codeNoBinaryForGPU = 209
 	codeInvalidPTX     = 218
+	codeNoCompiler     = 221
 	codePTXVersion     = 222
 	codeNotReady       = 600
+	codeSystemNotReady = 802
+	codeDriverMismatch = 803
+	codeCompatibility  = 804
 )
 
 // An Error is a driver call that failed.

@@ -1,7 +1,7 @@
 package cuda
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -16,9 +16,16 @@ import (
 // Values of CUdevice_attribute.
 const (
 	attributeMultiprocessors     = 16
+	attributeComputeMode         = 20
 	attributeMajor               = 75
 	attributeMinor               = 76
 	attributeSharedBytesPerBlock = 97
+)
+
+// Values of CUcomputemode.
+const (
+	modeProhibited = 2
+	modeExclusive  = 3
 )
 
 // Info describes a GPU, or a MIG instance of one.
@@ -33,10 +40,16 @@ type Info struct {
 	Major, Minor        int // compute capability
 	Multiprocessors     int
 	SharedBytesPerBlock int // the most that a kernel can ask for
+	// Exclusive says that the compute mode admits one process at a time, and
+	// Prohibited that it admits none.
+	Exclusive, Prohibited bool
 }
 
+// IsMIG reports whether this is a MIG instance and not a whole card.
+func (i Info) IsMIG() bool { return strings.HasPrefix(i.UUID, "MIG-") }
+
 // Devices lists the visible GPUs without making a context on any. When there
-// is none, the error says why.
+// is none, the error says why; see [IsAbsent].
 func Devices() ([]Info, error) {
 	devices, err := listDevices()
 	return slices.Clone(devices), err
@@ -48,7 +61,7 @@ var listDevices = sync.OnceValues(func() ([]Info, error) {
 	}
 	count, err := driver.deviceCount()
 	if err != nil {
-		return nil, err
+		return nil, &DriverError{fmt.Errorf("the NVIDIA driver cannot count its GPUs: %w", err), generalCure}
 	}
 	if count == 0 {
 		return nil, noDevice()
@@ -56,7 +69,7 @@ var listDevices = sync.OnceValues(func() ([]Info, error) {
 	devices := make([]Info, count)
 	for i := range devices {
 		if devices[i], err = describeDevice(i); err != nil {
-			return nil, fmt.Errorf("GPU %d: %w", i, err)
+			return nil, &DriverError{fmt.Errorf("the NVIDIA driver cannot describe GPU %d: %w", i, err), generalCure}
 		}
 	}
 	return devices, nil
@@ -67,7 +80,7 @@ func describeDevice(index int) (Info, error) {
 	var name, bus [256]byte
 	var uuid, parent [16]byte
 	device := uintptr(index)
-	err := errors.Join(
+	err := cmp.Or(
 		callWithPointers(cuDeviceGetName, uintptr(unsafe.Pointer(&name)), uintptr(len(name)), device),
 		callWithPointers(cuDeviceGetPCIBusID, uintptr(unsafe.Pointer(&bus)), uintptr(len(bus)), device),
 		callWithPointers(cuDeviceGetUUID, uintptr(unsafe.Pointer(&uuid)), device),
@@ -80,7 +93,9 @@ func describeDevice(index int) (Info, error) {
 	info.Name = unix.ByteSliceToString(name[:])
 	info.PCIBusID = strings.ToLower(unix.ByteSliceToString(bus[:]))
 	info.UUID = formatUUID(uuid, parent)
+	var mode int
 	for attribute, field := range map[int]*int{
+		attributeComputeMode:         &mode,
 		attributeMultiprocessors:     &info.Multiprocessors,
 		attributeMajor:               &info.Major,
 		attributeMinor:               &info.Minor,
@@ -90,6 +105,7 @@ func describeDevice(index int) (Info, error) {
 			return Info{}, err
 		}
 	}
+	info.Exclusive, info.Prohibited = mode == modeExclusive, mode == modeProhibited
 	return info, nil
 }
 

@@ -68,7 +68,9 @@ func (d *Device) Kernel(ptx, name string) (*Kernel, error) {
 func (d *Device) loadAdvice(err error) string {
 	switch {
 	case hasCode(err, codePTXVersion):
-		return ", which needs a driver for CUDA 12.4 (version 550) or later"
+		return ", which needs " + minimumDriver
+	case hasCode(err, codeNoCompiler):
+		return ", which needs the driver's libnvidia-ptxjitcompiler.so.1 on the library path"
 	case d.info.Major*10+d.info.Minor < 75 && (hasCode(err, codeInvalidPTX) || hasCode(err, codeNoBinaryForGPU)):
 		return fmt.Sprintf(", which needs compute capability 7.5 (%s has %d.%d)", d.info.Name, d.info.Major, d.info.Minor)
 	}

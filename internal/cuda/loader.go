@@ -1,16 +1,12 @@
 package cuda
 
 import (
-	"errors"
-	"fmt"
-	"os"
-	"sync"
-	"unsafe"
+	"maps"
 
 	"github.com/shufflebench/shufflebench/internal/native"
 )
 
-// The driver's functions, set by load.
+// The driver's functions, set by bind.
 var (
 	cuInit, cuDriverGetVersion, cuGetErrorName, cuGetErrorString native.Function
 
@@ -86,30 +82,28 @@ var symbols = map[string]*native.Function{
 	"cuProfilerStop":               &cuProfilerStop,
 }
 
-// load opens and initialises the driver. Its error says why there is no GPU.
-var load = sync.OnceValue(func() error {
-	library, err := native.Open("libcuda.so.1")
-	if err != nil {
-		return fmt.Errorf("no NVIDIA driver: %w", err)
-	}
-	if err := library.Bind(symbols); err != nil {
-		return fmt.Errorf("update the NVIDIA driver: %w", err)
-	}
-	err = call(cuInit, 0)
-	if hasCode(err, codeNoDevice) || hasCode(err, codeInvalidDevice) {
-		return noDevice()
-	}
-	if err != nil {
-		return fmt.Errorf("the NVIDIA driver did not start: %w", err)
-	}
-	return nil
-})
+// firstVersions maps the names that came after oldestDriver to those that they
+// replaced, which take the same arguments.
+var firstVersions = map[string]string{
+	"cuDevicePrimaryCtxRelease_v2": "cuDevicePrimaryCtxRelease", // CUDA 11.0
+	"cuIpcOpenMemHandle_v2":        "cuIpcOpenMemHandle",        // CUDA 11.1
+	"cuDeviceGetUuid_v2":           "cuDeviceGetUuid",           // CUDA 11.4
+}
 
-func noDevice() error {
-	if visible, set := os.LookupEnv("CUDA_VISIBLE_DEVICES"); set {
-		return fmt.Errorf("the NVIDIA driver sees no GPU with CUDA_VISIBLE_DEVICES=%q", visible)
+// bind sets the driver's functions. Its error names those that the library lacks.
+func bind(library *native.Library) error {
+	has := func(name string, function *native.Function) bool {
+		return library.Bind(map[string]*native.Function{name: function}) == nil
 	}
-	return errors.New("the NVIDIA driver sees no GPU")
+	wanted := maps.Clone(symbols)
+	for name, first := range firstVersions {
+		function := wanted[name]
+		delete(wanted, name)
+		if !has(name, function) && !has(first, function) {
+			wanted[first] = function // so that the error names it
+		}
+	}
+	return library.Bind(wanted)
 }
 
 // call is native.Function.Call for a function that returns a CUresult.
@@ -123,16 +117,4 @@ func call(f native.Function, args ...uintptr) error {
 //go:uintptrescapes
 func callWithPointers(f native.Function, args ...uintptr) error {
 	return call(f, args...)
-}
-
-// DriverVersion returns the newest CUDA version that the driver runs, such as "13.0".
-func DriverVersion() (string, error) {
-	if err := load(); err != nil {
-		return "", err
-	}
-	var version int32
-	if err := callWithPointers(cuDriverGetVersion, uintptr(unsafe.Pointer(&version))); err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("%d.%d", version/1000, version%1000/10), nil
 }

@@ -16,6 +16,9 @@ func (s *Spec) FindGPU(side group.Rank) (*cuda.Info, error) {
 	if s.Memory == Host {
 		return nil, nil
 	}
+	if _, err := cuda.Devices(); err != nil && !cuda.IsAbsent(err) {
+		return nil, exit.Errorf(exit.RunFailed, "%w; -o host needs no GPU", err)
+	}
 	name := cmp.Or(s.Sides[side].GPU, "0")
 	gpu, err := cuda.Resolve(name)
 	if err != nil {
