@@ -54,7 +54,7 @@ func TestStoredVersion1FileKeepsEveryFieldAndItsMeaning(t *testing.T) {
 
 func TestSchemaPageNamesEveryField(t *testing.T) {
 	doc := string(must(os.ReadFile("../docs/results.md")))
-	for _, value := range []any{report.Run{}, report.Phase{}, report.Rank{}, report.Link{}, report.Ceiling{}, report.Machine{}} {
+	for _, value := range []any{report.Run{}, report.Phase{}, report.Rank{}, report.Link{}, report.Ceiling{}, report.Machine{}, report.GPU{}} {
 		for field := range reflect.TypeOf(value).Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" && !strings.Contains(doc, "`"+name+"`") {
 				t.Errorf("docs/results.md does not describe %s", name)

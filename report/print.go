@@ -42,7 +42,7 @@ func Print(w io.Writer, runs []Run, o PrintOptions) error {
 			}
 			p.warnings(runs[:n])
 		}
-		p.provenance(first)
+		p.provenance(runs[:n])
 		runs = runs[n:]
 	}
 	return p.Flush(w)

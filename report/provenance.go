@@ -13,8 +13,9 @@ import (
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
-// provenance says where and when a run was made, and how to repeat it.
-func (p *printer) provenance(r *Run) {
+// provenance says where and when the runs of one launch were made, and how to repeat it.
+func (p *printer) provenance(runs []Run) {
+	r := &runs[0]
 	var fields []page.Field
 	for _, m := range r.Machines {
 		fields = append(fields, page.Field{Name: "Machine", Value: m.String()}, page.Field{Name: "Busy", Value: m.busy()})
@@ -22,6 +23,7 @@ func (p *printer) provenance(r *Run) {
 	for _, uuid := range distinct(r.Ranks, func(k Rank) string { return k.UUID }) {
 		sharing := slices.DeleteFunc(slices.Clone(r.Ranks), func(k Rank) bool { return k.UUID != uuid })
 		fields = append(fields, page.Field{Name: "GPU", Value: list(sharing[0].Device, uuid, units.Plural(len(sharing), "worker"))})
+		fields = append(fields, page.Field{Name: "GPU state", Value: worstOf(runs, uuid).state()})
 	}
 	fields = append(fields,
 		page.Field{Name: "Versions", Value: pairs(r.Versions, " ")},

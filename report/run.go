@@ -78,8 +78,10 @@ type Run struct {
 
 	// Machines describes each host once.
 	Machines []Machine `json:"machines,omitempty"`
+	// GPUs holds NVML's readings of each GPU; empty where NVML is absent.
+	GPUs []GPU `json:"gpus,omitempty"`
 	// Versions maps software to its version. The usual keys are
-	// "shufflebench", "commit", "tags", "go", "cuda", "ucx" and "nccl".
+	// "shufflebench", "commit", "tags", "go", "cuda", "driver", "ucx" and "nccl".
 	Versions map[string]string `json:"versions,omitempty"`
 	// Environment holds the variables that steer devices, transports and the
 	// choice of libraries, such as UCX_TLS, and those that a suite or a gate

@@ -23,7 +23,7 @@ type Account struct {
 }
 
 // Link describes the path between this rank and another, one of from and to,
-// with no figures yet.
+// with no figures yet. Describe adds the interconnect, which not every rank knows.
 func (r *Rank) Link(from, to group.Rank) report.Link {
 	peer := from
 	if peer == r.Group.Rank() {
@@ -38,7 +38,7 @@ func (r *Rank) Link(from, to group.Rank) report.Link {
 }
 
 // Describe gathers every rank's account into a run that has the type, transport,
-// ranks, links, machines, versions, environment and warnings. It is collective.
+// ranks, links, machines, GPUs, versions, environment and warnings. It is collective.
 // Only on the speaker does the run hold what was gathered, which grows with the square
 // of the number of ranks.
 func (r *Rank) Describe(mine Account) (report.Run, error) {
@@ -48,6 +48,7 @@ func (r *Rank) Describe(mine Account) (report.Run, error) {
 		Machine  report.Machine
 		Load     cpuUse
 		Warnings []string
+		NVML     gpuAccount
 	}
 	mine.Rank.Rank = int(r.Group.Rank())
 	mine.Rank.Host = r.Group.Member(r.Group.Rank()).Host
@@ -59,7 +60,8 @@ func (r *Rank) Describe(mine Account) (report.Run, error) {
 	machine := r.machine
 	machine.Host = mine.Rank.Host
 
-	all, err := gather(r.Group, statement{mine, machine, r.load.read(), r.warnings}, r.Group.Rank() == r.speaker)
+	stated := statement{mine, machine, r.load.read(), r.warnings, r.watch.gpuAccount}
+	all, err := gather(r.Group, stated, r.Group.Rank() == r.speaker)
 	if err != nil {
 		return report.Run{}, err
 	}
@@ -67,7 +69,9 @@ func (r *Rank) Describe(mine Account) (report.Run, error) {
 	for _, s := range all {
 		ours[s.Machine.Host] += s.Load.Own
 	}
+	var gpus []gpuAccount
 	for _, s := range all {
+		gpus = append(gpus, s.NVML)
 		run.Ranks = append(run.Ranks, s.Rank)
 		run.Links = append(run.Links, s.Links...)
 		if !slices.ContainsFunc(run.Machines, func(m report.Machine) bool { return m.Host == s.Machine.Host }) {
@@ -84,6 +88,7 @@ func (r *Rank) Describe(mine Account) (report.Run, error) {
 	slices.SortStableFunc(run.Links, func(a, b report.Link) int { return (a.From-b.From)*run.Workers + a.To - b.To })
 	run.Transport = transportName(run.Links)
 	run.Versions = versions(run)
+	addGPUs(&run, gpus)
 	return run, nil
 }
 

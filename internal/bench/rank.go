@@ -50,6 +50,7 @@ type Rank struct {
 	machine   report.Machine
 	variables map[string]string // as the user set them, before a transport added its defaults
 	load      loadMeter
+	watch     gpuWatch
 	turns     turnTaker
 	pools     []*memory.Pool
 	warnings  []string
@@ -97,6 +98,7 @@ func Open(s Setup) (_ *Rank, err error) {
 		if err := r.openDevice(); err != nil {
 			return nil, err
 		}
+		r.openWatch()
 	}
 	g.Enter("connect")
 	r.Transport, err = transport.Open(g, transport.Options{

@@ -63,6 +63,11 @@ func (r *Rank) InTurns(rule StopRule, pace time.Duration, take func(turns.Grant)
 		if err != nil || grant.Timed == 0 {
 			return err
 		}
+		if done == 0 { // the other side's setup is over, and no part of the readings
+			if err := r.startWatch(); err != nil {
+				return err
+			}
+		}
 		began := time.Now()
 		if err := take(grant); err != nil {
 			return err

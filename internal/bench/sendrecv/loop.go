@@ -27,29 +27,36 @@ func (w *worker) measure(phase, label string, legs []leg, rule bench.StopRule) (
 	w.group.Enter(phase)
 	samples := make([][]int64, len(legs))
 	most := max(int64(blockSamples/len(legs)/w.group.Size()), 1)
-	began := time.Now()
-	var elapsed time.Duration
-	for done := int64(0); !rule.Done(done, elapsed); {
-		if err := w.rank.Progress(label, done, rule.Iterations); err != nil {
-			return nil, err
+	loop := func() (err error) {
+		began := time.Now()
+		var elapsed time.Duration
+		for done := int64(0); !rule.Done(done, elapsed); {
+			if err := w.rank.Progress(label, done, rule.Iterations); err != nil {
+				return err
+			}
+			count := min(blockLength(rule, done, elapsed), most)
+			if elapsed, err = w.record(samples, legs, turns.Grant{Timed: count}, began); err != nil {
+				return fmt.Errorf("%s: %w", label, err)
+			}
+			done += count
 		}
-		count := min(blockLength(rule, done, elapsed), most)
-		var err error
-		if elapsed, err = w.record(samples, legs, turns.Grant{Timed: count}, began); err != nil {
-			return nil, fmt.Errorf("%s: %w", label, err)
-		}
-		done += count
+		return nil
 	}
-	return samples, nil
+	if phase != w.spec.Pattern { // a warm-up
+		return samples, loop()
+	}
+	return samples, w.rank.Watched(loop)
 }
 
 // measureInTurns is measure under a gate: each turn is one block.
 func (w *worker) measureInTurns(label string, legs []leg, pace time.Duration) ([][]int64, error) {
 	w.group.Enter(w.spec.Pattern)
 	samples := make([][]int64, len(legs))
-	err := w.rank.InTurns(w.spec.Timed, pace, func(turn turns.Grant) error {
-		_, err := w.record(samples, legs, turn, time.Now())
-		return err
+	err := w.rank.Watched(func() error {
+		return w.rank.InTurns(w.spec.Timed, pace, func(turn turns.Grant) error {
+			_, err := w.record(samples, legs, turn, time.Now())
+			return err
+		})
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", label, err)

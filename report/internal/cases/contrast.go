@@ -30,15 +30,24 @@ func Contrast(before, after Facts) []string {
 // listed only when they moved enough to matter.
 func Differences(earlier, later *Case) []string {
 	before, after := earlier.surroundings(), later.surroundings()
+	for _, name := range []string{driver, interconnect, otherPrograms} {
+		if before[name] == "" || after[name] == "" { // not recorded is no change
+			delete(before, name)
+			delete(after, name)
+		}
+	}
+	megahertz := func(n int64) string { return units.Count(n) + " MHz" }
 	for _, reading := range []struct {
 		name      string
-		of        func(report.Machine) int64
+		of        func(*report.Run) []int64
 		tolerance float64
 		format    func(int64) string
 	}{
-		{"clock speed", func(m report.Machine) int64 { return int64(m.ClockMHz) }, 0.05, func(n int64) string { return units.Count(n) + " MHz" }},
-		{"memory", func(m report.Machine) int64 { return m.MemoryBytes }, 0.05, units.Bytes},
-		{"free memory", func(m report.Machine) int64 { return m.FreeBytes }, 0.25, units.Bytes},
+		{"clock speed", ofMachines(func(m report.Machine) int64 { return int64(m.ClockMHz) }), 0.05, megahertz},
+		{"memory", ofMachines(func(m report.Machine) int64 { return m.MemoryBytes }), 0.05, units.Bytes},
+		{"free memory", ofMachines(func(m report.Machine) int64 { return m.FreeBytes }), 0.25, units.Bytes},
+		{"GPU clock", ofGPUs(func(g report.GPU) int { return g.SMMHz }), 0.05, megahertz},
+		{"GPU memory clock", ofGPUs(func(g report.GPU) int { return g.MemoryMHz }), 0.05, megahertz},
 	} {
 		was, is := earlier.reading(reading.of), later.reading(reading.of)
 		if min(was, is) > 0 && max(was, is) > min(was, is)*(1+reading.tolerance) {
@@ -50,6 +59,24 @@ func Differences(earlier, later *Case) []string {
 		before[name], after[name] = units.Percent(was), units.Percent(is)
 	}
 	return Contrast(before, after)
+}
+
+func ofMachines(value func(report.Machine) int64) func(*report.Run) []int64 {
+	return func(r *report.Run) (values []int64) {
+		for _, m := range r.Machines {
+			values = append(values, value(m))
+		}
+		return values
+	}
+}
+
+func ofGPUs(value func(report.GPU) int) func(*report.Run) []int64 {
+	return func(r *report.Run) (values []int64) {
+		for _, g := range r.GPUs {
+			values = append(values, int64(value(g)))
+		}
+		return values
+	}
 }
 
 // Busy returns the share of CPU time that went to other work, as the mean over the

@@ -23,6 +23,13 @@ const (
 	CPUModel = "CPU model"
 )
 
+// Names of the facts that only runs with NVML record.
+const (
+	driver        = "driver"
+	interconnect  = "interconnect"
+	otherPrograms = "other programs on the GPU"
+)
+
 // Setup returns what must be equal for two runs' times to be comparable: the
 // work, the kind of hardware, the workers' layout and the real transport.
 func Setup(r *report.Run) Facts {
@@ -85,6 +92,7 @@ func variant(r *report.Run) Facts {
 	maps.Copy(f, steering.Settings(r.Environment))
 	delete(f, "commit") // another build is another point in time
 	delete(f, "shufflebench")
+	delete(f, driver) // "cuda" tells its branches apart, and is known without NVML
 	return f
 }
 
@@ -131,6 +139,13 @@ func (c *Case) surroundings() Facts {
 		f["GPU"] = set(r.Ranks, func(k report.Rank) string { return k.UUID })
 		f["CPU masks"] = set(r.Ranks, func(k report.Rank) string { return k.CPUs })
 		f["path"] = set(r.Links, func(l report.Link) string { return l.Detail })
+		f[interconnect] = set(r.Links, func(l report.Link) string { return l.Interconnect })
+		f[otherPrograms] = set(r.GPUs, func(g report.GPU) string {
+			if g.OtherPrograms == nil {
+				return ""
+			}
+			return strconv.Itoa(*g.OtherPrograms)
+		})
 		f["label"] = r.Label
 		maps.Copy(f, r.Versions)
 		maps.Copy(f, steering.Public(r.Environment))
@@ -146,14 +161,12 @@ func (c *Case) surroundings() Facts {
 	return facts
 }
 
-// reading returns the median, over the launches and their machines, of a
+// reading returns the median, over the launches and their machines or GPUs, of a
 // number that changes from moment to moment; 0 when it was not recorded.
-func (c *Case) reading(of func(report.Machine) int64) float64 {
+func (c *Case) reading(of func(*report.Run) []int64) float64 {
 	var values []int64
-	for _, r := range c.Launches {
-		for _, m := range r.Machines {
-			values = append(values, of(m))
-		}
+	for i := range c.Launches {
+		values = append(values, of(&c.Launches[i])...)
 	}
 	if len(values) == 0 {
 		return 0
