@@ -86,6 +86,7 @@ func (r *Rank) Describe(mine Account) (report.Run, error) {
 		}
 	}
 	slices.SortStableFunc(run.Links, func(a, b report.Link) int { return (a.From-b.From)*run.Workers + a.To - b.To })
+	run.Warnings = append(run.Warnings, pathWarnings(run.Links)...)
 	run.Transport = transportName(run.Links)
 	run.Versions = versions(run)
 	addGPUs(&run, gpus)
