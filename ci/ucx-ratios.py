@@ -54,14 +54,14 @@ class Case:
         return f"{self.memory}, {self.size // unit} {name}" + (f", {self.lanes}" if self.lanes else "")
 
 
-UCX_SMALL, UCX_LARGE = Target("ucx", extra=1), Target("ucx", factor=1.1)
+UCX_LARGE = Target("ucx", factor=1.1)
 CASES = (
-    Case("host", 8, 1, (UCX_SMALL, Target("ipc"))),
+    Case("host", 8, 1, (Target("ucx", extra=0.3), Target("ipc"))),
     Case("host", MIB, 150, (UCX_LARGE,)),
     Case("host", 8 * MIB, 1_500, (UCX_LARGE,)),
     Case("host", 64 * MIB, 12_000, (UCX_LARGE, Target("ipc"))),
     Case("host", 64 * MIB, 40_000, (UCX_LARGE, Target("tcp")), "tcp"),
-    Case("cuda", 8, 170, (UCX_SMALL,)),
+    Case("cuda", 8, 170, (Target("ucx", extra=1),)),
     Case("cuda", MIB, 200, (UCX_LARGE,)),
     Case("cuda", 64 * MIB, 300, (UCX_LARGE,)),
     Case("cuda", GIB, 1_000, (UCX_LARGE, Target("ipc"))),

@@ -104,6 +104,8 @@ type endpointParameters struct {
 }
 
 const (
+	requestCallback     = 1 << 1
+	requestArgument     = 1 << 2
 	requestMemory       = 1 << 6
 	requestRegistration = 1 << 8
 	requestNoImmediate  = 1 << 16
@@ -112,7 +114,11 @@ const (
 type requestParameters struct {
 	_            structs.HostLayout
 	mask         uint32 `c:"op_attr_mask"`
-	_            [5]uint64
+	_            uint64
+	callback     uintptr `c:"cb.recv"`
+	_            uint64
+	argument     *receipt `c:"user_data"`
+	_            uint64
 	memory       Memory `c:"memory_type"`
 	_            uint64
 	registration uintptr   `c:"memh"`

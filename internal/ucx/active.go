@@ -62,7 +62,8 @@ func (w *Worker) listen() error {
 
 func (w *Worker) sendActive(to *Endpoint, op *Operation) {
 	header := uintptr(unsafe.Pointer(&op.Tag))
-	op.begin(ucpAMSend.Call(to.handle, activeMessageID, header, unsafe.Sizeof(op.Tag), op.Address, uintptr(op.Length), w.parameters(op, 0)))
+	op.begin(w.caller.Call(&ucpAMSend, to.handle, activeMessageID, header, unsafe.Sizeof(op.Tag),
+		op.Address, uintptr(op.Length), w.parameters(op, 0)))
 }
 
 func (w *Worker) receiveActive(op *Operation) {
@@ -102,7 +103,8 @@ func (w *Worker) fetch(op *Operation, a arrival) {
 	fits := a.length <= op.Length
 	op.Length = a.length
 	if fits && a.attributes&amRendezvous != 0 {
-		op.begin(ucpAMRecvData.Call(w.handle, a.descriptor, op.Address, uintptr(a.length), w.parameters(op, 0)))
+		parameters := w.parameters(op, 0)
+		op.begin(w.caller.Call(&ucpAMRecvData, w.handle, a.descriptor, op.Address, uintptr(a.length), parameters))
 		return
 	}
 	// UCX would copy these bytes too, but only some versions then release them.
@@ -115,7 +117,7 @@ func (w *Worker) fetch(op *Operation, a arrival) {
 	case cmp.Or(w.config.Stream.Copy(op.Address, a.descriptor, a.length), w.config.Stream.Sync()) != nil:
 		op.status = statusIOError
 	}
-	ucpAMDataRelease.Call(w.handle, a.descriptor)
+	w.caller.Call(&ucpAMDataRelease, w.handle, a.descriptor)
 }
 
 func (m *matcher) withdraw(op *Operation) {
@@ -124,7 +126,7 @@ func (m *matcher) withdraw(op *Operation) {
 
 func (w *Worker) dropArrivals() {
 	for _, a := range w.matcher.unexpected {
-		ucpAMDataRelease.Call(w.handle, a.descriptor)
+		w.caller.Call(&ucpAMDataRelease, w.handle, a.descriptor)
 	}
 }
 

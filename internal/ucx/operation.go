@@ -17,7 +17,8 @@ type Operation struct {
 
 	request uintptr // UCX's, or 0 when it holds none
 	status  status
-	tagged  bool // a receive by tag matching
+	tagged  bool    // a receive by tag matching
+	receipt receipt // of a tagged receive
 }
 
 // begin takes the ucs_status_ptr_t that started op.
@@ -48,10 +49,11 @@ func (w *Worker) Send(to *Endpoint, op *Operation) {
 		w.sendActive(to, op)
 		return
 	}
-	op.begin(ucpTagSend.Call(to.handle, op.Address, uintptr(op.Length), uintptr(op.Tag), w.parameters(op, 0)))
+	op.begin(w.caller.Call(&ucpTagSend, to.handle, op.Address, uintptr(op.Length), uintptr(op.Tag), w.parameters(op, 0)))
 }
 
-// Receive starts to receive the message with op's tag, from any peer.
+// Receive starts to receive the message with op's tag, from any peer. Until op
+// is done or abandoned, UCX may write to op itself during any call to w.
 func (w *Worker) Receive(op *Operation) {
 	op.tagged = w.matcher == nil
 	if w.matcher != nil {
@@ -59,33 +61,43 @@ func (w *Worker) Receive(op *Operation) {
 		return
 	}
 	// Older versions do not give the length of a receive that completes at once.
+	flags := uint32(requestNoImmediate)
+	op.receipt = receipt{free: ucpRequestFree.Address, status: statusInProgress}
+	if w.request.callback != 0 { // this processor has onReceived
+		w.request.argument = &op.receipt
+		flags |= requestCallback | requestArgument
+	}
 	const wholeTag = ^uintptr(0)
-	op.begin(ucpTagRecv.Call(w.handle, op.Address, uintptr(op.Length), uintptr(op.Tag), wholeTag, w.parameters(op, requestNoImmediate)))
+	op.begin(w.caller.Call(&ucpTagRecv, w.handle, op.Address, uintptr(op.Length), uintptr(op.Tag), wholeTag,
+		w.parameters(op, flags)))
 }
 
 // Flush starts an operation that is done when all that was sent to the peer has
 // left this process.
 func (w *Worker) Flush(to *Endpoint, op *Operation) {
 	*op = Operation{}
-	op.begin(ucpEPFlush.Call(to.handle, w.parameters(op, 0)))
+	op.begin(w.caller.Call(&ucpEPFlush, to.handle, w.parameters(op, 0)))
 }
 
 // Test reports whether op is done and, if so, how it ended.
 func (w *Worker) Test(op *Operation) (done bool, err error) {
-	if op.request != 0 {
-		if op.tagged {
-			op.status = status(ucpTagRecvRequestTest.Call(op.request, uintptr(unsafe.Pointer(&w.received))))
-		} else {
-			op.status = status(ucpRequestCheckStatus.Call(op.request))
+	switch {
+	case op.request == 0:
+	case op.tagged:
+		if w.request.callback == 0 {
+			w.askForReceipt(op)
 		}
-		if op.status == statusInProgress {
-			return false, nil
+		if op.status = op.receipt.status; op.status != statusInProgress {
+			op.request = 0
 		}
-		if op.tagged && (op.status == statusOK || op.status == statusTruncated) {
-			op.Length = int64(w.received.length)
+		if op.status == statusOK || op.status == statusTruncated {
+			op.Length = op.receipt.length
 		}
-		ucpRequestFree.Call(op.request)
-		op.request = 0
+	default:
+		if op.status = status(w.caller.Call(&ucpRequestCheckStatus, op.request)); op.status != statusInProgress {
+			w.caller.Call(&ucpRequestFree, op.request)
+			op.request = 0
+		}
 	}
 	return op.status != statusInProgress, op.status.err()
 }
@@ -96,12 +108,14 @@ func (w *Worker) Abandon(op *Operation) {
 	if w.matcher != nil {
 		w.matcher.withdraw(op)
 	}
-	if op.request == 0 {
-		return
+	// The callback frees the request, and may do so before or during the cancel.
+	// Once we have freed it, UCX no longer calls back.
+	held := func() bool { return op.request != 0 && (!op.tagged || op.receipt.status == statusInProgress) }
+	if op.tagged && held() {
+		w.caller.Call(&ucpRequestCancel, w.handle, op.request)
 	}
-	if op.tagged {
-		ucpRequestCancel.Call(w.handle, op.request)
+	if held() {
+		w.caller.Call(&ucpRequestFree, op.request)
 	}
-	ucpRequestFree.Call(op.request)
 	op.request = 0
 }

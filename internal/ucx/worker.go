@@ -39,9 +39,10 @@ type Worker struct {
 	matcher         *matcher       // nil with tag matching
 	registrations   map[*slab.Slab]uintptr
 
-	// The arguments of the next call, which must lie in the heap.
+	// The next call and its arguments, which must lie in the heap.
 	request  requestParameters
 	received receiveInfo
+	caller   native.Caller
 }
 
 // NewWorker starts UCX.
@@ -50,6 +51,7 @@ func NewWorker(config Config) (*Worker, error) {
 		return nil, err
 	}
 	w := &Worker{config: config, registrations: map[*slab.Slab]uintptr{}, events: [1]unix.PollFd{{Fd: -1, Events: unix.POLLIN}}}
+	w.request.callback = onReceived
 	if err := w.createContext(); err != nil {
 		return nil, err
 	}
@@ -127,7 +129,7 @@ func (w *Worker) Address() ([]byte, error) {
 // Progress advances all communication without waiting, and reports whether
 // anything happened.
 func (w *Worker) Progress() bool {
-	moved := uint32(ucpWorkerProgress.Call(w.handle)) != 0
+	moved := uint32(w.caller.Call(&ucpWorkerProgress, w.handle)) != 0
 	if w.matcher != nil {
 		moved = w.match() || moved
 	}

@@ -189,6 +189,10 @@ func (c *carrier) run(g *group.Group) error {
 	if err != nil {
 		g.Abort(err)
 	}
+	// A carrier need not time a lone receive, but this one is not alone in the batch.
+	if len(c.sends) == 0 && len(c.receives) == 1 {
+		c.receives[0].Done = now()
+	}
 	return err
 }
 

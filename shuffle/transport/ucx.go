@@ -41,6 +41,7 @@ type ucxTransport struct {
 	worker     *ucx.Worker // nil once closed
 	operations []ucxOperation
 	pending    []*ucxOperation
+	borrowed   []*ucxOperation
 	passes     uint64 // over pending
 }
 
@@ -70,6 +71,7 @@ func (q *ucxQueue) nextTag(sender group.Rank) uint64 {
 type ucxOperation struct {
 	ucx.Operation
 	message *Message
+	size    int64 // of the message's buffer
 	link    *ucxLink
 	queue   *ucxQueue
 }
@@ -108,6 +110,7 @@ func (t *ucxTransport) Exchange(sends, receives []Message) error {
 		l := t.links[sends[i].Peer]
 		t.worker.Send(l.endpoint, t.add(&sends[i], l, &l.out, t.group.Rank()))
 	}
+	t.findBorrowed() // while the messages travel
 	err := t.finish()
 	if err != nil {
 		// The caller is about to get its buffers back, and only the end of the
@@ -118,8 +121,8 @@ func (t *ucxTransport) Exchange(sends, receives []Message) error {
 		}
 		t.closeWorker()
 	}
-	for i := range t.operations {
-		forgetBorrowed(t.operations[i].message.Buffer)
+	for _, op := range t.borrowed {
+		ucx.Forget(op.Address, op.size)
 	}
 	return err
 }
@@ -127,7 +130,8 @@ func (t *ucxTransport) Exchange(sends, receives []Message) error {
 func (t *ucxTransport) add(m *Message, l *ucxLink, q *ucxQueue, sender group.Rank) *ucx.Operation {
 	op := &t.operations[len(t.pending)]
 	*op = ucxOperation{message: m, link: l, queue: q}
-	op.Tag, op.Address, op.Length = q.nextTag(sender), m.Buffer.Address(), m.Buffer.Len()
+	op.size = m.Buffer.Len()
+	op.Tag, op.Address, op.Length = q.nextTag(sender), m.Buffer.Address(), op.size
 	switch kind := m.Buffer.Kind(); {
 	case op.Length > 0 && kind == memory.GPU:
 		op.Memory = ucx.CUDA
@@ -138,22 +142,29 @@ func (t *ucxTransport) add(m *Message, l *ucxLink, q *ucxQueue, sender group.Ran
 	return &op.Operation
 }
 
-// forgetBorrowed drops UCX's registration of memory that is not a pool's, since
-// nobody will say when it is freed.
-func forgetBorrowed(b memory.Buffer) {
-	if s, _ := slab.Find(b.Address(), b.Len()); s == nil && b.Len() > 0 {
-		ucx.Forget(b.Address(), b.Len())
+// findBorrowed lists the buffers that are not a pool's. UCX must be told to drop
+// its registration of those, since nobody will say when they are freed.
+func (t *ucxTransport) findBorrowed() {
+	t.borrowed = t.borrowed[:0]
+	for _, op := range t.pending {
+		if s, _ := slab.Find(op.Address, op.size); s == nil && op.size > 0 {
+			t.borrowed = append(t.borrowed, op)
+		}
 	}
 }
 
 // finish polls until nothing is pending.
 func (t *ucxTransport) finish() error {
 	t.pacer.progressed()
-	for {
+	if err := t.collect(); err != nil {
+		return err
+	}
+	for len(t.pending) > 0 {
+		moved := t.poll()
 		if err := t.collect(); err != nil || len(t.pending) == 0 {
 			return err
 		}
-		if t.poll() {
+		if moved {
 			t.pacer.progressed()
 		} else if t.pacer.tired() {
 			if err := t.rest(); err != nil {
@@ -161,6 +172,7 @@ func (t *ucxTransport) finish() error {
 			}
 		}
 	}
+	return nil
 }
 
 func (t *ucxTransport) poll() (moved bool) {
@@ -202,20 +214,21 @@ func (t *ucxTransport) conclude(op *ucxOperation, failure error) error {
 	if op.queue == &op.link.out {
 		return failure
 	}
-	if err := cmp.Or(checkLength(uint64(op.Length), op.message.Buffer.Len()), failure); err != nil {
-		return receiveError(t.group, peer, err)
+	if op.Length != op.size || failure != nil {
+		return receiveError(t.group, peer, cmp.Or(checkLength(uint64(op.Length), op.size), failure))
 	}
-	op.message.Done = now()
+	// A receive that is alone in its batch ends with the call, so the caller
+	// can time it. A clock read here would add to its latency.
+	op.message.Done = time.Time{}
+	if len(t.operations) > 1 {
+		op.message.Done = now()
+	}
 	return nil
 }
 
-// rest looks for a reason to stop waiting, and sleeps if it is time to.
+// rest looks for a reason to stop waiting, and sleeps if it is time to. Collect
+// first: a peer's last message can come in the same poll as news of its leaving.
 func (t *ucxTransport) rest() error {
-	// A peer's last message can come in the same poll as news of its leaving.
-	before := len(t.pending)
-	if err := t.collect(); err != nil || len(t.pending) < before {
-		return err
-	}
 	for _, op := range t.pending {
 		if err := op.link.endpoint.Err(); err != nil {
 			return lost(t.group, op.link.peer, fmt.Errorf("UCX: %w", err))

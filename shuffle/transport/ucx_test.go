@@ -3,7 +3,10 @@ package transport
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"runtime/debug"
+	"runtime/pprof"
 	"strings"
 	"testing"
 	"time"
@@ -192,5 +195,47 @@ func TestMediumFollowsTheLanes(t *testing.T) {
 		if got := laneMedium(strings.Fields(c.lanes), c.mine, c.theirs, c.sameMachine); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
+	}
+}
+
+// Profiling signals and collections strike while UCX runs, and while it holds
+// the address of a receive.
+func TestUCXPingPongSurvivesTheCollectorAndTheProfiler(t *testing.T) {
+	requireUCX(t, trial{})
+	if pprof.StartCPUProfile(io.Discard) == nil { // or go test is profiling already
+		defer pprof.StopCPUProfile()
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(1))
+	for _, o := range []UCXOptions{{}, {ActiveMessages: true}} {
+		err := errors.Join(withTransport(2, testTimeout, overUCX(o), func(r *rig) (err error) {
+			for i := 0; i < 1000 && err == nil; i++ {
+				from := group.Rank(i % 2)
+				err = r.deliver(uint64(i), letter{from: from, to: 1 - from, bytes: int64(8 + i%3*4000)})
+			}
+			return err
+		})...)
+		if err != nil {
+			t.Errorf("%+v: %v", o, err)
+		}
+	}
+}
+
+func TestUCXTimesAReceiveThatIsNotAloneInItsBatch(t *testing.T) {
+	requireUCX(t, trial{})
+	err := errors.Join(withTransport(2, testTimeout, overUCX(UCXOptions{}), func(r *rig) error {
+		with := func(peer group.Rank) Message { return Message{Peer: peer, Buffer: memory.Wrap(make([]byte, 8))} }
+		if r.Rank() == 1 {
+			return r.transport.Exchange([]Message{with(0), with(0), with(0)}, nil)
+		}
+		// In the second batch, UCX's share is one receive.
+		both, beside := []Message{with(1), with(1)}, []Message{with(1), with(0)}
+		err := errors.Join(r.transport.Exchange(nil, both), r.transport.Exchange([]Message{with(0)}, beside))
+		if both[0].Done.IsZero() || both[1].Done.IsZero() || beside[0].Done.IsZero() {
+			return errors.Join(err, fmt.Errorf("done at %v, %v and %v", both[0].Done, both[1].Done, beside[0].Done))
+		}
+		return err
+	})...)
+	if err != nil {
+		t.Error(err)
 	}
 }
