@@ -11,9 +11,10 @@ import (
 )
 
 const aboutDoctor = `
-Checks what the benchmarks need of this machine: the driver, GPUs, peer access, UCX, NCCL, shared
-memory, limits and interfaces. Then it tries each transport between two processes. Each warning and
-failure comes with the setting that fixes it.
+Checks what the benchmarks need of this machine: the driver, GPUs, UCX, NCCL, shared memory, limits,
+interfaces and how busy the CPUs are. It runs a kernel on every GPU, sends bytes between every two
+GPUs, and tries each transport between two processes. Each warning and failure comes with the
+setting that fixes it.
 
 Exit status: 0 if all that is installed works, 4 if something does not.`
 
@@ -21,7 +22,7 @@ func examine(ctx context.Context, args []string, stdout, stderr io.Writer) error
 	timeout := 30 * time.Second
 	f := cli.NewFlags(name+" doctor", aboutDoctor)
 	f.Section("Flags")
-	f.Duration(&timeout, "timeout", "", "longest `DURATION` that a transport may take with no progress")
+	f.Duration(&timeout, "timeout", "", "longest `DURATION` that a trial may take with no progress")
 	if err := f.Parse(args, stdout, stderr); err != nil {
 		return err
 	}

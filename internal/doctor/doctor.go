@@ -1,14 +1,16 @@
-// Package doctor examines what the benchmarks need of a machine, tries each
-// transport between two processes, and names the setting that fixes a failure.
+// Package doctor examines what the benchmarks need of a machine. It tries each GPU,
+// each pair of GPUs and each transport, and names the setting that fixes a failure.
 package doctor
 
 import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/shufflebench/shufflebench/internal/affinity"
 	"github.com/shufflebench/shufflebench/internal/exit"
 )
 
@@ -29,6 +31,11 @@ type finding struct {
 	cure    string
 }
 
+// with returns f with another verdict, a further line that explains it, and a cure.
+func (f finding) with(v verdict, why, cure string) finding {
+	return finding{v, f.subject, f.detail + "\n" + why, cure}
+}
+
 func (f finding) String() string {
 	const indent = "\n                            "
 	text := fmt.Sprintf("  %-8s %-16s %s", f.verdict, f.subject, strings.ReplaceAll(strings.TrimSpace(f.detail), "\n", indent))
@@ -38,13 +45,16 @@ func (f finding) String() string {
 	return text + "\n"
 }
 
-// Examine writes its findings to w as it makes them, giving each trial of a
-// transport the timeout. It returns an error if anything that is installed
+// Examine writes its findings to w as it makes them, giving each trial
+// the timeout. It returns an error if anything that is installed
 // does not work. The program must have passed [Work] to launch.Worker.
 func Examine(ctx context.Context, w io.Writer, timeout time.Duration) error {
 	var failures []string
 	var writeErr error
 	show := func(heading string, findings ...finding) {
+		if ctx.Err() != nil { // what was cut short has not failed
+			return
+		}
 		text := heading
 		for _, f := range findings {
 			if text += f.String(); f.verdict == failed {
@@ -55,17 +65,22 @@ func Examine(ctx context.Context, w io.Writer, timeout time.Duration) error {
 			writeErr = err
 		}
 	}
-	show("GPUs\n", examineGPUs()...)
+	load := measureLoad(affinity.Allowed())
+	e := examiner{timeout: timeout, overloaded: load.verdict == warning}
+	findings, gpus := e.examineGPUs(ctx)
+	show("GPUs\n", findings...)
+	show("", e.examinePairs(ctx, gpus)...)
 	show("Libraries\n", examineUCX(), examineNCCL())
-	show("Memory and limits\n", examineHost()...)
+	show("Memory and limits\n", slices.Insert(examineHost(), 1, load)...)
 	show("Network\n", examineNetwork()...)
 	show("Transports, between two processes\n")
-	for _, t := range trials() {
-		f := t.run(ctx, timeout)
-		if ctx.Err() != nil {
-			return exit.Errorf(exit.Interrupted, "interrupted")
+	for _, t := range trials(gpus) {
+		if ctx.Err() == nil {
+			show("", e.examineTransport(ctx, t))
 		}
-		show("", f)
+	}
+	if ctx.Err() != nil {
+		return exit.Errorf(exit.Interrupted, "interrupted")
 	}
 	if len(failures) > 0 {
 		return fmt.Errorf("failed: %s", strings.Join(failures, "; "))

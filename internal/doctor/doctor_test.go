@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"regexp"
@@ -44,12 +45,12 @@ func examine(t *testing.T, status int, lines ...string) {
 
 func TestTheBuiltInTransportsAreTried(t *testing.T) {
 	examine(t, exit.Done, "ok ipc, host verified both ways over host memory", "ok tcp, host verified both ways over loopback",
-		"driver", "UCX", "NCCL", "ok shared memory", "open files", `lo \(127.0.0.1\)`)
+		"driver", "UCX", "NCCL", "ok shared memory", "open files", "load", `lo \(127.0.0.1\)`)
 }
 
 func TestGPUBuffersAreTried(t *testing.T) {
 	cudatest.Require(t)
-	examine(t, exit.Done, "ok driver", "ok GPU 0", "peer access", "ok ipc, GPU verified", "ok tcp, GPU verified")
+	examine(t, exit.Done, "ok driver", "ok GPU 0", "ran a kernel", "peer access", "ok ipc, GPU verified", "ok tcp, GPU verified")
 }
 
 func TestAFailureNamesTheSettingThatCausedIt(t *testing.T) {
@@ -77,7 +78,7 @@ func TestATrialNoticesDamage(t *testing.T) {
 			link, err := transport.Open(g, transport.Options{Name: transport.TCP})
 			if err == nil {
 				defer link.Close()
-				err = swap(g.Rank(), fault.Wrap(link, fault.Fault{Kind: fault.Flip}), pool, 1000)
+				err = trial{Workers: 2}.swap(g.Rank(), fault.Wrap(link, fault.Fault{Kind: fault.Flip}), pool, 1000)
 				_, _ = g.Barrier()
 			}
 			if !strings.Contains(fmt.Sprint(err), "arrived damaged") {
@@ -88,11 +89,23 @@ func TestATrialNoticesDamage(t *testing.T) {
 	ranks.Wait()
 }
 
+func TestAKernelsWrongAnswerIsNoticed(t *testing.T) {
+	answers := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, 9), 16)
+	if err := checkSquares(answers, 3); err != nil {
+		t.Error(err)
+	}
+	answers[15] = 1
+	if err := checkSquares(answers, 3); !strings.Contains(fmt.Sprint(err), "thread 1") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestTightSettingsGetAWarningAndACure(t *testing.T) {
 	tight := func(int) uint64 { return 1024 }
 	roomy := func(int) uint64 { return unix.RLIM_INFINITY }
-	oneWay := func(from, to int) (bool, error) { return from < to, nil }
-	bothWays := func(from, to int) (bool, error) { return from != to, nil }
+	// CPU 0 is idle, a hypervisor has half of CPU 1, and the first line is their sum.
+	const before, after = "cpu  0 0 0 0 0 0 0 0 0 0\n", "cpu  0 0 0 45 0 0 0 15 0 0\n" +
+		"cpu0 0 0 0 30 0 0 0 0 0 0\ncpu1 0 0 0 15 0 0 0 15 0 0\nintr 1 2 3\n"
 	for _, c := range []struct {
 		bad, good finding
 		cure      string
@@ -100,7 +113,7 @@ func TestTightSettingsGetAWarningAndACure(t *testing.T) {
 		{examineDevShm(64 << 20), examineDevShm(1 << 30), "--shm-size"},
 		{examinePtrace("3"), examinePtrace("1"), "ptrace_scope"},
 		{examineCPUs([]int{0, 1, 2, 3}, 2), examineCPUs([]int{0, 1}, 2), "--cpuset-cpus"},
-		{examinePeers(2, oneWay), examinePeers(2, bothWays), "--devs"},
+		{examineLoad(before, after, []int{1}), examineLoad(before, after, []int{0}), "taskset"},
 		{examineLimits(tight, false)[0], examineLimits(roomy, false)[0], "ulimit -n"},
 		{examineLimits(tight, true)[2], examineLimits(tight, false)[2], "ulimit -l"},
 		{examineLimits(tight, false)[4], examineLimits(roomy, false)[4], "ulimit -f"},

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,32 +16,43 @@ import (
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
 
-// A trial is one transport with one kind of buffer. It is the workers' spec.
+// A trial is one job. It is the workers' spec.
 type trial struct {
+	// Transport carries bytes between every two workers. With none, each runs a kernel.
 	Transport string
-	OnGPU     bool
-	GPUs      int // visible; rank r takes GPU r modulo this
+	Workers   int
+	// GPUs is empty for host buffers. Rank r takes GPU r modulo their number.
+	GPUs []cuda.Info
 
+	subject string
 	skipped string // why it cannot be run here
 }
 
-func trials() []trial {
-	gpus, _ := cuda.Devices()
-	var all []trial
+// trials lists each transport with each kind of buffer, given the GPUs that work.
+func trials(gpus []cuda.Info) (all []trial) {
+	gpus = gpus[:min(len(gpus), 2)]
+	ucx, nccl := examineUCX().verdict, examineNCCL().verdict
 	for _, name := range []string{transport.IPC, transport.TCP, transport.UCX, transport.NCCL} {
-		t := trial{Transport: name, GPUs: len(gpus)}
-		if name == transport.UCX && examineUCX().verdict == absent || name == transport.NCCL && examineNCCL().verdict == absent {
+		t := trial{Transport: name, Workers: 2, subject: name + ", host"}
+		if name == transport.UCX && ucx == absent || name == transport.NCCL && nccl == absent {
 			t.skipped = "the library is not installed"
 		}
 		if name != transport.NCCL {
 			all = append(all, t)
 		}
-		if t.OnGPU = true; t.GPUs == 0 {
-			t.skipped = "there is no GPU"
-		} else if name == transport.UCX && examineUCX().verdict == warning {
+		t.GPUs, t.subject = gpus, name+", GPU"
+		switch {
+		case len(gpus) == 0:
+			t.skipped = "there is no GPU to use"
+		case t.skipped != "":
+		case len(gpus) == 1 && gpus[0].Exclusive:
+			t.skipped = "the only GPU is in exclusive mode, and admits one process"
+		case name == transport.UCX && ucx == warning:
 			t.skipped = "this UCX has no CUDA module"
+		case name == transport.NCCL && len(gpus) == 2 && gpus[0].PCIBusID == gpus[1].PCIBusID:
+			t.skipped = "NCCL takes two MIG instances of a card for one GPU"
 		}
-		if t.GPUs > 0 || name == transport.NCCL {
+		if len(gpus) > 0 || name == transport.NCCL {
 			all = append(all, t)
 		}
 	}
@@ -49,30 +61,60 @@ func trials() []trial {
 
 // posesAsTwoHosts reports whether NCCL must be told that the ranks are on
 // different hosts, since it refuses two on one GPU.
-func (t trial) posesAsTwoHosts() bool { return t.Transport == transport.NCCL && t.GPUs == 1 }
+func (t trial) posesAsTwoHosts() bool { return t.Transport == transport.NCCL && len(t.GPUs) == 1 }
 
-func (t trial) run(ctx context.Context, timeout time.Duration) finding {
-	subject := t.Transport + ", host"
-	if t.OnGPU {
-		subject = t.Transport + ", GPU"
-	}
-	if t.skipped != "" {
-		return finding{absent, subject, "not tried: " + t.skipped, ""}
-	}
-	var route string
+// An examiner runs trials.
+type examiner struct {
+	timeout    time.Duration
+	overloaded bool
+}
+
+// launch runs a trial, and returns each rank's path to each rank.
+func (e examiner) launch(ctx context.Context, t trial) ([][]transport.Path, error) {
+	paths := make([][]transport.Path, t.Workers)
 	var printed bytes.Buffer
+	var decodeErr error
 	spec, _ := json.Marshal(t) // plain data always encodes
 	err := launch.Run(ctx, launch.Job{
-		Workers: 2, Spec: spec, Timeout: timeout, Stderr: &printed,
-		Receive: func(_ group.Rank, message []byte) { route = string(message) },
+		Workers: t.Workers, Spec: spec, Timeout: e.timeout, Stderr: &printed,
+		Receive: func(from group.Rank, message []byte) {
+			decodeErr = cmp.Or(decodeErr, json.Unmarshal(message, &paths[from]))
+		},
 	})
 	if err != nil {
-		return finding{failed, subject, err.Error() + "\n" + firstLines(printed.String(), 4), t.cure(os.Environ())}
+		return nil, fmt.Errorf("%w\n%s", err, firstLines(printed.String(), 4))
+	}
+	return paths, decodeErr
+}
+
+// cure puts the host's load before the usual cure of a failed trial, which may only have run out of time.
+func (e examiner) cure(usual string) string {
+	if e.overloaded {
+		return "the host is overloaded, so if time ran out, try a longer --timeout; otherwise " + usual
+	}
+	return usual
+}
+
+func (e examiner) examineTransport(ctx context.Context, t trial) finding {
+	if t.skipped != "" {
+		return finding{absent, t.subject, "not tried: " + t.skipped, ""}
+	}
+	paths, err := e.launch(ctx, t)
+	if err != nil {
+		return finding{failed, t.subject, err.Error(), e.cure(t.cure(os.Environ()))}
+	}
+	path := paths[0][1]
+	route := string(path.Medium)
+	if path.Inferred {
+		route += ", inferred"
+	}
+	if path.Detail != "" {
+		route += " (" + path.Detail + ")"
 	}
 	if t.posesAsTwoHosts() {
 		route += "\nthe ranks posed as two hosts; a real run needs a GPU for each rank"
 	}
-	return finding{fine, subject, "verified both ways over " + route, ""}
+	return finding{fine, t.subject, "verified both ways over " + route, ""}
 }
 
 func firstLines(text string, n int) string {
@@ -90,20 +132,21 @@ func (t trial) cure(environment []string) string {
 		}
 	}
 	var cure string
+	onGPU := len(t.GPUs) > 0
 	switch t.Transport {
 	case transport.IPC:
 		cure = "allow memfd_create and Unix sockets in the seccomp profile, or use --transport tcp"
-		if t.OnGPU {
-			cure = "set `nvidia-smi -c DEFAULT` and start a container with --ipc=host, or use --transport tcp"
+		if onGPU {
+			cure = "check that the GPU has 1 GiB free and start a container with --ipc=host, or use --transport tcp"
 		}
 	case transport.TCP:
 		cure = "bring loopback up with `ip link set lo up`, and let the firewall pass it"
-		if t.OnGPU {
-			cure = "set `nvidia-smi -c DEFAULT`, and check there that the GPU has 1 GiB free"
+		if onGPU {
+			cure = "check with nvidia-smi that the GPU has 1 GiB free"
 		}
 	case transport.UCX:
 		cure = "set UCX_TLS=tcp,sm and UCX_NET_DEVICES to one of `ucx_info -d`; UCX_LOG_LEVEL=info says more"
-		if t.OnGPU {
+		if onGPU {
 			cure = "keep cuda_copy and cuda_ipc in UCX_TLS, and put the libcudart that UCX was built with on LD_LIBRARY_PATH"
 		}
 	case transport.NCCL:
