@@ -157,7 +157,8 @@ func summarize(before, after nvml.Reading, elapsed time.Duration, workers, rival
 const spoilingShare = 0.1
 
 // gpuWarnings names what spoiled the figures on a GPU. The texts hold no numbers, so
-// that the sizes of a sweep and the launches of a case share one warning.
+// that the sizes of a sweep and the launches of a case share one warning. They begin with
+// the UUID, by which a gate's verdict finds them.
 func gpuWarnings(gpu report.GPU, ends ...nvml.Reading) (warnings []string) {
 	lasting := gpu.ThrottledNS > 0 && float64(gpu.ThrottledNS) >= spoilingShare*float64(gpu.WatchedNS)
 	deep := slices.ContainsFunc(ends, func(end nvml.Reading) bool {

@@ -94,6 +94,8 @@ type Case struct {
 	whole string
 	// busy is the share of CPU time that went to other work; NaN if not known.
 	busy float64
+	// gpuWarnings holds what spoiled the figures of either side on a GPU.
+	gpuWarnings []string
 	// times holds the two times of a case that has both sides but no Metrics.
 	times []Metric
 	// wrong says that a failed launch gave a wrong result, and open that more

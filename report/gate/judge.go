@@ -22,6 +22,7 @@ func (j judge) verdict(m *match) Case {
 	c := Case{Name: m.name, Label: m.label, floor: j.floor, pairs: len(m.pairs), busy: math.NaN()}
 	if m.base != nil {
 		c.BaseLaunches, c.Command = len(m.base.Launches), m.base.First().Repeat()
+		c.gpuWarnings = m.base.GPUWarnings()
 	}
 	if len(m.pairs) > 0 {
 		c.baseCommand = c.Command
@@ -32,6 +33,7 @@ func (j judge) verdict(m *match) Case {
 	if m.candidate != nil {
 		c.NewLaunches, c.Command = len(m.candidate.Launches), m.candidate.First().Repeat()
 		c.asked, c.busy = m.candidate.Name, m.candidate.Busy()
+		c.gpuWarnings = append(c.gpuWarnings, m.candidate.GPUWarnings()...)
 	}
 	switch {
 	case len(m.newFailures) > 0:

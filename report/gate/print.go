@@ -91,7 +91,7 @@ func (c *Comparison) floors() string {
 	return text
 }
 
-// caveats says where a gate could not take turns, and whether the machine was busy.
+// caveats says where a gate could not take turns, and whether the machine was busy or a GPU disturbed.
 func (c *Comparison) caveats() (fields []page.Field) {
 	for _, same := range cases.GroupBy(c.Cases, func(one Case) string { return one.whole }) {
 		if same[0].whole != "" {
@@ -103,6 +103,15 @@ func (c *Comparison) caveats() (fields []page.Field) {
 	if len(busy) > 0 {
 		most := slices.MaxFunc(busy, func(a, b Case) int { return cmp.Compare(a.busy, b.busy) }).busy
 		fields = append(fields, page.Field{Name: "busy", Value: "other work took up to " + units.Percent(most) + " of the CPU time, during " + someOf(busy)})
+	}
+	var warnings []string
+	for _, one := range c.Cases {
+		warnings = append(warnings, one.gpuWarnings...)
+	}
+	slices.Sort(warnings)
+	for _, text := range slices.Compact(warnings) {
+		during := slices.DeleteFunc(slices.Clone(c.Cases), func(one Case) bool { return !slices.Contains(one.gpuWarnings, text) })
+		fields = append(fields, page.Field{Name: "warning", Value: "during " + someOf(during) + ", " + text})
 	}
 	return fields
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/sample"
@@ -91,4 +93,17 @@ func (c *Case) Busy() float64 {
 		}
 	}
 	return sum / count
+}
+
+// GPUWarnings returns the warnings of the launches that NVML's readings gave rise to.
+// Each begins with the UUID of its GPU.
+func (c *Case) GPUWarnings() (warnings []string) {
+	for _, r := range c.Launches {
+		for _, text := range r.Warnings {
+			if slices.ContainsFunc(r.GPUs, func(g report.GPU) bool { return strings.HasPrefix(text, g.UUID+" ") }) {
+				warnings = append(warnings, text)
+			}
+		}
+	}
+	return warnings
 }
