@@ -65,8 +65,8 @@ func TestTheCeilingCrossesTheSameLinks(t *testing.T) {
 	const speed = 20 << 20
 	machine := fmt.Sprint("--gpus 3 --link-speed ", speed)
 	for line, links := range map[string]float64{
-		"merge-bench -c 100000 --warmup-iter 0 --iter 1":                      6,
-		"sendrecv-bench --pattern alltoall -o pool -n 1MiB --n-iter 1":        6,
+		"merge-bench -c 100000 --warmup-iter 0 --iter 1":                          6,
+		"sendrecv-bench --pattern alltoall -o pool -n 1MiB --n-iter 1":            6,
 		"sendrecv-bench --server-dev 0 --client-dev 2 -o pool -n 1MiB --n-iter 1": 1,
 	} {
 		run := command(t, machine, line+" --json -").result()
@@ -113,4 +113,15 @@ func TestGPUsWithoutCUDAIPCGoThroughPinnedMemory(t *testing.T) {
 			contains(t, printed(t, run), strings.Split(c.warning, ".")...)
 		}
 	}
+}
+
+// Each task sees only its own GPU, as under srun --gpus-per-task=1.
+func TestGPUsHiddenFromEachOtherAreStagedAndTheCureIsNamed(t *testing.T) {
+	const tasks = `SIMGPU_CGROUP=0 sendrecv-bench --server-only --server-file server -o pool --listen-address 127.0.0.1 >&2 &
+SIMGPU_CGROUP=1 sendrecv-bench --client-only --server-file server -o pool -n 1MiB --n-iter 2 --json - && wait $!`
+	run := command(t, "--gpus 2", "sh -c", tasks).result()
+	if run.Transport != "ipc" || run.Media() != "pinned host memory" || gpusUsed(run) != 2 {
+		t.Errorf("%s across %s, between %+v", run.Transport, run.Media(), run.Ranks)
+	}
+	contains(t, printed(t, run), "2 of 2 pairs", "--gres-flags=allow-task-sharing")
 }

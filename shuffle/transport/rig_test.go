@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda"
+	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/internal/launch"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
@@ -88,8 +88,7 @@ func (tr trial) rank(g *group.Group) (err error) {
 		if staged := subjects[tr.Subject].staged; staged != nil && staged(g.Rank()) {
 			os.Setenv(noCUDAIPCVariable, "1")
 		}
-		gpus, _ := cuda.Devices() // with none, OpenDevice says why
-		if o.Device, err = memory.OpenDevice(int(g.Rank()) % max(len(gpus), 1)); err != nil {
+		if o.Device, err = memory.OpenDevice(cudatest.Index(int(g.Rank()))); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, o.Device.Close()) }()

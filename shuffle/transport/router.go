@@ -139,7 +139,7 @@ func (r *router) split(sends, receives []Message) error {
 			err = cmp.Or(err, <-c.result)
 		}
 		for i, origin := range c.origins {
-			receives[origin].Done = c.receives[i].Done
+			receives[origin].Done, receives[origin].Paused = c.receives[i].Done, c.receives[i].Paused
 		}
 	}
 	return err
