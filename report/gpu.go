@@ -74,7 +74,8 @@ func (g GPU) state() string {
 	var throttling, others string
 	switch causes := "(" + strings.Join(g.ThrottledBy, ", ") + ")"; {
 	case g.ThrottledNS > 0 && g.WatchedNS > 0:
-		throttling = "throttled " + units.Percent(float64(g.ThrottledNS)/float64(g.WatchedNS)) + " of the time " + causes
+		share := float64(g.ThrottledNS) / float64(g.WatchedNS)
+		throttling = "throttled " + units.Percent(share) + " of the time " + causes
 	case len(g.ThrottledBy) > 0:
 		throttling = "throttled " + causes
 	case g.WatchedNS > 0:

@@ -170,8 +170,8 @@ func gpuWarnings(gpu report.GPU, ends ...nvml.Reading) (warnings []string) {
 			gpu.UUID, strings.Join(gpu.ThrottledBy, ", ")))
 	}
 	if gpu.OtherPrograms != nil && *gpu.OtherPrograms > 0 {
-		warnings = append(warnings, gpu.UUID+" was shared with other programs, and any work of theirs is in the times; "+
-			"end those that nvidia-smi lists, or choose another GPU")
+		warnings = append(warnings, gpu.UUID+" was shared with other programs, and any work of theirs is "+
+			"in the times; end those that nvidia-smi lists, or choose another GPU")
 	}
 	return warnings
 }

@@ -29,7 +29,8 @@ func TestOnlyThrottlingThatCostsIsWarnedOf(t *testing.T) {
 	} {
 		gpu := summarize(c.before, c.after, time.Second, 1, 0)
 		warning := strings.Join(gpuWarnings(gpu, c.before, c.after), "\n")
-		if gpu.ThrottledNS != int64(c.throttled) || (warning == "") != (c.cause == "") || !strings.Contains(warning, c.cause) {
+		right := (warning == "") == (c.cause == "") && strings.Contains(warning, c.cause)
+		if gpu.ThrottledNS != int64(c.throttled) || !right {
 			t.Errorf("%s: %+v, with the warning %q", name, gpu, warning)
 		}
 	}
@@ -42,7 +43,8 @@ func TestOtherProgramsAreCounted(t *testing.T) {
 		{4, 2, 2, 0}, {2, 2, 2, 0}, {5, 3, 2, 1}, // in a gate
 		{0, 0, 0, unknown}, {1, 1, 0, unknown}, // in a container, or under MPS
 	} {
-		gpu := summarize(nvml.Reading{Processes: c.before}, nvml.Reading{Processes: c.after}, time.Second, workers, c.rivals)
+		before, after := nvml.Reading{Processes: c.before}, nvml.Reading{Processes: c.after}
+		gpu := summarize(before, after, time.Second, workers, c.rivals)
 		got := unknown
 		if gpu.OtherPrograms != nil {
 			got = *gpu.OtherPrograms

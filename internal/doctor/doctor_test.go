@@ -50,7 +50,8 @@ func TestTheBuiltInTransportsAreTried(t *testing.T) {
 
 func TestGPUBuffersAreTried(t *testing.T) {
 	cudatest.Require(t)
-	examine(t, exit.Done, "ok driver", "ok GPU 0", "ran a kernel", "peer access", "ok ipc, GPU verified", "ok tcp, GPU verified")
+	examine(t, exit.Done, "ok driver", "ok GPU 0", "ran a kernel", "peer access",
+		"ok ipc, GPU verified", "ok tcp, GPU verified")
 }
 
 func TestAFailureNamesTheSettingThatCausedIt(t *testing.T) {

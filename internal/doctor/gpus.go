@@ -28,7 +28,8 @@ func (e examiner) examineGPUs(ctx context.Context) (findings []finding, working 
 		return []finding{{absent, "driver", err.Error() + "\nthe benchmarks run on the CPU", ""}}, nil
 	}
 	version, _ := cuda.DriverVersion() // Devices has read it
-	findings = []finding{{fine, "driver", fmt.Sprintf("CUDA %s, through %s", version, cuda.Binding), ""}, examineNVML(gpus)}
+	driver := finding{fine, "driver", fmt.Sprintf("CUDA %s, through %s", version, cuda.Binding), ""}
+	findings = []finding{driver, examineNVML(gpus)}
 
 	// A job for each, so that one bad GPU does not hide the others.
 	each, ran := make([]finding, len(gpus)), make([]bool, len(gpus))
@@ -48,13 +49,15 @@ func (e examiner) examineGPUs(ctx context.Context) (findings []finding, working 
 func (e examiner) examineGPU(ctx context.Context, gpu cuda.Info) (f finding, ran bool) {
 	const leaveOut = "leave this GPU out with --devs or CUDA_VISIBLE_DEVICES"
 	near := affinity.Near(os.DirFS("/sys"), affinity.Allowed(), gpu.PCIBusID, nil)
-	f = finding{fine, fmt.Sprint("GPU ", gpu.Index), fmt.Sprintf("%s, %s, compute capability %d.%d, workers on CPUs %s\n%s",
-		gpu.Name, bench.FormatBytes(gpu.TotalBytes), gpu.Major, gpu.Minor, affinity.Format(near), gpu.UUID), ""}
+	detail := fmt.Sprintf("%s, %s, compute capability %d.%d, workers on CPUs %s\n%s",
+		gpu.Name, bench.FormatBytes(gpu.TotalBytes), gpu.Major, gpu.Minor, affinity.Format(near), gpu.UUID)
+	f = finding{fine, fmt.Sprint("GPU ", gpu.Index), detail, ""}
 	switch {
 	case gpu.Major*10+gpu.Minor < oldestCapability:
 		return f.with(warning, "not tried: the kernels need compute capability 7.5", leaveOut), false
 	case gpu.Prohibited:
-		return f.with(warning, "not tried: it is in prohibited mode", "have root run `nvidia-smi -c DEFAULT`, or "+leaveOut), false
+		return f.with(warning, "not tried: it is in prohibited mode",
+			"have root run `nvidia-smi -c DEFAULT`, or "+leaveOut), false
 	}
 	if _, err := e.launch(ctx, trial{GPUs: []cuda.Info{gpu}, Workers: 1}); err != nil {
 		return f.with(failed, err.Error(), e.cure("see what `nvidia-smi -q` and dmesg say of it, or "+leaveOut)), false
@@ -71,7 +74,8 @@ func (e examiner) examineGPU(ctx context.Context, gpu cuda.Info) (f finding, ran
 func examineNVML(gpus []cuda.Info) finding {
 	version, err := nvml.DriverVersion()
 	if err != nil {
-		return finding{absent, "NVML", err.Error() + "\nresults will not show clocks, throttling, other programs or NVLink", ""}
+		const loss = "results will not show clocks, throttling, other programs or NVLink"
+		return finding{absent, "NVML", err.Error() + "\n" + loss, ""}
 	}
 	f := finding{fine, "NVML", "driver " + version, ""}
 	var cures []string

@@ -23,14 +23,14 @@ func (e examiner) examinePairs(ctx context.Context, gpus []cuda.Info) []finding 
 	}
 	paths, err := e.launch(ctx, trial{Transport: transport.IPC, GPUs: gpus, Workers: len(gpus)})
 	if err != nil {
-		return []finding{{failed, pairsSubject, err.Error(),
-			e.cure("turn off PCIe ACS and the IOMMU, and look for Xid errors in dmesg; --transport tcp avoids peer copies")}}
+		const cure = "turn off PCIe ACS and the IOMMU, and look for Xid errors in dmesg, or use --transport tcp"
+		return []finding{{failed, pairsSubject, err.Error(), e.cure(cure)}}
 	}
 	return describePairs(gpus, paths, interconnect)
 }
 
 // describePairs makes one finding of all pairs that took the same way. paths is by rank and peer.
-func describePairs(gpus []cuda.Info, paths [][]transport.Path, wiring func(a, b cuda.Info) string) (findings []finding) {
+func describePairs(gpus []cuda.Info, paths [][]transport.Path, wiring func(a, b cuda.Info) string) []finding {
 	type way struct {
 		transport.Path
 		wiring string
@@ -46,6 +46,7 @@ func describePairs(gpus []cuda.Info, paths [][]transport.Path, wiring func(a, b 
 			pairs[w] = append(pairs[w], fmt.Sprintf("%d-%d", gpus[a].Index, gpus[b].Index))
 		}
 	}
+	var findings []finding
 	for _, w := range ways {
 		f := finding{fine, pairsSubject, "verified both ways over " + string(w.Medium), ""}
 		if w.wiring != "" && w.Medium == transport.PeerGPU {

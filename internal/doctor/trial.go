@@ -87,10 +87,10 @@ func (e examiner) launch(ctx context.Context, t trial) ([][]transport.Path, erro
 	return paths, decodeErr
 }
 
-// cure puts the host's load before the usual cure of a failed trial, which may only have run out of time.
+// cure adds the host's load to the usual cure of a failed trial, which may only have run out of time.
 func (e examiner) cure(usual string) string {
 	if e.overloaded {
-		return "the host is overloaded, so if time ran out, try a longer --timeout; otherwise " + usual
+		return usual + "; if time ran out, give this overloaded host a longer --timeout"
 	}
 	return usual
 }

@@ -37,7 +37,7 @@ func TestGPUReadingsAreReal(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer gpu.Free(buffer)
+	defer func() { _ = gpu.Free(buffer) }()
 	began = time.Now()
 	before := d.Read()
 	t.Logf("before the work, in %v: %+v", time.Since(began), before)

@@ -72,7 +72,8 @@ func withLibrary(t *testing.T, machine string, change func(library []byte) []byt
 	first, rest, _ := strings.Cut(strings.TrimSpace(folders), ":")
 	library, err := os.ReadFile(filepath.Join(first, "libcuda.so.1"))
 	folder := t.TempDir()
-	if err := errors.Join(err, os.WriteFile(filepath.Join(folder, "libcuda.so.1"), change(library), 0o755)); err != nil {
+	err = errors.Join(err, os.WriteFile(filepath.Join(folder, "libcuda.so.1"), change(library), 0o755))
+	if err != nil {
 		t.Fatal(err)
 	}
 	return command(t, machine, "env LD_LIBRARY_PATH="+folder+":"+rest+" "+shortMerge+" --json -")
@@ -113,6 +114,7 @@ func TestExclusiveModeIsNamed(t *testing.T) {
 	if strings.Contains(p.stderr, "500 MiB") {
 		t.Errorf("blamed the memory: %s", p.stderr)
 	}
-	gate := command(t, "--gpus 2 --exclusive", "shufflebench gate --floor 90%", suiteOf(t, shortPingPong+" -o device --client-dev 1"))
+	suite := suiteOf(t, shortPingPong+" -o device --client-dev 1")
+	gate := command(t, "--gpus 2 --exclusive", "shufflebench gate --floor 90%", suite)
 	contains(t, gate.wait().stderr, "pairing whole launches", "exclusive mode", "pair 2")
 }

@@ -110,7 +110,9 @@ func (c *Comparison) caveats() (fields []page.Field) {
 	}
 	slices.Sort(warnings)
 	for _, text := range slices.Compact(warnings) {
-		during := slices.DeleteFunc(slices.Clone(c.Cases), func(one Case) bool { return !slices.Contains(one.gpuWarnings, text) })
+		during := slices.DeleteFunc(slices.Clone(c.Cases), func(one Case) bool {
+			return !slices.Contains(one.gpuWarnings, text)
+		})
 		fields = append(fields, page.Field{Name: "warning", Value: "during " + someOf(during) + ", " + text})
 	}
 	return fields
