@@ -10,9 +10,10 @@ import (
 	"github.com/shufflebench/shufflebench/report"
 )
 
-// pinnedPiece is the size of each of a pinned ceiling's two host buffers. The
-// memory plan leaves room for them, and not for a copy of all the traffic.
-const pinnedPiece = hostOverhead / 2
+// pinnedPiece is the size of each of a pinned ceiling's two host buffers. Like a
+// transport's staging buffers they stay in the CPU's cache. Larger ones copy more
+// slowly, and a transport could then beat its ceiling.
+const pinnedPiece = 1 << 20
 
 // A streamCopy is a plain copy with a stream of its own. It moves piece bytes
 // at a time until it has moved total, each time between the same addresses.

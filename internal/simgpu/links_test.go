@@ -117,8 +117,10 @@ func TestGPUsWithoutCUDAIPCGoThroughPinnedMemory(t *testing.T) {
 
 // Each task sees only its own GPU, as under srun --gpus-per-task=1.
 func TestGPUsHiddenFromEachOtherAreStagedAndTheCureIsNamed(t *testing.T) {
-	const tasks = `SIMGPU_CGROUP=0 sendrecv-bench --server-only --server-file server -o pool --listen-address 127.0.0.1 >&2 &
-SIMGPU_CGROUP=1 sendrecv-bench --client-only --server-file server -o pool -n 1MiB --n-iter 2 --json - && wait $!`
+	const tasks = `for task in 0 1; do
+		SIMGPU_CGROUP=$task SLURM_STEP_ID=0 SLURM_JOB_ID=1 SLURM_NTASKS=2 SLURM_PROCID=$task SLURM_LOCALID=$task \
+			merge-bench -c 1000 --iter 2 --server-file server --listen-address 127.0.0.1 --json - &
+	done; wait`
 	run := command(t, "--gpus 2", "sh -c", tasks).result()
 	if run.Transport != "ipc" || run.Media() != "pinned host memory" || gpusUsed(run) != 2 {
 		t.Errorf("%s across %s, between %+v", run.Transport, run.Media(), run.Ranks)

@@ -17,7 +17,7 @@ const (
 
 	// maxStagedFragment keeps short the start and the end of a staged message,
 	// during which only one of its two copies runs.
-	maxStagedFragment = 2 << 20
+	maxStagedFragment = 1 << 20
 )
 
 func bounceBytes(kind slab.Kind, peers int) int64 {
