@@ -14,7 +14,7 @@ import (
 func ProfilePath(stem string, rank int) string { return fmt.Sprintf("%s.%d", stem, rank) }
 
 // Profiled runs the timed part of a workload under the profilers that the
-// settings ask for, and under [Rank.Watched]. It is collective.
+// settings ask for.
 func (r *Rank) Profiled(timed func() error) (err error) {
 	if r.Settings.Profile != "" {
 		r.Warnf("--profile interrupts the workers 100 times a second, which adds to the times")
@@ -32,7 +32,7 @@ func (r *Rank) Profiled(timed func() error) (err error) {
 	if r.Settings.CUDAProfile {
 		if r.Device == nil {
 			r.Warnf("--cuda-profile had no effect, because this run uses no GPU")
-			return r.Watched(timed)
+			return timed()
 		}
 		device := (*cuda.Device)(r.Device)
 		if err := device.StartProfiler(); err != nil {
@@ -40,5 +40,5 @@ func (r *Rank) Profiled(timed func() error) (err error) {
 		}
 		defer func() { err = errors.Join(err, device.StopProfiler()) }()
 	}
-	return r.Watched(timed)
+	return timed()
 }

@@ -18,7 +18,7 @@ import (
 type gpuWatch struct {
 	device *nvml.Device
 	before nvml.Reading
-	began  time.Time // zero unless a loop is being watched
+	began  time.Time
 	gpuAccount
 }
 
@@ -56,8 +56,7 @@ func (r *Rank) openWatch() {
 }
 
 // Watched runs a timed loop between two readings of the GPUs, which the next Describe
-// reports. The loop must end in a collective call. Of nested loops, the inner one
-// counts. It is collective.
+// reports. The loop must end in a collective call. It is collective.
 func (r *Rank) Watched(loop func() error) error {
 	if err := r.startWatch(); err != nil {
 		return err
@@ -66,7 +65,7 @@ func (r *Rank) Watched(loop func() error) error {
 		return err
 	}
 	w := &r.watch
-	if w.began.IsZero() {
+	if w.device == nil {
 		return nil
 	}
 	elapsed, after := time.Since(w.began), w.device.Read()
@@ -77,7 +76,7 @@ func (r *Rank) Watched(loop func() error) error {
 	}
 	gpu := summarize(w.before, after, elapsed, workers, rivals)
 	gpu.UUID = r.site().GPU.UUID
-	w.began, w.GPU, w.Warnings = time.Time{}, &gpu, gpuWarnings(gpu, w.before, after)
+	w.GPU, w.Warnings = &gpu, gpuWarnings(gpu, w.before, after)
 	return nil
 }
 

@@ -98,7 +98,7 @@ func (w *Worker) measure(pace time.Duration) (*samples, error) {
 	w.pool.ResetPeak()
 	runtime.GC()
 	s, before := newSamples(w.Group.Size()-1), w.growths()
-	err := w.Profiled(func() error {
+	timed := func() error {
 		if w.TakesTurns() {
 			return w.InTurns(w.spec.Stop, pace, func(turn turns.Grant) error {
 				for range turn.LeadIn {
@@ -110,7 +110,8 @@ func (w *Worker) measure(pace time.Duration) (*samples, error) {
 			})
 		}
 		return w.record(s, w.spec.Stop)
-	})
+	}
+	err := w.Profiled(func() error { return w.Watched(timed) })
 	if w.Settings.NoPool {
 		w.Warnf("with --disable-rmm-pool, the times include allocating, mapping and freeing every buffer")
 	} else if w.growths() > before {

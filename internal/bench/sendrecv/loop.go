@@ -27,36 +27,29 @@ func (w *worker) measure(phase, label string, legs []leg, rule bench.StopRule) (
 	w.group.Enter(phase)
 	samples := make([][]int64, len(legs))
 	most := max(int64(blockSamples/len(legs)/w.group.Size()), 1)
-	loop := func() (err error) {
-		began := time.Now()
-		var elapsed time.Duration
-		for done := int64(0); !rule.Done(done, elapsed); {
-			if err := w.rank.Progress(label, done, rule.Iterations); err != nil {
-				return err
-			}
-			count := min(blockLength(rule, done, elapsed), most)
-			if elapsed, err = w.record(samples, legs, turns.Grant{Timed: count}, began); err != nil {
-				return fmt.Errorf("%s: %w", label, err)
-			}
-			done += count
+	began := time.Now()
+	var elapsed time.Duration
+	for done := int64(0); !rule.Done(done, elapsed); {
+		if err := w.rank.Progress(label, done, rule.Iterations); err != nil {
+			return nil, err
 		}
-		return nil
+		count := min(blockLength(rule, done, elapsed), most)
+		var err error
+		if elapsed, err = w.record(samples, legs, turns.Grant{Timed: count}, began); err != nil {
+			return nil, fmt.Errorf("%s: %w", label, err)
+		}
+		done += count
 	}
-	if phase != w.spec.Pattern { // a warm-up
-		return samples, loop()
-	}
-	return samples, w.rank.Watched(loop)
+	return samples, nil
 }
 
 // measureInTurns is measure under a gate: each turn is one block.
 func (w *worker) measureInTurns(label string, legs []leg, pace time.Duration) ([][]int64, error) {
 	w.group.Enter(w.spec.Pattern)
 	samples := make([][]int64, len(legs))
-	err := w.rank.Watched(func() error {
-		return w.rank.InTurns(w.spec.Timed, pace, func(turn turns.Grant) error {
-			_, err := w.record(samples, legs, turn, time.Now())
-			return err
-		})
+	err := w.rank.InTurns(w.spec.Timed, pace, func(turn turns.Grant) error {
+		_, err := w.record(samples, legs, turn, time.Now())
+		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", label, err)

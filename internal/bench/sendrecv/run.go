@@ -106,15 +106,15 @@ func (w *worker) measureSize(size int64, profiled func(func() error) error) (rep
 		return report.Run{}, err
 	}
 	var samples [][]int64
-	err = profiled(func() (err error) {
+	timed := func() (err error) {
 		if w.rank.TakesTurns() {
 			samples, err = w.measureInTurns(label, layout.legs, bench.Pace(int64(len(warmups[0])), time.Since(began)))
 		} else {
 			samples, err = w.measure(s.Pattern, label, layout.legs, s.Timed)
 		}
 		return err
-	})
-	if err != nil {
+	}
+	if err := profiled(func() error { return w.rank.Watched(timed) }); err != nil {
 		return report.Run{}, err
 	}
 	run, err := describe(w.rank, s, size, w.stock.pools(), samples)
