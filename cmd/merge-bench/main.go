@@ -30,7 +30,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	o.define(b)
 	cluster := b.ClusterFlags()
 	b.CommonFlags()
-	b.Switch(&b.HidePairs, "no-show-p2p-bandwidth", "", "leave the table of pairs out of the report, but not the result file")
+	b.Switch(&b.HidePairs, "no-show-p2p-bandwidth", "", "leave the table of pairs out of the printed report")
 	b.Newer("no-show-p2p-bandwidth")
 	defineDaskFlags(b)
 	if err := b.Parse(args); err != nil {

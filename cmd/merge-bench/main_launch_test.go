@@ -15,11 +15,13 @@ func TestTheRanksOfOneTorchrunFormOneJob(t *testing.T) {
 	folder := t.TempDir()
 	var ranks []*process
 	for rank := range 3 {
-		ranks = append(ranks, command(t, fmt.Sprintf("TORCHELASTIC_RUN_ID=none RANK=%d LOCAL_RANK=%[1]d WORLD_SIZE=3 "+
-			"LOCAL_WORLD_SIZE=3 TORCHELASTIC_ERROR_FILE=%s/%[1]d/error.json ", rank, folder)+onHost+"-c 1000"+brief).start())
+		variables := fmt.Sprintf("TORCHELASTIC_RUN_ID=none RANK=%d LOCAL_RANK=%[1]d WORLD_SIZE=3 "+
+			"LOCAL_WORLD_SIZE=3 TORCHELASTIC_ERROR_FILE=%s/%[1]d/error.json ", rank, folder)
+		ranks = append(ranks, command(t, variables+onHost+"-c 1000"+brief).start())
 	}
 	run := ranks[0].result()
-	if run.Workers != 3 || !strings.HasPrefix(strings.Join(run.Command, " "), "torchrun --nproc-per-node 3 --no-python ") {
+	const launcher = "torchrun --nproc-per-node 3 --no-python merge-bench"
+	if run.Workers != 3 || !strings.HasPrefix(strings.Join(run.Command, " "), launcher) {
 		t.Errorf("%d workers, repeated by %q", run.Workers, run.Command)
 	}
 	for _, rank := range ranks[1:] {

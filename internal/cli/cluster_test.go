@@ -114,7 +114,8 @@ func TestWhereTorchrunsRanksMeet(t *testing.T) {
 	} {
 		t.Run(c.want, func(t *testing.T) {
 			_, job, err := clusterJob(t, torchrun+c.environment, c.line, io.Discard)
-			got := strings.TrimSpace(fmt.Sprint(job.Cluster.ServerFile, " ", job.Cluster.Addresses, " ", job.Cluster.Listen))
+			meeting := job.Cluster
+			got := strings.TrimSpace(fmt.Sprint(meeting.ServerFile, " ", meeting.Addresses, " ", meeting.Listen))
 			if err != nil || got != c.want {
 				t.Errorf("got %q and %v", got, err)
 			}

@@ -16,11 +16,14 @@ func (f *ClusterFlags) overSSH(c *launch.Cluster, p bench.Placement) error {
 	workers := (len(c.Hosts) - 1) * c.PerNode
 	switch {
 	case len(c.Hosts) < 2:
-		return fmt.Errorf("the first of --hosts only coordinates; to run workers there too, name it twice: --hosts %s,%[1]s", c.Hosts[0])
+		return fmt.Errorf("the first of --hosts only coordinates; to run workers there too, name it twice: --hosts %s,%[1]s",
+			c.Hosts[0])
 	case c.Workers != 0 && c.Workers != workers:
-		return fmt.Errorf("the job needs %d workers, but --hosts makes %d: each host after the first runs --chunks-per-dev for each of --devs", c.Workers, workers)
+		return fmt.Errorf("the job needs %d workers, but --hosts makes %d: "+
+			"each host after the first runs --chunks-per-dev for each of --devs", c.Workers, workers)
 	case len(c.Addresses) > 0 || c.ServerFile != "" && !c.PrintOnly:
-		return errors.New("--hosts tells the nodes where the coordinator is; drop --server-file and --server-address, and choose a port with --listen-address")
+		return errors.New("--hosts tells the nodes where the coordinator is; " +
+			"drop --server-file and --server-address, and choose a port with --listen-address")
 	}
 	for _, host := range c.Hosts {
 		if strings.HasPrefix(host, "-") || strings.ContainsAny(host, " \t\n") {
@@ -30,11 +33,12 @@ func (f *ClusterFlags) overSSH(c *launch.Cluster, p bench.Placement) error {
 	b := f.benchmark
 	b.everyGPU = p.Type != bench.CPU && len(p.Devices) == 0 && p.PerDevice == 0 && p.Workers == 0
 	if b.everyGPU && c.PrintOnly {
-		fmt.Fprintf(b.stderr, "%s: these commands run one worker on each host; to use more GPUs, name them with --devs\n",
+		fmt.Fprintf(b.stderr, "%s: these commands run one worker on each host; for more GPUs, give --devs\n",
 			b.Name())
 	}
 	c.Role, c.Workers = launch.Hosts, workers
-	c.Arguments = b.Arguments("hosts", "print-commands-only", "server-file", "server-address", "listen-address", "num-workers", "json", "markdown")
+	c.Arguments = b.Arguments("hosts", "print-commands-only", "server-file", "server-address", "listen-address",
+		"num-workers", "json", "markdown")
 	if c.Listen != "" {
 		c.ServerArguments = []string{"--listen-address", c.Listen}
 	}

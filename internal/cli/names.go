@@ -15,7 +15,8 @@ func (f *Flags) normalize(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	}
 	if f.parsing {
 		names := f.startingWith(name)
-		if older := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return f.newer[name] }); len(older) > 0 {
+		older := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return f.newer[name] })
+		if len(older) > 0 {
 			names = older
 		}
 		if len(names) == 1 {

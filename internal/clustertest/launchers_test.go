@@ -187,8 +187,10 @@ func TestSlurmAcrossThreeHosts(t *testing.T) {
 	login.start("srun -n 2", smallMerge).want(exit.BadInput, "each would run a job of its own")
 
 	// A batch script has SLURM_NTASKS, yet runs a plain command only once.
-	script := fmt.Sprintf("%[1]s --num-workers 2 --json plain.json && %[2]s %[1]s --server-file job.json --json step.json", smallMerge, srun)
-	login.start("sbatch --wait -N 2 -n 4 --output /dev/null --wrap", []string{script}).want(exit.Done)
+	script := fmt.Sprintf("%[1]s --num-workers 2 --json plain.json && %[2]s %[1]s --server-file job.json --json step.json",
+		smallMerge, srun+" --cpus-per-task 2")
+	login.start("sbatch --wait -N 2 -n 4 --cpus-per-task 2 --output /dev/null --wrap", []string{script}).
+		want(exit.Done)
 	for file, workers := range map[string]int{"plain.json": 2, "step.json": 4} {
 		runs, err := report.Read(filepath.Join(l.folder, file))
 		if err != nil || runs[0].Workers != workers || runs[0].Rows != mergedRows(workers) {

@@ -20,7 +20,9 @@ func serverJob(file string, workers int, s script) commandJob {
 }
 
 func nodeJob(file string, workers, node, perNode int) commandJob {
-	return commandJob{Cluster: Cluster{Role: Node, Workers: workers, ServerFile: file, FirstRank: node * perNode, PerNode: perNode}}
+	return commandJob{Cluster: Cluster{
+		Role: Node, Workers: workers, ServerFile: file, FirstRank: node * perNode, PerNode: perNode,
+	}}
 }
 
 func awaitAnnouncement(t *testing.T, file string) (a announcement) {
