@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/shufflebench/shufflebench/internal/exit"
-	"github.com/shufflebench/shufflebench/internal/slab"
 )
 
 // Need is the memory that one rank's job takes, in bytes.
@@ -47,7 +46,6 @@ func (r *Rank) RequireHost(n int64, cure string) error {
 
 func (r *Rank) plan(need Need, settings Settings) (Plan, error) {
 	r.Group.Enter("memory plan")
-	slab.IgnoreFreeMemory(r.Settings.IgnoreFreeMemory)
 	// Past the barrier every context exists, and no rank allocates before the gather.
 	if _, err := r.Group.Barrier(); err != nil {
 		return Plan{}, err

@@ -16,6 +16,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/affinity"
 	"github.com/shufflebench/shufflebench/internal/cuda"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/slab"
 	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/shuffle/group"
@@ -79,6 +80,7 @@ func Open(s Setup) (_ *Rank, err error) {
 		}
 	}()
 	g.Enter("setup")
+	slab.IgnoreFreeMemory(s.Settings.IgnoreFreeMemory)
 	if s.GPU != nil {
 		r.bindNear(s.GPU)
 	}

@@ -5,6 +5,7 @@ package native
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +24,9 @@ type Library struct {
 
 // Open loads the library that the dynamic loader finds under name.
 func Open(name string) (*Library, error) {
+	// purego asks for the error in a second call, and the loader keeps one for each thread.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	handle, err := purego.Dlopen(name, purego.RTLD_NOW|purego.RTLD_GLOBAL)
 	if err != nil {
 		return nil, err
@@ -33,6 +37,8 @@ func Open(name string) (*Library, error) {
 // Bind looks up each name and stores its function. The error names every
 // function that the library lacks.
 func (l *Library) Bind(functions map[string]*Function) error {
+	runtime.LockOSThread() // as in Open
+	defer runtime.UnlockOSThread()
 	var missing []string
 	for name, function := range functions {
 		address, err := purego.Dlsym(l.handle, name)

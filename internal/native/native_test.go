@@ -1,7 +1,9 @@
 package native
 
 import (
+	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"unsafe"
 
@@ -29,4 +31,21 @@ func TestCallsReachTheCLibrary(t *testing.T) {
 	if err == nil || !strings.HasSuffix(err.Error(), "lacks no_such_a, no_such_b") {
 		t.Errorf("binding what is not there: %v", err)
 	}
+}
+
+// Goroutines that change threads between purego's two calls would read another thread's error.
+func TestEveryFailureToOpenHasItsOwnCause(t *testing.T) {
+	var openers sync.WaitGroup
+	for i := range 16 {
+		openers.Go(func() {
+			name := fmt.Sprintf("libabsent%d.so", i)
+			for range 200 {
+				if _, err := Open(name); err == nil || !strings.Contains(err.Error(), name) {
+					t.Errorf("opening %s: %v", name, err)
+					return
+				}
+			}
+		})
+	}
+	openers.Wait()
 }
