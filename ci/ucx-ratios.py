@@ -3,7 +3,7 @@
 
 Both programs come from PATH, and must load the same UCX. Each figure is half a round trip with
 reused buffers: the median over the launches of each launch's median. The exit status is 0 when
-everything ran, 1 when --strict is given and a target was missed, and 2 when something failed.
+everything ran, 1 when --strict is given and a limit was missed, and 2 when something failed.
 """
 
 import argparse
@@ -180,7 +180,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=0.5, help="rough length of a launch (default 0.5)")
     parser.add_argument("--cpus", type=int, nargs=2, help="of server and client (default: the last two)")
     parser.add_argument("--only", default="", metavar="TEXT", help="the rows whose message contains it")
-    parser.add_argument("--strict", action="store_true", help="exit with 1 when a target is missed")
+    parser.add_argument("--strict", action="store_true", help="exit with 1 when a limit is missed")
     parser.add_argument("--shared-network", action="store_true", help="make no network namespace")
     options = parser.parse_args()
     cpus = options.cpus or sorted(os.sched_getaffinity(0))[-2:]
@@ -198,7 +198,7 @@ def main() -> int:
     try:
         if not options.shared_network:
             isolate()
-        print("| message | ours | ucx_perftest, µs | ours, µs | ratio | target | verdict |")
+        print("| message | ours | ucx_perftest, µs | ours, µs | ratio | limit | verdict |")
         print("|---|---|--:|--:|--:|--:|---|")
         for case in cases:
             met, seen = compare(case, options.launches, options.seconds, cpus)
