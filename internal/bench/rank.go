@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
@@ -97,10 +98,12 @@ func Open(s Setup) (_ *Rank, err error) {
 	}
 	r.shareCPUs(s.Threads)
 	if s.GPU != nil {
-		if err := r.openDevice(); err != nil {
+		var nvml sync.WaitGroup
+		nvml.Go(r.openWatch) // its start hides behind the context's
+		err := r.openDevice()
+		if nvml.Wait(); err != nil {
 			return nil, err
 		}
-		r.openWatch()
 	}
 	g.Enter("connect")
 	r.Transport, err = transport.Open(g, transport.Options{
