@@ -36,10 +36,14 @@ type rank struct {
 	pool, host *memory.Pool
 }
 
+const mostRanks = 8
+
 func onBothEngines(t *testing.T, body func(t *testing.T, kind memory.Kind)) {
 	t.Run("host", func(t *testing.T) { body(t, memory.Host) })
 	t.Run("GPU", func(t *testing.T) {
-		cudatest.Device(t) // holds the context, which is slow to make
+		for rank := range mostRanks {
+			cudatest.DeviceOf(t, rank) // holds the context, which is slow to make
+		}
 		body(t, memory.GPU)
 	})
 }
@@ -47,7 +51,7 @@ func onBothEngines(t *testing.T, body func(t *testing.T, kind memory.Kind)) {
 // onEverySetup runs body on both engines at several rank counts.
 func onEverySetup(t *testing.T, body func(t *testing.T, s setup)) {
 	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
-		for _, ranks := range rankCounts(1, 2, 3, 5, 8) {
+		for _, ranks := range rankCounts(1, 2, 3, 5, mostRanks) {
 			t.Run(fmt.Sprint(ranks, "_ranks"), func(t *testing.T) { body(t, setup{kind: kind, ranks: ranks, threads: 1 + ranks%3}) })
 		}
 	})
@@ -94,7 +98,7 @@ func (s setup) runRank(g *group.Group, body func(r rank) error) (err error) {
 	var device *memory.Device
 	hostKind := memory.Host
 	if s.kind == memory.GPU {
-		if device, err = memory.OpenDevice(0); err != nil {
+		if device, err = memory.OpenDevice(cudatest.Index(int(g.Rank()))); err != nil {
 			return err
 		}
 		defer closeAfter(device)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/shuffle"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
@@ -74,7 +75,7 @@ func randomMerge(random *rand.Rand) (left, right arrow.Record, o shuffle.Options
 
 func TestAnyMergeGivesTheReferenceRows(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
-		seeds := uint64(250)
+		seeds := cudatest.Size[uint64](250, 60)
 		if testing.Short() {
 			seeds = 40
 		}

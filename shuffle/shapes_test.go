@@ -11,6 +11,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/shuffle"
 )
 
@@ -56,7 +57,8 @@ func TestEveryRowBoundForTheLastRank(t *testing.T) {
 
 func TestOneHotKey(t *testing.T) {
 	large(t)
-	const rows, hot = 1_000_000, 777
+	const hot = 777
+	rows := cudatest.Size(1_000_000, 30_000)
 	hotKeys, distinctKeys := copies(rows, hot), distinct(rows)
 	onEverySetup(t, func(t *testing.T, s setup) {
 		for hotSide, tables := range [][2]arrow.Record{{hotKeys, distinctKeys}, {distinctKeys, hotKeys}} {
@@ -82,13 +84,14 @@ func TestOneHotKey(t *testing.T) {
 
 func TestASemiJoinOfDuplicatesDoesNotVisitThePairs(t *testing.T) {
 	large(t)
-	table := copies(300_000, 5)
+	rows := cudatest.Size(300_000, 30_000)
+	table := copies(rows, 5)
 	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
 		records, err := setup{kind: kind, ranks: 1, threads: 2}.output(table, table, on(columnar.Semi, "key"))
 		if err != nil {
 			t.Fatal(err)
 		}
-		wantRows(t, int(records[0].NumRows()+records[1].NumRows()), 300_000)
+		wantRows(t, int(records[0].NumRows()+records[1].NumRows()), rows)
 	})
 }
 
@@ -96,6 +99,9 @@ func TestAnOutputPast32BitsIsCountedAndRefused(t *testing.T) {
 	large(t)
 	table := copies(65_567, 1)
 	onEverySetup(t, func(t *testing.T, s setup) {
+		if s.kind == memory.GPU {
+			cudatest.RequireReal(t, "it visits four billion pairs")
+		}
 		s.limit = 32 << 20
 		_, err := s.output(table, table, on(columnar.Inner, "key"))
 		var refusal *columnar.TooLargeError

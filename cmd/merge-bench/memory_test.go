@@ -76,6 +76,9 @@ func TestTheSizeSuggestedUnderACapRunsUnderIt(t *testing.T) {
 func TestAnOutputOfBillionsOfRowsIsCountedAndRefused(t *testing.T) {
 	table := writeFile(t, "equal.csv", "k,v\n"+strings.Repeat("5,1\n", 65_567))
 	onEachEngine(t, func(t *testing.T, engine string) {
+		if engine == onGPU {
+			cudatest.RequireReal(t, "it visits four billion pairs")
+		}
 		refusal(t, engine+"--num-workers 2 --rmm-maximum-pool-size 4GiB --on k --left "+table+" --right "+table,
 			"not enough memory", "4,299,031,489 rows", "96.1 GiB")
 	})
@@ -126,18 +129,19 @@ func TestGPUAloneNineTenthsTakenStillServes(t *testing.T) {
 func TestGPUSpillsPastTheLimitAndStaysUnderIt(t *testing.T) {
 	cudatest.Require(t)
 	// It runs before the parallel tests, whose contexts would slow each of its many rounds.
-	// 2,097,152 rows a side are 64 MiB for each worker.
-	const limit = 16 << 20
-	runs := each(t, onGPU+fmt.Sprintf("-c 2097152 --frac-match 0.5 --device-memory-limit %d", limit), map[string]int64{
-		"--num-workers 1": 1 << 20,
-		"--num-workers 2": 2 << 20,
-		"--num-workers 2 --keys string --how outer": 6 << 20,
-		"--num-workers 2 --shuffle-only":            8 << 20,
-		"--num-workers 2 --broadcast-join":          2 << 20,
+	rows := cudatest.Size[int64](2<<20, 256<<10)
+	input := 32 * rows // bytes of both tables, for each worker
+	limit := input / 4
+	runs := each(t, onGPU+fmt.Sprintf("-c %d --frac-match 0.5 --device-memory-limit %d", rows, limit), map[string]int64{
+		"--num-workers 1": rows / 2,
+		"--num-workers 2": rows,
+		"--num-workers 2 --keys string --how outer": 3 * rows,
+		"--num-workers 2 --shuffle-only":            4 * rows,
+		"--num-workers 2 --broadcast-join":          rows,
 	})
 	for line, run := range runs {
 		rank := run.Ranks[0]
-		if rank.PoolBytes > limit || rank.LimitBytes != limit || rank.SpilledBytes < 64<<20 || rank.Rounds < 4 ||
+		if rank.PoolBytes > limit || rank.LimitBytes != limit || rank.SpilledBytes < input || rank.Rounds < 4 ||
 			len(run.Ceilings) != 2 || run.Ceilings[1].Medium != "host-device" {
 			t.Errorf("%s: %+v, %+v", line, rank, run.Ceilings)
 		}

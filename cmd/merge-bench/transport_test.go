@@ -31,6 +31,9 @@ func TestOverOurOwnTransports(t *testing.T) {
 
 func TestOverUCX(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
+		if engine == onGPU {
+			cudatest.RequireReal(t, "UCX needs more of the driver than is simulated")
+		}
 		switch _, err := ucx.Version(); {
 		case err == nil:
 		case engine == onGPU:
@@ -48,7 +51,7 @@ func TestOverUCX(t *testing.T) {
 }
 
 func TestGPUOverNCCL(t *testing.T) {
-	cudatest.Require(t)
+	cudatest.RequireReal(t, "NCCL brings its own kernels")
 	t.Parallel()
 	if _, err := nccl.Version(); err != nil {
 		cudatest.Missing(t, "NCCL", err)

@@ -33,6 +33,14 @@ func Simulated() bool {
 	return err == nil && devices[0].Name == "Simulated GPU"
 }
 
+// Size returns a test's usual size, or on the simulator the small one.
+func Size[T any](usual, small T) T {
+	if Simulated() {
+		return small
+	}
+	return usual
+}
+
 // RequireReal is Require for a test that the simulator cannot serve. It skips there, with the reason.
 func RequireReal(t testing.TB, why string) {
 	t.Helper()
