@@ -38,7 +38,7 @@ module() {
 	{
 		printf '#include "%s"\n' $sim/kernel/intrinsics.h $sim/kernel/export.h "$1/source/$2"
 		sed -nE 's/.*\.entry (\w+).*/SIMGPU_EXPORT(\1)/p' "${2%.cu}.ptx"
-	} | "${cxx[@]}" -O1 -fno-strict-aliasing -ffp-contract=off -fvisibility=hidden -fno-gnu-unique \
+	} | "${cxx[@]}" -O3 -fno-strict-aliasing -ffp-contract=off -fvisibility=hidden -fno-gnu-unique \
 		-fsanitize=kernel-address --param asan-instrumentation-with-call-threshold=0 \
 		--param asan-stack=0 --param asan-globals=0 -shared -I. -o "$library" -x c++ -
 }
