@@ -1,8 +1,14 @@
 #!/usr/bin/env bash
 # Regenerates the report and plots of each folder under results/ that holds
 # result files. With --check it changes nothing, and fails if one is out of date.
+# It refuses results from the simulated GPUs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+
+if grep -rlF -e 'Simulated GPU' -e build/sim-gpu results docs/performance.md >&2; then
+	echo "these files hold figures from ci/sim-gpu.sh, which say nothing about speed; remove them" >&2
+	exit 1
+fi
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

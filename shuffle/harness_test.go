@@ -51,7 +51,7 @@ func onBothEngines(t *testing.T, body func(t *testing.T, kind memory.Kind)) {
 // onEverySetup runs body on both engines at several rank counts.
 func onEverySetup(t *testing.T, body func(t *testing.T, s setup)) {
 	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
-		for _, ranks := range rankCounts(1, 2, 3, 5, mostRanks) {
+		for _, ranks := range rankCounts(cudatest.Size([]int{1, 2, 3, 5, mostRanks}, []int{1, 5})...) {
 			t.Run(fmt.Sprint(ranks, "_ranks"), func(t *testing.T) { body(t, setup{kind: kind, ranks: ranks, threads: 1 + ranks%3}) })
 		}
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
 )
 
 // unmix gives the key that the engines hash to h.
@@ -112,7 +113,8 @@ func TestNullKeys(t *testing.T) {
 // In a table, 400,000 nulls a side would make 10^11 candidates.
 func TestNullsThatCannotMatchSpreadEvenlyAndStayOutOfTheTable(t *testing.T) {
 	large(t)
-	const rows, ranks = 400_000, 4
+	const ranks = 4
+	rows := cudatest.Size(400_000, 40_000)
 	nulls := keyed(column(numbers.Int64, rows, func(int) (int64, bool) { return 0, false }))
 	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
 		err := setup{kind: kind, ranks: ranks}.run(func(r rank) error {
@@ -121,7 +123,7 @@ func TestNullsThatCannotMatchSpreadEvenlyAndStayOutOfTheTable(t *testing.T) {
 				return err
 			}
 			defer result.Release()
-			if got := result.Left.Rows; result.Output[0].Rows != 0 || math.Abs(float64(got)*ranks/rows-1) > 0.05 {
+			if got := result.Left.Rows; result.Output[0].Rows != 0 || math.Abs(float64(got)*ranks/float64(rows)-1) > 0.05 {
 				t.Errorf("rank %d received %d of %d rows and output %d", r.group.Rank(), got, rows, result.Output[0].Rows)
 			}
 			return nil

@@ -8,14 +8,16 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/shuffle"
 )
 
 func TestAMergeFitsInThePoolThatItsDemandAsksFor(t *testing.T) {
 	large(t)
 	const rows = 200_000
+	keyTypes := []arrow.DataType{numbers.Int64, numbers.Int32, &arrow.Decimal128Type{Precision: 20}}
 	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
-		for _, keyType := range []arrow.DataType{numbers.Int64, numbers.Int32, &arrow.Decimal128Type{Precision: 20}} {
+		for _, keyType := range cudatest.Size(keyTypes, keyTypes[2:]) {
 			table := keyed(column(keyType, rows, func(i int) (int64, bool) { return int64(i), true }))
 			width, _ := columnar.Width(keyType)
 			load := shuffle.Load{Schema: table.Schema(), Rows: rows, Bytes: rows * int64(width+8), ReceivedRows: rows}

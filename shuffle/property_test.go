@@ -75,7 +75,7 @@ func randomMerge(random *rand.Rand) (left, right arrow.Record, o shuffle.Options
 
 func TestAnyMergeGivesTheReferenceRows(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
-		seeds := cudatest.Size[uint64](250, 60)
+		seeds := cudatest.Size[uint64](250, 40)
 		if testing.Short() {
 			seeds = 40
 		}
@@ -115,9 +115,9 @@ func TestLargerMergesGiveTheReferenceRows(t *testing.T) {
 					return record("key", keys, "row", int64s(rows, func(i int) int64 { return int64(i) }),
 						"flag", column(arrow.FixedWidthTypes.Boolean, rows, func(i int) (int64, bool) { return int64(i), i%7 > 0 }))
 				}
-				options := on(how, "key")
+				options, rows := on(how, "key"), cudatest.Size(70_000, 21_000)
 				options.Rounds = int(how) / 4 * 2
-				setup{kind: kind, ranks: slices.Max(rankCounts(1, 1+int(how)%2)), threads: 3, unpooled: true}.expect(t, table(70_001, 8), table(90_003, 15), options)
+				setup{kind: kind, ranks: slices.Max(rankCounts(1, 1+int(how)%2)), threads: 3, unpooled: true}.expect(t, table(rows+1, 8), table(rows*9/7+3, 15), options)
 			})
 		}
 	})

@@ -151,7 +151,7 @@ func TestWholeOutputsOfRandomJoinsEqualDuckDBs(t *testing.T) {
 // that the test above covers.
 func TestWholeOutputsOfRandomJoinsOnTheGPUEqualTheHosts(t *testing.T) {
 	cudatest.Require(t)
-	for seed := range *gpuSeeds {
+	for seed := range cudatest.Size(*gpuSeeds, min(*gpuSeeds, 5)) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			j, host, gpu := newRandomJoin(t, seed), t.TempDir(), t.TempDir()

@@ -129,9 +129,9 @@ func TestGPUAloneNineTenthsTakenStillServes(t *testing.T) {
 func TestGPUSpillsPastTheLimitAndStaysUnderIt(t *testing.T) {
 	cudatest.Require(t)
 	// It runs before the parallel tests, whose contexts would slow each of its many rounds.
-	rows := cudatest.Size[int64](2<<20, 256<<10)
-	input := 32 * rows // bytes of both tables, for each worker
-	limit := input / 4
+	rows := cudatest.Size[int64](2<<20, 128<<10)
+	input := 32 * rows                         // bytes of both tables, for each worker
+	limit := cudatest.Size(input/4, input*3/4) // a merge in rounds needs 2 MiB at least
 	runs := each(t, onGPU+fmt.Sprintf("-c %d --frac-match 0.5 --device-memory-limit %d", rows, limit), map[string]int64{
 		"--num-workers 1": rows / 2,
 		"--num-workers 2": rows,
@@ -141,7 +141,7 @@ func TestGPUSpillsPastTheLimitAndStaysUnderIt(t *testing.T) {
 	})
 	for line, run := range runs {
 		rank := run.Ranks[0]
-		if rank.PoolBytes > limit || rank.LimitBytes != limit || rank.SpilledBytes < input || rank.Rounds < 4 ||
+		if rank.PoolBytes > limit || rank.LimitBytes != limit || rank.SpilledBytes < input || rank.Rounds < cudatest.Size(4, 2) ||
 			len(run.Ceilings) != 2 || run.Ceilings[1].Medium != "host-device" {
 			t.Errorf("%s: %+v, %+v", line, rank, run.Ceilings)
 		}

@@ -8,19 +8,23 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/report"
 )
 
 func TestGeneratedTablesGiveTheDocumentedRows(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
-		each(t, engine, map[string]int64{
+		rows := map[string]int64{
 			"-c 4 --num-workers 2":                     4,
 			"-c 200 --num-workers 2 --frac-match 0.29": 112,
 			"-c 10_000 --num-workers 4":                12_000,
-			"-c 1e6 --num-workers 6":                   1_799_964,
 			"-c 100 --num-workers 2 --frac-match 0":    0,
 			"-c 1000 --num-workers 1 --frac-match 1":   1000,
-		})
+		}
+		if !cudatest.Simulated() {
+			rows["-c 1e6 --num-workers 6"] = 1_799_964
+		}
+		each(t, engine, rows)
 	})
 }
 
@@ -89,7 +93,8 @@ func TestTinyAndLopsidedTables(t *testing.T) {
 }
 
 func TestFiguresAgreeWithEachOther(t *testing.T) {
-	const workers, rows = 4, 300_000
+	const workers = 4
+	rows := cudatest.Size[int64](300_000, 10_000)
 	onEachEngine(t, func(t *testing.T, engine string) {
 		run := cheaply(t, engine+fmt.Sprintf("--chunks-per-dev %d -c %d --iter 7 --warmup-iter 0 --json -", workers, rows))
 		if run.InputBytes != 32*rows*workers || len(run.WallNS) != 7 || run.Warmups != 0 || !strings.Contains(engine, run.Type) {

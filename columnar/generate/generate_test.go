@@ -282,7 +282,7 @@ func TestGPUMakesTheSameRows(t *testing.T) {
 	for _, kind := range []memory.Kind{memory.GPU, memory.Pinned} {
 		pool := newPool(t, memory.Options{Kind: kind, Device: device, Disabled: kind == memory.GPU})
 		for i, shape := range shapes {
-			for j, rows := range []int64{0, 1, 33, 1000, 600_001} {
+			for j, rows := range []int64{0, 1, 33, 1000, cudatest.Size[int64](600_001, 20_001)} {
 				spec := generate.Spec{Rows: rows, Workers: 3, Match: 0.4, Seed: 5, Keys: shape, PayloadColumns: 2, NullFraction: 0.3 * float64((i+j)%2)}
 				got, want := tables(t, pool, spec, j%3), tables(t, host, spec, j%3)
 				for side := range got {

@@ -95,6 +95,10 @@ func TestCopyAndFillAtOddOffsets(t *testing.T) {
 				src := allocate(t, newPool(t, memory.Options{Kind: from}), n+1).Slice(1, n)
 				dst := allocate(t, newPool(t, memory.Options{Kind: to}), n+6)
 				check(t, memory.Copy(src, memory.Wrap(want)), memory.Fill(dst, 7), memory.Copy(dst.Slice(3, n), src))
+				// Where the host can look at once, no later wait hides a copy that is not complete.
+				if seen := dst.Slice(3, n).Bytes(); seen != nil && !bytes.Equal(seen, want) {
+					t.Error("the copy was not complete on return")
+				}
 				if edge := []byte{7, 7, 7}; !bytes.Equal(contents(t, dst), slices.Concat(edge, want, edge)) {
 					t.Error("the bytes differ")
 				}

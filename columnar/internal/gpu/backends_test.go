@@ -133,7 +133,7 @@ func randomKeys(seed uint64, n int) []uint64 {
 
 func TestAnyNumberOfPartitionsLosesNoRow(t *testing.T) {
 	onEveryBackend(t, func(r rig) {
-		for _, buckets := range []int{1, 127, 128, 129, 256, 257, 1025, backend.MaxBuckets} {
+		for _, buckets := range cudatest.Size([]int{1, 127, 128, 129, 256, 257, 1025, backend.MaxBuckets}, []int{1, 257}) {
 			r.Run(fmt.Sprint(buckets), func(t *testing.T) {
 				rig{t, r.Backend, r.pool}.join(randomKeys(1, 20_011), randomKeys(2, 30_007), buckets)
 			})
@@ -145,7 +145,12 @@ func TestAPartitionOfMoreTilesThanABlockReads(t *testing.T) {
 	if testing.Short() {
 		t.Skip("too large for a sanitizer")
 	}
-	onEveryBackend(t, func(r rig) { r.join(randomKeys(3, 2_100_000), randomKeys(4, 2_200_000), 1) })
+	onEveryBackend(t, func(r rig) {
+		if r.pool.Kind() == memory.GPU {
+			cudatest.RequireReal(r.T, "it takes millions of rows")
+		}
+		r.join(randomKeys(3, 2_100_000), randomKeys(4, 2_200_000), 1)
+	})
 }
 
 func TestBatchesHoldEveryRowOnce(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -16,7 +17,8 @@ import (
 func TestSteadyStateLeavesTheHeapAlone(t *testing.T) { testSteadyState(t, Host) }
 
 func TestSteadyStateLeavesTheHeapAloneOnGPU(t *testing.T) {
-	cudatest.Device(t) // keeps one context for all the groups
+	cudatest.DeviceOf(t, 0) // keeps the contexts for all the groups
+	cudatest.DeviceOf(t, 1)
 	testSteadyState(t, Pool)
 }
 
@@ -24,6 +26,9 @@ func testSteadyState(t *testing.T, memory string) {
 	for i, pattern := range Patterns {
 		for _, transport := range []string{"ipc", "tcp"} {
 			s := Spec{Settings: bench.Settings{Transport: transport}, Pattern: pattern, Sizes: []int64{20_000}, Buffers: 2, Window: 2, Memory: memory, Reuse: i%2 == 1}
+			if memory != Host {
+				s.Sides[Client].GPU = strconv.Itoa(cudatest.Index(1))
+			}
 			groups, errs := localGroups(t, 2), make([]error, 2)
 			var ranks sync.WaitGroup
 			for rank, g := range groups {

@@ -19,9 +19,10 @@ func Require(t testing.TB) {
 }
 
 // Missing ends a GPU test that lacks something, in the way that Require does.
+// On the simulator, where NCCL and UCX's CUDA support cannot work, it always skips.
 func Missing(t testing.TB, what string, why error) {
 	t.Helper()
-	if os.Getenv("SHUFFLEBENCH_REQUIRE_GPU") == "1" {
+	if os.Getenv("SHUFFLEBENCH_REQUIRE_GPU") == "1" && !Simulated() {
 		t.Fatalf("needs %s: %v", what, why)
 	}
 	t.Skipf("needs %s: %v", what, why)
