@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
 )
 
 // eventually waits for a condition, as long as a loaded machine may need.
@@ -151,6 +153,9 @@ func TestASlowReceiverIsBilledToTheExchange(t *testing.T) {
 
 func TestTheCoordinatorHoldsNeitherRowsNorAContext(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
+		if engine == onGPU {
+			cudatest.RequireReal(t, "it looks for NVIDIA's device files")
+		}
 		p, workers := inMidShuffle(t, engine+"-c 3e6")
 		var held int
 		for _, field := range []string{"RssAnon", "RssShmem"} {

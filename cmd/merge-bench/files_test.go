@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/memory"
 
 	"github.com/shufflebench/shufflebench/columnar/files"
+	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
 )
 
 func noError(t *testing.T, err error) {
@@ -114,6 +115,7 @@ func TestPublicFilesGiveDuckDBsRowCounts(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
 		workers := []int{1, 2, 3, 5, 8}
 		if strings.Contains(engine, "gpu") {
+			cudatest.RequireReal(t, "the outputs have millions of rows")
 			workers = []int{1, 1, 2} // a context takes longer than any of these merges
 		}
 		for i, c := range publicJoins {

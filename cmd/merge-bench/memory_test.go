@@ -64,10 +64,11 @@ func TestAJobBeyondMemoryIsRefusedWithASizeThatFits(t *testing.T) {
 
 func TestTheSizeSuggestedUnderACapRunsUnderIt(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
-		job := engine + "--num-workers 2 --rmm-maximum-pool-size 40MiB "
-		message := refusal(t, job, "--rmm-maximum-pool-size allows 40")
+		mebibytes := cudatest.Size[int64](40, 10)
+		job := engine + fmt.Sprintf("--num-workers 2 --rmm-maximum-pool-size %dMiB ", mebibytes)
+		message := refusal(t, job, fmt.Sprint("--rmm-maximum-pool-size allows ", mebibytes))
 		run := cheaply(t, job+find(t, `(--chunk-size \S+) fits`, message)+brief)
-		if rank := run.Ranks[0]; rank.PoolBytes > 40<<20 || rank.PeakBytes < 15<<20 {
+		if rank := run.Ranks[0]; rank.PoolBytes > mebibytes<<20 || rank.PeakBytes < mebibytes<<20*3/8 {
 			t.Errorf("a peak of %d bytes in a pool of %d", rank.PeakBytes, rank.PoolBytes)
 		}
 	})
@@ -129,9 +130,9 @@ func TestGPUAloneNineTenthsTakenStillServes(t *testing.T) {
 func TestGPUSpillsPastTheLimitAndStaysUnderIt(t *testing.T) {
 	cudatest.Require(t)
 	// It runs before the parallel tests, whose contexts would slow each of its many rounds.
-	rows := cudatest.Size[int64](2<<20, 128<<10)
-	input := 32 * rows                         // bytes of both tables, for each worker
-	limit := cudatest.Size(input/4, input*3/4) // a merge in rounds needs 2 MiB at least
+	rows := cudatest.Size[int64](2<<20, 64<<10)
+	input := 32 * rows                       // bytes of both tables, for each worker
+	limit := cudatest.Size(input/4, 2*input) // the pool needs 2 MiB whatever the rows
 	runs := each(t, onGPU+fmt.Sprintf("-c %d --frac-match 0.5 --device-memory-limit %d", rows, limit), map[string]int64{
 		"--num-workers 1": rows / 2,
 		"--num-workers 2": rows,

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -13,8 +14,9 @@ import (
 // mergeOver requires a right merge between two processes, and that transport in the result.
 func mergeOver(t *testing.T, transport, flags string) {
 	t.Helper()
-	run := merged(t, flags+" -c 90000 --num-workers 2")
-	if run.Rows != 54_000 || run.Transport != transport || len(run.Links) != 2 {
+	rows := cudatest.Size[int64](90_000, 20_000)
+	run := merged(t, fmt.Sprint(flags, " --num-workers 2 -c ", rows))
+	if run.Rows != rows*6/10 || run.Transport != transport || len(run.Links) != 2 {
 		t.Errorf("%s: %d rows over %s, with %d links", flags, run.Rows, run.Transport, len(run.Links))
 	}
 	if library := transport == "ucx" || transport == "nccl"; library != (run.Versions[transport] != "") {

@@ -56,8 +56,10 @@ class Setting {
 
   int64_t size(int64_t unset) const {
     if (text_.empty()) return unset;
-    const std::map<std::string, double> units = {{"", 1},     {"B", 1},        {"kB", 1e3},     {"KB", 1e3},    {"MB", 1e6},
-                                                 {"GB", 1e9}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}};
+    const std::map<std::string, double> units = {
+        {"", 1},     {"B", 1},        {"kB", 1e3},     {"KB", 1e3},     {"MB", 1e6},
+        {"GB", 1e9}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30},
+    };
     char* rest;
     const double n = strtod(text_.c_str(), &rest);
     const double bytes = units.count(rest) ? n * units.at(rest) : 0;
@@ -69,8 +71,9 @@ class Setting {
   std::vector<int> devices(int gpus) const {
     std::vector<int> list;
     for (const std::string& part : split(text_, ',')) {
-      list.push_back(parse_count(part));
-      if (list.back() < 0 || list.back() >= gpus) refuse("devices from 0 to " + std::to_string(gpus - 1) + ", as in 0,1");
+      const int device = parse_count(part);
+      if (device < 0 || device >= gpus) refuse("devices from 0 to " + std::to_string(gpus - 1) + ", as in 0,1");
+      list.push_back(device);
     }
     return list;
   }

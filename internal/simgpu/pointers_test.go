@@ -52,11 +52,14 @@ func TestWorkWithAWrongPointerFails(t *testing.T) {
 		want  string
 		queue func(c card) error
 	}{
-		"kernel past the end":    {"ILLEGAL_ADDRESS", func(c card) error { c.write(c.memory(80), 11, 1); return nil }},
-		"kernel at null":         {"ILLEGAL_ADDRESS", func(c card) error { c.write(0, 1, 1); return nil }},
-		"kernel in pageable":     {"ILLEGAL_ADDRESS", func(c card) error { c.write(pageable(c), 1, 1); return nil }},
-		"kernel on other device": {"ILLEGAL_ADDRESS", func(c card) error { c.write(openCard(c.t, 1).memory(8), 1, 1); return nil }},
-		"kernel misaligned":      {"MISALIGNED_ADDRESS", func(c card) error { c.write(c.memory(80)+4, 1, 1); return nil }},
+		"kernel past the end": {"ILLEGAL_ADDRESS", func(c card) error { c.write(c.memory(80), 11, 1); return nil }},
+		"kernel at null":      {"ILLEGAL_ADDRESS", func(c card) error { c.write(0, 1, 1); return nil }},
+		"kernel in pageable":  {"ILLEGAL_ADDRESS", func(c card) error { c.write(pageable(c), 1, 1); return nil }},
+		"kernel misaligned":   {"MISALIGNED_ADDRESS", func(c card) error { c.write(c.memory(80)+4, 1, 1); return nil }},
+		"kernel on another device": {"ILLEGAL_ADDRESS", func(c card) error {
+			c.write(openCard(c.t, 1).memory(8), 1, 1)
+			return nil
+		}},
 		"kernel past its shared memory": {"ILLEGAL_ADDRESS", func(c card) error {
 			kernel, err := c.Kernel(probePTX(c.t), "reverse")
 			succeed(c.t, err)

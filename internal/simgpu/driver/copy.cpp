@@ -12,7 +12,7 @@ class Operand {
   Operand(uintptr_t address, size_t n, const Context& context) : address_(address) {
     const auto memory = find_allocation(address, n);
     if (!memory) {
-      if (!is_mapped(address, n)) fail(invalid_value, "a copy of %zu bytes at %#zx, where there is no memory", n, address);
+      if (!is_mapped(address, n)) fail(invalid_value, "a copy of %zu bytes at %#zx, which is unmapped", n, address);
       return;
     }
     if (!memory->holds(address, n)) {

@@ -1,5 +1,6 @@
 // Blocks run one after another, and each thread of a block is a fiber. A thread
 // runs until it reaches a barrier or ends, and then hands over to the next ready one.
+// A barrier releases threads in the order they came, so a warp's lanes always run in order.
 #include "grid.h"
 
 #include <cstdarg>
@@ -23,10 +24,14 @@ struct Barrier {
   unsigned result = 0;  // the last round's votes, which all read before the next round can end
 };
 
+constexpr unsigned shift_history = 32;
+
 struct Warp {
   Barrier barrier;
   // Even and odd rounds have their own values, since a lane can be one round ahead of another.
   uint64_t values[2][warp_size];
+  uint64_t shifted[shift_history][warp_size];  // what each lane passed to warp_shift_up
+  unsigned shifts[warp_size];                  // how much of that history each lane has filled
 };
 
 // The odd cache line keeps the tops of the stacks out of each other's cache sets.
@@ -56,7 +61,7 @@ Continuation& next_thread() {
 
 void open_if_full(Barrier& barrier) {
   if (barrier.waiting.size() < barrier.living) return;
-  ready.insert(ready.end(), barrier.waiting.begin(), barrier.waiting.end());
+  ready.insert(ready.end(), barrier.waiting.rbegin(), barrier.waiting.rend());
   barrier.waiting.clear();
   barrier.result = barrier.votes;
   barrier.votes = 0;
@@ -90,6 +95,7 @@ void run_block() {
     ready.push_back(thread);
     block.living++;
     warps[thread / warp_size].barrier.living++;
+    warps[thread / warp_size].shifts[thread % warp_size] = 0;
   }
   trapped = success;
   suspend(launcher, next_thread());
@@ -102,7 +108,9 @@ void run_block() {
 }  // namespace
 
 void run_grid(const Launch& launch) {
-  while (starts.size() < launch.threads) starts.push_back(new_fiber(stacks[starts.size()], sizeof *stacks, thread_body));
+  for (size_t i = starts.size(); i < launch.threads; i++) {
+    starts.push_back(new_fiber(stacks[i], sizeof stacks[i], thread_body));
+  }
   const Kernel& kernel = *launch.kernel;
   const Access access(*launch.context, {{stacks, sizeof stacks},
                                         {kernel.image_start, size_t(kernel.image_end - kernel.image_start)},
@@ -128,8 +136,12 @@ void* dynamic_shared_memory() { return shared_memory; }
 
 unsigned block_vote(unsigned bits) { return arrive(block, bits); }
 
-unsigned warp_vote(unsigned mask, unsigned bits) {
+static void require_all_lanes(unsigned mask) {
   if (mask != ~0u) trap(not_supported, "a warp function on only some lanes is not simulated");
+}
+
+unsigned warp_vote(unsigned mask, unsigned bits) {
+  require_all_lanes(mask);
   return arrive(own_warp().barrier, bits);
 }
 
@@ -139,6 +151,21 @@ uint64_t warp_exchange(unsigned mask, uint64_t value, int lane) {
   values[threadIdx.x % warp_size] = value;
   warp_vote(mask, 0);
   return unsigned(lane) < warp_size ? values[lane] : value;
+}
+
+// Prefix sums would cause most switches if this waited. It need not, since the earlier
+// lanes have run already. The warp meets only before its history is overwritten.
+uint64_t warp_shift_up(unsigned mask, uint64_t value, unsigned by) {
+  require_all_lanes(mask);
+  Warp& warp = own_warp();
+  const unsigned lane = threadIdx.x % warp_size;
+  if (warp.shifts[lane] == shift_history) {
+    arrive(warp.barrier, 0);
+    warp.shifts[lane] = 0;
+  }
+  uint64_t* values = warp.shifted[warp.shifts[lane]++];
+  values[lane] = value;
+  return lane >= by ? values[lane - by] : value;
 }
 
 }  // namespace simgpu

@@ -34,20 +34,18 @@ inline unsigned __ballot_sync(unsigned mask, int predicate) {
   return simgpu::warp_vote(mask, unsigned(predicate != 0) << threadIdx.x % 32);
 }
 
-namespace simgpu {
+// Only integers survive the trip through a word.
 template <typename T>
-T shuffle(unsigned mask, T value, int lane) {
-  static_assert(std::is_integral_v<T>);
-  return T(warp_exchange(mask, uint64_t(value), lane));
-}
-}  // namespace simgpu
+using Shuffled = std::enable_if_t<std::is_integral_v<T>, T>;
 
 template <typename T>
-T __shfl_sync(unsigned mask, T value, int lane) { return simgpu::shuffle(mask, value, lane & 31); }
+Shuffled<T> __shfl_sync(unsigned mask, T value, int lane) { return simgpu::warp_exchange(mask, value, lane & 31); }
 template <typename T>
-T __shfl_up_sync(unsigned mask, T value, int by) { return simgpu::shuffle(mask, value, int(threadIdx.x % 32) - by); }
+Shuffled<T> __shfl_up_sync(unsigned mask, T value, unsigned by) { return simgpu::warp_shift_up(mask, value, by); }
 template <typename T>
-T __shfl_down_sync(unsigned mask, T value, int by) { return simgpu::shuffle(mask, value, int(threadIdx.x % 32) + by); }
+Shuffled<T> __shfl_down_sync(unsigned mask, T value, unsigned by) {
+  return simgpu::warp_exchange(mask, value, threadIdx.x % 32 + by);
+}
 
 // Memory. A thread runs undisturbed from one barrier to the next, so plain updates are atomic.
 

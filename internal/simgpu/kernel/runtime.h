@@ -32,5 +32,8 @@ unsigned warp_vote(unsigned mask, unsigned bits);
 // warp_exchange returns the value that the given lane passed, or the caller's if there is no such lane.
 uint64_t warp_exchange(unsigned mask, uint64_t value, int lane);
 
+// warp_shift_up is warp_exchange with the lane that lies so many before the caller's.
+uint64_t warp_shift_up(unsigned mask, uint64_t value, unsigned by);
+
 }  // namespace simgpu
 #pragma GCC visibility pop
