@@ -35,6 +35,9 @@ func testSteadyState(t *testing.T, memory string) {
 				ranks.Go(func() { errs[rank] = countAllocations(g, s) })
 			}
 			ranks.Wait()
+			for _, g := range groups {
+				g.Close() // or its heartbeats would count against the later cases
+			}
 			if err := errors.Join(errs...); err != nil {
 				t.Errorf("%s over %s: %v", pattern, transport, err)
 			}
