@@ -123,7 +123,8 @@ func TestNullsThatCannotMatchSpreadEvenlyAndStayOutOfTheTable(t *testing.T) {
 				return err
 			}
 			defer result.Release()
-			if got := result.Left.Rows; result.Output[0].Rows != 0 || math.Abs(float64(got)*ranks/float64(rows)-1) > 0.05 {
+			got := result.Left.Rows
+			if result.Output[0].Rows != 0 || math.Abs(float64(got)*ranks/float64(rows)-1) > 0.05 {
 				t.Errorf("rank %d received %d of %d rows and output %d", r.group.Rank(), got, rows, result.Output[0].Rows)
 			}
 			return nil

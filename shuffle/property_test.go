@@ -117,7 +117,8 @@ func TestLargerMergesGiveTheReferenceRows(t *testing.T) {
 				}
 				options, rows := on(how, "key"), cudatest.Size(70_000, 21_000)
 				options.Rounds = int(how) / 4 * 2
-				setup{kind: kind, ranks: slices.Max(rankCounts(1, 1+int(how)%2)), threads: 3, unpooled: true}.expect(t, table(rows+1, 8), table(rows*9/7+3, 15), options)
+				s := setup{kind: kind, ranks: slices.Max(rankCounts(1, 1+int(how)%2)), threads: 3, unpooled: true}
+				s.expect(t, table(rows+1, 8), table(rows*9/7+3, 15), options)
 			})
 		}
 	})

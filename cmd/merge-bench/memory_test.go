@@ -142,8 +142,8 @@ func TestGPUSpillsPastTheLimitAndStaysUnderIt(t *testing.T) {
 	})
 	for line, run := range runs {
 		rank := run.Ranks[0]
-		if rank.PoolBytes > limit || rank.LimitBytes != limit || rank.SpilledBytes < input || rank.Rounds < cudatest.Size(4, 2) ||
-			len(run.Ceilings) != 2 || run.Ceilings[1].Medium != "host-device" {
+		if rank.PoolBytes > limit || rank.LimitBytes != limit || rank.SpilledBytes < input ||
+			rank.Rounds < cudatest.Size(4, 2) || len(run.Ceilings) != 2 || run.Ceilings[1].Medium != "host-device" {
 			t.Errorf("%s: %+v, %+v", line, rank, run.Ceilings)
 		}
 	}

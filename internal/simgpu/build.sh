@@ -13,7 +13,8 @@ warnings=(-Wall -Wextra -Werror)
 # library OUT NAME SOURCE... compiles the sources as one unit, which reads the standard headers once.
 library() {
 	printf '#include "%s"\n' "${@:3}" |
-		"${cxx[@]}" "${warnings[@]}" -O2 -fno-semantic-interposition -shared -Wl,-soname,"$2",-z,now -I. -o "$1/$2" -x c++ -
+		"${cxx[@]}" "${warnings[@]}" -O2 -fno-semantic-interposition \
+			-shared -Wl,-soname,"$2",-z,now -I. -o "$1/$2" -x c++ -
 }
 
 build_driver() {

@@ -22,7 +22,8 @@ func TestEveryJoinAndKeyShapeVerifiesOnEightDevices(t *testing.T) {
 		for i, kind := range kinds {
 			shape := shapes[(i+shift)%len(shapes)]
 			t.Run(fmt.Sprint(machine.name, "/", kind, "/", shape), func(t *testing.T) {
-				job := fmt.Sprintf("merge-bench -c %d --how %s --keys %s --warmup-iter 1 --iter 1 --json -", rows, kind, shape)
+				job := fmt.Sprintf("merge-bench -c %d --how %s --keys %s", rows, kind, shape)
+				job += " --warmup-iter 1 --iter 1 --json -"
 				run := command(t, fmt.Sprint("--gpus ", gpus, " ", machine.flags), job).result()
 				devices := map[string]bool{}
 				for _, rank := range run.Ranks {
@@ -37,7 +38,7 @@ func TestEveryJoinAndKeyShapeVerifiesOnEightDevices(t *testing.T) {
 						want = report.PeerGPU
 					}
 					if link.Medium != want || link.Bytes == 0 {
-						t.Errorf("%d bytes from %d to %d crossed %q, want %q", link.Bytes, link.From, link.To, link.Medium, want)
+						t.Errorf("%+v, want bytes across %q", link, want)
 					}
 				}
 			})

@@ -65,7 +65,9 @@ func TestWorkWithAWrongPointerFails(t *testing.T) {
 			succeed(c.t, err)
 			return c.Stream().Launch(kernel, 1, 32, 4*31, uint64(c.memory(4*32)), 32)
 		}},
-		"copy past the end": {"INVALID_VALUE", func(c card) error { return c.Stream().Copy(c.memory(8), c.memory(9), 9) }},
+		"copy past the end": {"INVALID_VALUE", func(c card) error {
+			return c.Stream().Copy(c.memory(8), c.memory(9), 9)
+		}},
 		"copy from nowhere": {"INVALID_VALUE", func(c card) error { return c.Stream().Copy(c.memory(8), 4096, 8) }},
 		"copy from no peer": {"PEER_ACCESS_UNSUPPORTED", func(c card) error {
 			return c.Stream().Copy(c.memory(8), openCard(c.t, 1).memory(8), 8)

@@ -24,6 +24,7 @@ func secondProcess(t *testing.T, message string, env ...string) {
 
 // The first process exports memory of device 0.
 func TestCUDAIPCReachesOnlyPeers(t *testing.T) {
+	const islands = "--gpus 4 --island-size 2"
 	for name, test := range map[string]struct {
 		machine  string
 		importer []string
@@ -32,8 +33,8 @@ func TestCUDAIPCReachesOnlyPeers(t *testing.T) {
 		"a peer":             {"", []string{"CUDA_VISIBLE_DEVICES=1"}, ""},
 		"the same device":    {"--no-peer", nil, ""},
 		"the same instance":  {"--mig", nil, ""},
-		"the same island":    {"--gpus 4 --island-size 2", []string{"CUDA_VISIBLE_DEVICES=1"}, ""},
-		"another island":     {"--gpus 4 --island-size 2", []string{"CUDA_VISIBLE_DEVICES=2"}, "PEER_ACCESS_UNSUPPORTED"},
+		"the same island":    {islands, []string{"CUDA_VISIBLE_DEVICES=1"}, ""},
+		"another island":     {islands, []string{"CUDA_VISIBLE_DEVICES=2"}, "PEER_ACCESS_UNSUPPORTED"},
 		"no peer access":     {"--no-peer", []string{"CUDA_VISIBLE_DEVICES=1"}, "PEER_ACCESS_UNSUPPORTED"},
 		"another instance":   {"--mig", []string{"CUDA_VISIBLE_DEVICES=1"}, "INVALID_VALUE"},
 		"outside the cgroup": {"", []string{"SIMGPU_CGROUP=1"}, "INVALID_VALUE"},

@@ -62,7 +62,8 @@ func TestADriverRefusesNewerPTX(t *testing.T) {
 	}
 	c := openCard(t, 0)
 	load := func(version string) error {
-		_, err := c.Kernel(regexp.MustCompile(`\.version .*`).ReplaceAllString(probePTX(t), ".version "+version), "nothing")
+		ptx := regexp.MustCompile(`\.version .*`).ReplaceAllString(probePTX(t), ".version "+version)
+		_, err := c.Kernel(ptx, "nothing")
 		return err
 	}
 	succeed(t, load("7.4"))

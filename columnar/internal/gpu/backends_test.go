@@ -133,7 +133,8 @@ func randomKeys(seed uint64, n int) []uint64 {
 
 func TestAnyNumberOfPartitionsLosesNoRow(t *testing.T) {
 	onEveryBackend(t, func(r rig) {
-		for _, buckets := range cudatest.Size([]int{1, 127, 128, 129, 256, 257, 1025, backend.MaxBuckets}, []int{1, 257}) {
+		counts := []int{1, 127, 128, 129, 256, 257, 1025, backend.MaxBuckets}
+		for _, buckets := range cudatest.Size(counts, []int{1, 257}) {
 			r.Run(fmt.Sprint(buckets), func(t *testing.T) {
 				rig{t, r.Backend, r.pool}.join(randomKeys(1, 20_011), randomKeys(2, 30_007), buckets)
 			})

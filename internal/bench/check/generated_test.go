@@ -97,7 +97,8 @@ func TestTheRuleAgreesWithTheAggregate(t *testing.T) {
 func TestGPUAndPinnedTablesGiveTheHostsSums(t *testing.T) {
 	clusters := []*cluster{newCluster(t, newPool(t, memory.GPU), 1), newCluster(t, newPool(t, memory.Pinned), 1), newCluster(t, newPool(t, memory.Host), 1)}
 	for _, shape := range []generate.Shape{"sparse", "string"} {
-		spec := generate.Spec{Rows: cudatest.Size[int64](1_000_003, 50_003), Workers: 1, Match: 0.3, Keys: shape, PayloadColumns: 2, NullFraction: 0.2}
+		rows := cudatest.Size[int64](1_000_003, 50_003)
+		spec := generate.Spec{Rows: rows, Workers: 1, Match: 0.3, Keys: shape, PayloadColumns: 2, NullFraction: 0.2}
 		job := Job{Join: columnar.Join{Kind: columnar.Outer, LeftOn: onKey, RightOn: onKey}, Generated: &spec, Threads: 4}
 		var got []tally
 		for _, c := range clusters {
