@@ -8,7 +8,7 @@ cd "$(dirname "$0")/../.."
 sim=internal/simgpu
 cache=$PWD/build/sim-gpu
 cxx=(g++ -std=c++17 -fPIC -fcf-protection=none)
-warnings=(-Wall -Wextra -Werror)
+warnings=(-Wall -Wextra ${CI:+-Werror}) # a newer compiler's warnings must not stop a user
 
 # library OUT NAME SOURCE... compiles the sources as one unit, which reads the standard headers once.
 library() {
