@@ -80,9 +80,8 @@ part() {
 
 mapfile -t kernels < <(find -- * \( -path build -o -path dist \) -prune -o \
 	\( -name '*.cu' -o -name '*.cuh' -o -name '*.ptx' \) -print | LC_ALL=C sort)
-nvml=("$sim"/nvml/*.cpp)
 folders=()
 part driver $sim/machine.h $sim/kernel/runtime.h $sim/driver/*
 part kernels $sim/kernel/* "${kernels[@]}"
-((${#nvml[@]} == 0)) || part nvml $sim/machine.h $sim/nvml/*.{cpp,h}
+part nvml $sim/machine.h $sim/driver/{error,ledger}.* $sim/nvml/*
 (IFS=: && echo "${folders[*]}")
