@@ -58,7 +58,8 @@ func (p *printer) paths(r *Run, exchangeNS []int64) {
 		notes = append(notes, page.Field{Name: "Path", Value: prefixed(k.transport+" "+where+": ", strings.Join(why, "; "))})
 	}
 	if slices.ContainsFunc(r.Links, Link.inferred) {
-		notes = append(notes, page.Field{Name: "Inferred", Value: "the transport does not tell which way it took, and may have gone through host memory"})
+		const meaning = "the transport does not tell which way it took, and may have gone through host memory"
+		notes = append(notes, page.Field{Name: "Inferred", Value: meaning})
 	}
 	p.Table([]string{"traffic", "transport", "medium", "pairs", "sent", "over exchange time"}, rows)
 	p.Fields(notes...)

@@ -46,7 +46,8 @@ func ceilingsBetweenGPUs(r *Rank) error {
 		return err
 	}
 	exchange := func() error {
-		return r.Transport.Exchange([]transport.Message{{Peer: next, Buffer: c.From}}, []transport.Message{{Peer: before, Buffer: c.To}})
+		return r.Transport.Exchange([]transport.Message{{Peer: next, Buffer: c.From}},
+			[]transport.Message{{Peer: before, Buffer: c.To}})
 	}
 	if err := exchange(); err != nil {
 		return err
@@ -59,7 +60,8 @@ func ceilingsBetweenGPUs(r *Rank) error {
 		if err != nil {
 			return err
 		}
-		if got.Medium != medium || got.Bytes != bytes*int64(size) || len(got.NS) != ceilingRepeats || slices.Min(got.NS) <= 0 {
+		if got.Medium != medium || got.Bytes != bytes*int64(size) ||
+			len(got.NS) != ceilingRepeats || slices.Min(got.NS) <= 0 {
 			return fmt.Errorf("the ceiling over %s is %+v", medium, got)
 		}
 	}

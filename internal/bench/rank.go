@@ -120,8 +120,8 @@ func (r *Rank) openDevice() (err error) {
 	r.Device, err = memory.OpenDevice(gpu.Index)
 	switch {
 	case cuda.IsOutOfMemory(err):
-		return fmt.Errorf("opening GPU %d for its %d workers, each of which needs some 500 MiB there for its CUDA context: %w",
-			gpu.Index, workers, err)
+		return fmt.Errorf("opening GPU %d for its %d workers, "+
+			"each of which needs some 500 MiB there for its CUDA context: %w", gpu.Index, workers, err)
 	case err != nil && workers > 1:
 		return fmt.Errorf("opening GPU %d for its %d workers: %w", gpu.Index, workers, err)
 	}

@@ -57,7 +57,8 @@ func TestAMergeMarksTheSlowLinkAlone(t *testing.T) {
 func TestAMatrixMarksTheSlowLinkAlone(t *testing.T) {
 	const speed = 2_000_000
 	run := command(t, fmt.Sprint("--gpus 8 --slow-link 1,0 --link-speed ", speed),
-		"sendrecv-bench --pattern matrix -o pool -n 100kB --max-outstanding 1 --n-warmup-iter 0 --n-iter 2 --json -").result()
+		"sendrecv-bench --pattern matrix -o pool -n 100kB --max-outstanding 1 "+
+			"--n-warmup-iter 0 --n-iter 2 --json -").result()
 	onlyOneToZeroIsSlow(t, run, speed)
 }
 
@@ -108,7 +109,8 @@ func TestGPUsWithoutCUDAIPCGoThroughPinnedMemory(t *testing.T) {
 				ceilings = append(ceilings, string(ceiling.Medium))
 			}
 			if run.Transport != "ipc" || run.Media() != c.media || strings.Join(ceilings, " and ") != c.media {
-				t.Errorf("%s, %s: %s across %s, with ceilings over %v", c.machine, line, run.Transport, run.Media(), ceilings)
+				t.Errorf("%s, %s: %s across %s, with ceilings over %v",
+					c.machine, line, run.Transport, run.Media(), ceilings)
 			}
 			contains(t, printed(t, run), strings.Split(c.warning, ".")...)
 		}

@@ -27,7 +27,9 @@ var subjects = map[string]subject{
 
 	"ipc staged": {options: Options{Name: IPC}, suits: onGPUProcesses, staged: func(group.Rank) bool { return true }},
 	// With one staged peer, even ranks on one card give each link a stream.
-	"ipc partly staged": {options: Options{Name: IPC}, suits: onGPUProcesses, staged: func(r group.Rank) bool { return r == 2 }},
+	"ipc partly staged": {
+		options: Options{Name: IPC}, suits: onGPUProcesses, staged: func(r group.Rank) bool { return r == 2 },
+	},
 
 	"ucx":                 {options: Options{Name: UCX}, require: requireUCX},
 	"ucx active messages": {options: Options{Name: UCX, UCX: UCXOptions{ActiveMessages: true}}, require: requireUCX},

@@ -52,10 +52,12 @@ func newBounce(kind slab.Kind, device *cuda.Device, peers int) (*bounce, error) 
 	size := bounceBytes(kind, peers)
 	buffer, err := slab.New(kind, device, size, false)
 	if err != nil {
-		return nil, fmt.Errorf("allocating %d bytes of %s memory to pass on GPU buffers: %w", size, memory.Kind(kind), err)
+		return nil, fmt.Errorf("allocating %d bytes of %s memory to pass on GPU buffers: %w",
+			size, memory.Kind(kind), err)
 	}
 	if !buffer.Shareable() {
-		return nil, errors.Join(errors.New("there is no CUDA IPC, and the driver cannot pin shared memory"), buffer.Free())
+		err := errors.New("there is no CUDA IPC, and the driver cannot pin shared memory")
+		return nil, errors.Join(err, buffer.Free())
 	}
 	queue, err := newCopyQueue(device)
 	if err != nil {
@@ -118,7 +120,8 @@ func (l *ipcLink) fillSlots() error {
 			continue
 		}
 		n := min(b.slotBytes(), src.Len()-b.offset)
-		if err := b.queue.stream.Copy(b.Address()+uintptr(i*b.slotBytes()), src.Address()+uintptr(b.offset), n); err != nil {
+		slot := b.Address() + uintptr(i*b.slotBytes())
+		if err := b.queue.stream.Copy(slot, src.Address()+uintptr(b.offset), n); err != nil {
 			return err
 		}
 		if err := b.queue.mark(); err != nil {

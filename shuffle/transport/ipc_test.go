@@ -34,7 +34,8 @@ func TestAHostMessageDoesNotCountTheCopiesOfOtherPeers(t *testing.T) {
 			earlier, later = later, earlier
 		}
 		if earlier.Paused != 0 || later.Paused <= 0 {
-			return fmt.Errorf("the earlier message stood still for %v and the later for %v", earlier.Paused, later.Paused)
+			return fmt.Errorf("the earlier message stood still for %v and the later for %v",
+				earlier.Paused, later.Paused)
 		}
 		return nil
 	})

@@ -21,7 +21,8 @@ func (t *ucxTransport) Path(peer group.Rank) Path {
 	// when it sends. So the lane proves no path between two GPUs.
 	usable := lanes
 	if t.lacksPeerAccess(peer) {
-		usable = slices.DeleteFunc(slices.Clone(lanes), func(lane string) bool { return strings.HasPrefix(lane, "cuda_ipc/") })
+		isIPC := func(lane string) bool { return strings.HasPrefix(lane, "cuda_ipc/") }
+		usable = slices.DeleteFunc(slices.Clone(lanes), isIPC)
 	}
 	self := t.group.Rank()
 	medium := laneMedium(usable, t.sites[self].GPU, t.sites[peer].GPU, t.sameMachine(self, peer))
