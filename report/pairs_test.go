@@ -16,18 +16,14 @@ func changed(run report.Run, change func(*report.Link)) report.Run {
 	return run
 }
 
-func mergeAcross(medium report.Medium, workers int) report.Run {
-	return changed(fixture.Merge(workers), func(l *report.Link) { l.Medium = medium })
-}
-
 func TestMergeMarksASlowLinkAndNotALightOne(t *testing.T) {
 	oneToZero := func(l report.Link) bool { return l.From == 1 && l.To == 0 }
-	light := changed(mergeAcross(report.PeerGPU, 4), func(l *report.Link) {
+	light := changed(fixture.MergeAcross(report.PeerGPU, 4), func(l *report.Link) {
 		if oneToZero(*l) {
 			l.Bytes /= 100
 		}
 	})
-	overPCIe := changed(slowed(mergeAcross(report.PeerGPU, 4), oneToZero), func(l *report.Link) {
+	overPCIe := changed(slowed(fixture.MergeAcross(report.PeerGPU, 4), oneToZero), func(l *report.Link) {
 		if l.Interconnect = "NVLink"; oneToZero(*l) {
 			l.Interconnect = "PCIe"
 		}
@@ -36,12 +32,12 @@ func TestMergeMarksASlowLinkAndNotALightOne(t *testing.T) {
 		run   report.Run
 		marks int
 	}{
-		"even":                 {mergeAcross(report.PeerGPU, 4), 0},
-		"one slow":             {slowed(mergeAcross(report.PeerGPU, 4), oneToZero), 1},
-		"one slow of two":      {slowed(mergeAcross(report.Network, 2), oneToZero), 1},
+		"even":                 {fixture.MergeAcross(report.PeerGPU, 4), 0},
+		"one slow":             {slowed(fixture.MergeAcross(report.PeerGPU, 4), oneToZero), 1},
+		"one slow of two":      {slowed(fixture.MergeAcross(report.Network, 2), oneToZero), 1},
 		"one light":            {light, 0},
 		"another interconnect": {overPCIe, 0},
-		"moved by busy CPUs":   {slowed(mergeAcross(report.HostMemory, 4), oneToZero), 0},
+		"moved by busy CPUs":   {slowed(fixture.MergeAcross(report.HostMemory, 4), oneToZero), 0},
 	} {
 		text := words(t, c.run)
 		if strings.Count(text, "! ") != c.marks || strings.Contains(text, "1 to 0 (33%)") != (c.marks > 0) {
@@ -58,7 +54,7 @@ func TestPeerGPUIsSaidOutrightOnlyOfAProvedPath(t *testing.T) {
 		"peer GPU over PCIe, inferred": func(l *report.Link) { l.Transport, l.Inferred, l.Interconnect = "ucx", true, "PCIe" },
 		"peer GPU, inferred":           func(l *report.Link) { l.Transport = "nccl" }, // as in an early file
 	} {
-		run := changed(mergeAcross(report.PeerGPU, 2), change)
+		run := changed(fixture.MergeAcross(report.PeerGPU, 2), change)
 		text := words(t, run)
 		expect(t, text, "in all ("+want+", 128 MiB", "across "+want+":")
 		if strings.Contains(text, "may have gone through host memory") != strings.HasSuffix(want, "inferred") {

@@ -38,26 +38,13 @@ func history(label string, days, step int) (runs []report.Run) {
 	return runs
 }
 
-// mergeAcrossGPUs returns a merge with a card for each worker.
-func mergeAcrossGPUs(workers int) report.Run {
-	run := fixture.Merge(workers)
-	for i := range run.Ranks {
-		run.Ranks[i].UUID = fmt.Sprintf("GPU-%04d", i+1)
-	}
-	for i := range run.Links {
-		run.Links[i].Medium = report.PeerGPU
-	}
-	run.Ceilings[0].Medium = report.PeerGPU
-	return run
-}
-
 // everything returns runs that call for every kind of plot, with label wherever
 // a user's text can stand.
 func everything(label string) []report.Run {
 	runs := history(label, 20, 12)
 	larger := fixture.Merge(4)
 	larger.InputBytes *= 3
-	for i, run := range []report.Run{fixture.Merge(1), fixture.Merge(4), larger, fixture.Matrix(4), fixture.PingPong(0), fixture.PingPong(8), fixture.PingPong(1 << 12), fixture.PingPong(1 << 24), mergeAcrossGPUs(3)} {
+	for i, run := range []report.Run{fixture.Merge(1), fixture.Merge(4), larger, fixture.Matrix(4), fixture.PingPong(0), fixture.PingPong(8), fixture.PingPong(1 << 12), fixture.PingPong(1 << 24), fixture.MergeAcross(report.PeerGPU, 3)} {
 		run.Case, run.Command, run.Warnings = fmt.Sprint(label, " ", min(i, 4)), []string{"bench", label}, []string{label}
 		run.Environment, run.Machines[0].Host = map[string]string{label: label}, label
 		runs = append(runs, fixture.Launches(fixture.Random(i), run, 3, 1, 0.02)...)
@@ -115,7 +102,7 @@ func TestEveryKindOfPlotIsDrawnLinkedAndWellFormed(t *testing.T) {
 }
 
 func TestAMergeWithinOneCardHasNoPlotOfPairs(t *testing.T) {
-	for want, run := range map[bool]report.Run{false: fixture.Merge(4), true: mergeAcrossGPUs(4)} {
+	for want, run := range map[bool]report.Run{false: fixture.Merge(4), true: fixture.MergeAcross(report.PeerGPU, 4)} {
 		if got := strings.Contains(folder(t, t.TempDir(), []report.Run{run}), "merge-pairs.svg"); got != want {
 			t.Errorf("%s: plotted is %v, want %v", run.Media(), got, want)
 		}
