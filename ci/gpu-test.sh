@@ -63,7 +63,7 @@ if [[ $sanitizer ]]; then
 	wrapper=(compute-sanitizer --tool "$sanitizer" --error-exitcode 99 --report-api-errors no --require-cuda-init yes)
 	short=true
 	export SHUFFLEBENCH_SANITIZER=$sanitizer
-	((${#packages[@]})) || packages=(shuffle columnar/internal/gpu columnar/generate internal/bench/check)
+	((${#packages[@]})) || packages=(shuffle columnar/internal/gpu columnar/generate internal/verify)
 fi
 export SHUFFLEBENCH_REQUIRE_GPU=1
 mkdir -p "$logs"

@@ -22,17 +22,17 @@ var layers = [][]string{
 	{"ci", "cmd"},
 	{"internal/doctor", "internal/suite"},
 	{"internal/cli"},
-	{"internal/bench"},
+	{"internal/harness"},
 	{"internal/launch", "internal/fault"},
 	{"report", "shuffle"},
 	{"shuffle/transport"},
 	{"shuffle/group"},
 	{"columnar"},
 	{"columnar/memory"},
-	{"internal/ucx", "internal/nccl", "internal/nvml"},
-	{"internal/slab"},
-	{"internal/cuda"},
-	{"internal/affinity", "internal/control", "internal/native", "internal/parallel", "internal/rule", "internal/tablefiles"},
+	{"internal/driver/ucx", "internal/driver/nccl", "internal/driver/nvml"},
+	{"internal/driver/slab"},
+	{"internal/driver/cuda"},
+	{"internal/affinity", "internal/control", "internal/driver/native", "internal/parallel", "internal/datagen", "internal/tablefiles"},
 	{"internal/atomicfile", "internal/escape", "internal/exit", "internal/steering", "internal/turns"},
 }
 
@@ -40,7 +40,7 @@ var layers = [][]string{
 var barred = map[string][]string{
 	"internal/launch":   {"report", "shuffle", "columnar"}, // it knows no workload
 	"shuffle/transport": {"columnar"},                      // it never sees a column
-	"shuffle/group":     {"columnar", "columnar/memory", "internal/cuda"},
+	"shuffle/group":     {"columnar", "columnar/memory", "internal/driver/cuda"},
 }
 
 func locate(folder string) (entry string, layer int) {
@@ -59,7 +59,7 @@ func objection(importer, imported string) string {
 	switch {
 	case from == "" || to == "":
 		return "one of them is in no layer"
-	case importer == "internal/bench/check" && (to == "shuffle" || strings.HasPrefix(imported, "columnar/internal")):
+	case importer == "internal/verify" && (to == "shuffle" || strings.HasPrefix(imported, "columnar/internal")):
 		return "the check shares no code with the merge"
 	case from == to:
 		return ""
@@ -111,9 +111,9 @@ func TestForbiddenImportsAreNoticed(t *testing.T) {
 		{"columnar/files", "shuffle/group"},
 		{"report/internal/page", "internal/exit"},
 		{"shuffle/transport", "columnar/generate"},
-		{"internal/launch", "internal/bench/merge"},
+		{"internal/launch", "internal/workload/merge"},
 		{"internal/launch", "shuffle"},
-		{"internal/bench/check", "shuffle"},
+		{"internal/verify", "shuffle"},
 		{"internal/new", "internal/exit"},
 	} {
 		if objection(pair[0], pair[1]) == "" {

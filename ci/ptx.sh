@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compiles CUDA kernels to the PTX that is committed beside them.
+# Compiles CUDA kernels to the committed PTX: DIR/kernels/NAME.cu becomes DIR/ptx/NAME.ptx.
 #
 #   ci/ptx.sh [FILE.cu...]          rewrite the PTX (default: every .cu file)
 #   ci/ptx.sh --check [FILE.cu...]  write nothing; fail if any PTX is stale
@@ -34,7 +34,7 @@ if (($# == 0)); then
 		[[ -e $file ]] || continue
 		if [[ $file == *.cu ]]; then
 			sources+=("$file")
-		elif [[ ! -e ${file%.ptx}.cu ]]; then
+		elif [[ ! -e ${file%/ptx/*}/kernels/$(basename "$file" .ptx).cu ]]; then
 			echo "ptx.sh: $file has no .cu file; delete it" >&2
 			status=1
 		fi
@@ -47,7 +47,7 @@ nvcc=$(realpath --no-symlinks "$(command -v "$nvcc")")
 
 for source in "${sources[@]}"; do
 	name=$(basename "$source")
-	target=${source%.cu}.ptx
+	target=$(dirname "$source")/../ptx/${name%.cu}.ptx
 	(cd "$(dirname "$source")" &&
 		"$nvcc" --ptx --gpu-architecture=compute_75 --std=c++17 --Werror all-warnings \
 			-o "$scratch/body" "$name")
@@ -63,7 +63,7 @@ for source in "${sources[@]}"; do
 		echo "ptx.sh: $target is stale; run ci/ptx.sh and commit the result" >&2
 		status=1
 	else
-		cp "$scratch/ptx" "$target"
+		install -D -m 644 "$scratch/ptx" "$target"
 		echo "wrote $target"
 	fi
 done

@@ -38,7 +38,7 @@ archives=()
 for architecture in amd64 arm64; do
 	export GOARCH=$architecture
 	name=shufflebench-$version-linux-$architecture
-	go build -trimpath -ldflags "-s -w -X $(go list -m)/internal/bench.version=$version" -o "$scratch/$name/" ./cmd/...
+	go build -trimpath -ldflags "-s -w -X $(go list -m)/internal/harness.version=$version" -o "$scratch/$name/" ./cmd/...
 	git ls-files -z LICENSE README.md docs results | xargs -0 cp --parents --target-directory "$scratch/$name"
 	licences >"$scratch/$name/THIRD_PARTY_LICENSES"
 	tar --create --directory "$scratch" --sort name --owner 0 --group 0 --numeric-owner --mode u=rwX,go=rX \

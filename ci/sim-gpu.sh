@@ -52,7 +52,7 @@ while (($#)); do
 done
 (($#)) || refuse "no command after --; see --help"
 
-libraries=$("$(dirname "$(realpath "$0")")/../internal/simgpu/build.sh")
+libraries=$("$(dirname "$(realpath "$0")")/../internal/driver/simgpu/build.sh")
 "${libraries%%:*}/check-settings"
 export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 

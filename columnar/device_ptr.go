@@ -9,7 +9,7 @@ import (
 	"gorgonia.org/cu"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
 )
 
 // FromDevicePtr makes a column of fixed-width values, none of them null, over

@@ -103,7 +103,7 @@ func (j *joining) match(out *output) (int64, error) {
 	job := backend.Match{Build: right, Probe: left, Exact: left.Keys.Narrow && !nullWords, FlagsOnly: out == nil}
 	if out != nil {
 		job.Capacity = out.capacity
-		job.Probe.Lanes, job.Build.Lanes = out.lanes[leftSide], out.lanes[rightSide]
+		job.Probe.Moves, job.Build.Moves = out.moves[leftSide], out.moves[rightSide]
 		if left.Rows <= 2*right.Rows {
 			job.Build, job.Probe = job.Probe, job.Build
 		}
@@ -152,7 +152,7 @@ func (j *joining) writeFlagged(side int, want byte) error {
 		return err
 	}
 	if rows > 0 {
-		_, err = j.engine.backend.Select(flags, want, out.lanes[side])
+		_, err = j.engine.backend.Select(flags, want, out.moves[side])
 	}
 	return j.keep(out, rows, err)
 }

@@ -33,7 +33,7 @@ type output struct {
 	engine         *Engine
 	capacity       int64
 	table, scratch *Table
-	lanes          [2][]backend.Lane
+	moves          [2][]backend.ColumnMove
 	columns        []pendingColumn
 }
 
@@ -58,7 +58,7 @@ func (j *joining) newOutput(sources [2]*Table, capacity int64) (*output, error) 
 		rowBytes += looseWidth(column.width())
 	}
 	for i := range out.columns {
-		if err := out.addLanes(i); err != nil {
+		if err := out.addMoves(i); err != nil {
 			out.release()
 			if full := (*memory.OutOfMemoryError)(nil); errors.As(err, &full) {
 				err = &TooLargeError{capacity, capacity * rowBytes, err}
@@ -82,9 +82,9 @@ func (c outputColumn) pending(sources [2]*Table) pendingColumn {
 	return pendingColumn{}
 }
 
-func (o *output) addLanes(i int) (err error) {
+func (o *output) addMoves(i int) (err error) {
 	pending := &o.columns[i]
-	source, lanes := pending.source, &o.lanes[pending.side]
+	source, moves := pending.source, &o.moves[pending.side]
 	if source == nil || o.capacity == 0 {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (o *output) addLanes(i int) (err error) {
 		if pending.valid, err = o.scratch.Allocate(o.capacity); err != nil {
 			return err
 		}
-		*lanes = append(*lanes, source.validityLane(pending.valid, memory.Buffer{}))
+		*moves = append(*moves, source.validityMove(pending.valid, memory.Buffer{}))
 	}
 	width, owner := source.width(), o.table
 	if _, differs := conversion(source.Field.Type, o.table.Columns[i].Field.Type); differs || width < 0 {
@@ -101,12 +101,12 @@ func (o *output) addLanes(i int) (err error) {
 	if pending.values, err = owner.Allocate(o.capacity * looseWidth(width)); err != nil {
 		return err
 	}
-	*lanes = append(*lanes, source.valueLanes(pending.values, memory.Buffer{})...)
+	*moves = append(*moves, source.valueMoves(pending.values, memory.Buffer{})...)
 	if width == Variable {
 		if pending.starts, err = o.scratch.Allocate(o.capacity * 8); err != nil {
 			return err
 		}
-		*lanes = append(*lanes, source.startLane(pending.starts, memory.Buffer{}))
+		*moves = append(*moves, source.startMove(pending.starts, memory.Buffer{}))
 	}
 	return nil
 }
@@ -173,7 +173,7 @@ func (o *output) finishColumn(column *Column, pending pendingColumn) (err error)
 		if column.Values, err = o.table.Allocate(total); err != nil {
 			return err
 		}
-		return e.backend.MoveStrings(backend.Move{Starts: pending.starts.Slice(0, rows*8), Src: source.Values, Offsets: column.Offsets, Dst: column.Values})
+		return e.backend.MoveStrings(backend.StringMove{Starts: pending.starts.Slice(0, rows*8), Src: source.Values, Offsets: column.Offsets, Dst: column.Values})
 	}
 	if coding, differs := conversion(source.Field.Type, column.Field.Type); differs {
 		return o.widen(column, column.key(coding), source.Field.Type)

@@ -11,7 +11,7 @@ import (
 // from. Rows that stay on this rank go straight to where they are received.
 type scattering struct {
 	table  *Table
-	job    backend.Scatter // all but the lanes
+	job    backend.Scatter // all but the moves
 	outbox *parcel
 	// inbox is nil when no rows stay. Otherwise they are its piece self.
 	inbox *parcel
@@ -37,14 +37,14 @@ func (e *Engine) scatter(s scattering) (err error) {
 		column, out := &s.table.Columns[i], &s.outbox.columns[i]
 		valid, values, _ := s.staying(i)
 		if valid.Len()+out.valid.Len() > 0 {
-			s.job.Lanes = append(s.job.Lanes, column.validityLane(valid, out.valid))
+			s.job.Moves = append(s.job.Moves, column.validityMove(valid, out.valid))
 		}
-		s.job.Lanes = append(s.job.Lanes, column.valueLanes(values, out.values)...)
+		s.job.Moves = append(s.job.Moves, column.valueMoves(values, out.values)...)
 		if out.width == Variable {
 			if starts[i], err = scratch.Allocate(s.table.Rows * 8); err != nil {
 				return err
 			}
-			s.job.Lanes = append(s.job.Lanes, column.startLane(starts[i], skip(starts[i], int(s.job.Kept*8))))
+			s.job.Moves = append(s.job.Moves, column.startMove(starts[i], skip(starts[i], int(s.job.Kept*8))))
 		}
 	}
 	if s.table.Rows > 0 {
@@ -82,7 +82,7 @@ func (e *Engine) scatterText(s *scattering, i int, starts memory.Buffer) error {
 	if err := s.outbox.allocateText(i, pieceBytes); err != nil {
 		return err
 	}
-	err = e.backend.MoveStrings(backend.Move{
+	err = e.backend.MoveStrings(backend.StringMove{
 		Starts: skip(starts, int(kept*8)), Src: src, Offsets: offsets, Dst: out.text, Runs: s.runs(kept, s.table.Rows),
 	})
 	if err != nil || s.inbox == nil {
@@ -98,7 +98,7 @@ func (e *Engine) scatterText(s *scattering, i int, starts memory.Buffer) error {
 		return err
 	}
 	_, _, text := s.staying(i)
-	return e.backend.MoveStrings(backend.Move{Starts: starts.Slice(0, kept*8), Src: src, Offsets: offsets, Dst: text, Runs: s.runs(0, kept)})
+	return e.backend.MoveStrings(backend.StringMove{Starts: starts.Slice(0, kept*8), Src: src, Offsets: offsets, Dst: text, Runs: s.runs(0, kept)})
 }
 
 // runs gives the bounds of the buckets between two positions, from the first.

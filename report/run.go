@@ -179,6 +179,9 @@ type Rank struct {
 	ReceivedBytes int64 `json:"received_bytes,omitempty"`
 	// ExchangeNS is this rank's own exchange time in each iteration.
 	ExchangeNS []int64 `json:"exchange_ns,omitempty"`
+	// Phases holds this rank's own time in each phase that it clocked. It is
+	// empty where a run has too many samples, and in results from before it was kept.
+	Phases []Phase `json:"phases,omitempty"`
 
 	// PeakBytes is the most that was in use in the worker's pool at once, and
 	// PoolBytes what the pool had reserved at the end.

@@ -6,7 +6,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/generate"
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 )
 
 // BenchmarkMerge runs one rank in this process, which suits a profiler. It does

@@ -13,7 +13,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/shuffle"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 	"github.com/shufflebench/shufflebench/shuffle/transport"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 )
 
 // unmix gives the key that the engines hash to h.

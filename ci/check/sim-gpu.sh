@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# On simulated GPUs: the GPU tests at small sizes, then the scenarios in internal/simgpu.
+# On simulated GPUs: the GPU tests at small sizes, then the scenarios in internal/driver/simgpu.
 set -euo pipefail
 export CGO_ENABLED=0
 
@@ -17,6 +17,6 @@ gpu_tests() {
 	gpu_tests -run "$tests" -skip '^TestGPUAlone|/^host$' "${packages[@]/#/./}" || status=1
 	mapfile -t alone < <(grep TestGPUAlone <<<"$found" | cut -d ' ' -f 1)
 	gpu_tests -p 1 -run '^TestGPUAlone' "${alone[@]/#/./}" || status=1
-	go test -json -count=1 -tags simgpu ./internal/simgpu || status=1
+	go test -json -count=1 -tags simgpu ./internal/driver/simgpu || status=1
 	exit $status
 } | python3 ci/skips.py

@@ -11,7 +11,7 @@ trap 'rm -rf "$scratch"' EXIT
 ln -s "$prefix"/lib/libuc[mpst].so.0 "$prefix/lib/ucx" "$scratch"
 export CGO_ENABLED=0 CPATH=$prefix/include LD_LIBRARY_PATH=$scratch
 
-go test -json -count=1 ./internal/ucx | python3 ci/skips.py
+go test -json -count=1 ./internal/driver/ucx | python3 ci/skips.py
 go test -json -count=1 -tags long -timeout 20m -skip '/^(auto|ipc|tcp)' ./shuffle/transport | python3 ci/skips.py
 
 go build -o "$scratch" ./cmd/sendrecv-bench

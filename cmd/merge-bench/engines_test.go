@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/shufflebench/shufflebench/internal/bench/merge"
 	"github.com/shufflebench/shufflebench/internal/cli"
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/workload/merge"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 )
 
 // eventually waits for a condition, as long as a loaded machine may need.

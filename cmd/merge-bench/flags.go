@@ -9,10 +9,10 @@ import (
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/files"
 	"github.com/shufflebench/shufflebench/columnar/generate"
-	"github.com/shufflebench/shufflebench/internal/bench"
-	"github.com/shufflebench/shufflebench/internal/bench/merge"
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/internal/workload/merge"
 )
 
 const about = `
@@ -126,7 +126,7 @@ func (o *options) finish(b *cli.Benchmark) error {
 		return exit.Errorf(exit.BadInput, "--shuffle-only makes no result for --output to write; drop one of them")
 	case o.DeviceLimit > 0 && o.Settings.InitialPool > o.DeviceLimit:
 		return exit.Errorf(exit.BadInput, "--rmm-init-pool-size (%s) is more than --device-memory-limit (%s)",
-			bench.FormatBytes(o.Settings.InitialPool), bench.FormatBytes(o.DeviceLimit))
+			harness.FormatBytes(o.Settings.InitialPool), harness.FormatBytes(o.DeviceLimit))
 	}
 	if b.FirstGiven("left", "right") != "" {
 		return exit.Wrap(exit.BadInput, o.finishFiles(b))

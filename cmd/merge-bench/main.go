@@ -10,10 +10,10 @@ import (
 	"slices"
 
 	"github.com/shufflebench/shufflebench/columnar/files"
-	"github.com/shufflebench/shufflebench/internal/bench/merge"
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/launch"
+	"github.com/shufflebench/shufflebench/internal/workload/merge"
 )
 
 const name = "merge-bench"

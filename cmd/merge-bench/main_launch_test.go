@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shufflebench/shufflebench/internal/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
 )
 
 func TestTheRanksOfOneTorchrunFormOneJob(t *testing.T) {

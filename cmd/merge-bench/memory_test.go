@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/shufflebench/shufflebench/internal/cli"
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/internal/exit"
 )
 

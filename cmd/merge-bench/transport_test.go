@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
-	"github.com/shufflebench/shufflebench/internal/nccl"
-	"github.com/shufflebench/shufflebench/internal/ucx"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/nccl"
+	"github.com/shufflebench/shufflebench/internal/driver/ucx"
 )
 
 // mergeOver requires a right merge between two processes, and that transport in the result.

@@ -6,10 +6,10 @@ import (
 	"io"
 	"time"
 
-	"github.com/shufflebench/shufflebench/internal/bench"
-	"github.com/shufflebench/shufflebench/internal/bench/sendrecv"
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/internal/workload/sendrecv"
 )
 
 const about = `
@@ -41,8 +41,8 @@ func newOptions(stdout, stderr io.Writer) *options {
 	o := &options{Benchmark: cli.NewBenchmark(name, about, stdout, stderr), stderr: stderr}
 	o.spec = sendrecv.Spec{
 		Pattern: sendrecv.PingPong, Sizes: []int64{10_000_000}, Buffers: 1, Memory: sendrecv.Host,
-		Warmup: bench.StopRule{Iterations: 10, Budget: defaultBudget},
-		Timed:  bench.StopRule{Iterations: 1000, Budget: defaultBudget},
+		Warmup: harness.StopRule{Iterations: 10, Budget: defaultBudget},
+		Timed:  harness.StopRule{Iterations: 1000, Budget: defaultBudget},
 	}
 	o.workloadFlags()
 	o.placementFlags()
@@ -95,9 +95,9 @@ func (o *options) placementFlags() {
 	cli.Value(o.Flags, &client.CPUs, "client-cpu-affinity", "c", "", "pin the client to `CPUS`", parseCPUs)
 
 	o.Section("Workers of alltoall and matrix")
-	o.Between(&p.Workers, "num-workers", "", 2, bench.MaxWorkers, "`W` workers in the whole job (default: one for each GPU in use, at least 2)")
+	o.Between(&p.Workers, "num-workers", "", 2, harness.MaxWorkers, "`W` workers in the whole job (default: one for each GPU in use, at least 2)")
 	o.List(&p.Devices, "devs", "", "comma-separated `LIST` of GPUs, which workers take in turn; makes pool the default object type")
-	o.Between(&p.PerDevice, "chunks-per-dev", "", 1, bench.MaxWorkers, "`N` workers on each GPU, or on each host")
+	o.Between(&p.PerDevice, "chunks-per-dev", "", 1, harness.MaxWorkers, "`N` workers on each GPU, or on each host")
 }
 
 // parse reads the command line and completes the spec.
@@ -119,12 +119,12 @@ func (o *options) parse(args []string) error {
 		s.Warmup.Budget = 0
 	}
 	o.Print.Iterations = o.Print.Iterations && !o.noDetails
-	s.Settings, s.Placement.Type = o.Settings, bench.GPU
+	s.Settings, s.Placement.Type = o.Settings, harness.GPU
 	if s.Memory == sendrecv.Host {
-		s.Placement.Type = bench.CPU
+		s.Placement.Type = harness.CPU
 	}
 	if s.ForPair() { // the sides find their own GPUs
-		s.Placement = bench.Placement{Type: bench.CPU, Workers: 2}
+		s.Placement = harness.Placement{Type: harness.CPU, Workers: 2}
 	}
 	if !o.serverOnly {
 		o.noticeIdleFlags()

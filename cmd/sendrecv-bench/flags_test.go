@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shufflebench/shufflebench/internal/bench/sendrecv"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/workload/sendrecv"
 )
 
 func TestSizes(t *testing.T) {

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/report"
 )

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/shufflebench/shufflebench/internal/bench"
-	"github.com/shufflebench/shufflebench/internal/bench/sendrecv"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/launch"
+	"github.com/shufflebench/shufflebench/internal/workload/sendrecv"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
@@ -23,7 +23,7 @@ const serverPatience = time.Hour
 func (o *options) pair() (launch.Pair, error) {
 	p := launch.Pair{
 		Address: o.cluster.ServerAddress, Port: o.port, Timeout: o.Timeout, Stderr: o.stderr,
-		Settings: map[string]string{"program": name, "version": bench.ThisBuild().String()},
+		Settings: map[string]string{"program": name, "version": harness.ThisBuild().String()},
 	}
 	if !o.Changed("timeout") {
 		p.Patience = serverPatience

@@ -5,7 +5,7 @@ package main
 import (
 	"testing"
 
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 )
 
 func TestTwoHundredTinyRunsInARow(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"context"
 	"io"
 
-	"github.com/shufflebench/shufflebench/internal/bench/sendrecv"
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/launch"
+	"github.com/shufflebench/shufflebench/internal/workload/sendrecv"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 

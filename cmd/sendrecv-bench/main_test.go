@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shufflebench/shufflebench/internal/bench/sendrecv"
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/fault"
 	"github.com/shufflebench/shufflebench/internal/launch"
+	"github.com/shufflebench/shufflebench/internal/workload/sendrecv"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )

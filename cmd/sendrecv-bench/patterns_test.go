@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/internal/affinity"
-	"github.com/shufflebench/shufflebench/internal/bench/sendrecv"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/workload/sendrecv"
 	"github.com/shufflebench/shufflebench/report"
 )
 

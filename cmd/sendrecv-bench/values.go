@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/shufflebench/shufflebench/internal/affinity"
-	"github.com/shufflebench/shufflebench/internal/bench/sendrecv"
 	"github.com/shufflebench/shufflebench/internal/cli"
+	"github.com/shufflebench/shufflebench/internal/workload/sendrecv"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
 

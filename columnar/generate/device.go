@@ -6,14 +6,14 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda"
-	"github.com/shufflebench/shufflebench/internal/rule"
+	"github.com/shufflebench/shufflebench/internal/datagen"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
 )
 
-//go:embed generate.ptx
+//go:embed ptx/generate.ptx
 var ptx string
 
-func fillOnDevice(on *memory.Device, r *rule.Rule, rank uint64, tables [2]*columnar.Table) (err error) {
+func fillOnDevice(on *memory.Device, r *datagen.Rule, rank uint64, tables [2]*columnar.Table) (err error) {
 	device := (*cuda.Device)(on)
 	keys, err := device.Kernel(ptx, "generate_keys")
 	if err != nil {

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/shufflebench/shufflebench/columnar"
-	"github.com/shufflebench/shufflebench/internal/rule"
+	"github.com/shufflebench/shufflebench/internal/datagen"
 )
 
 // An Estimate predicts the size of a merge on "key", for planning memory.
@@ -42,7 +42,7 @@ func (s Spec) Estimate(kind columnar.Kind, nullsEqual bool) Estimate {
 	}
 
 	drawn := float64(r.Draws) // distinct keys that both sides hold
-	if r.Shape.Kind == rule.Zipf {
+	if r.Shape.Kind == datagen.Zipf {
 		drawn = 0
 		for _, band := range r.Bands {
 			n := float64(min(band.Keys, band.Draws))

@@ -16,7 +16,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/rule"
+	"github.com/shufflebench/shufflebench/internal/datagen"
 )
 
 // A Shape says which keys the tables hold. The zero value is dense.
@@ -31,7 +31,7 @@ type Shape string
 // ParseShape checks a shape and returns its canonical spelling, so that shapes
 // that mean the same compare equal.
 func ParseShape(text string) (Shape, error) {
-	shape, err := rule.ParseShape(text)
+	shape, err := datagen.ParseShape(text)
 	if err != nil {
 		return "", err
 	}
@@ -52,8 +52,8 @@ type Spec struct {
 	NullFraction float64
 }
 
-func (s Spec) rule() (*rule.Rule, error) {
-	return rule.New(rule.Params{
+func (s Spec) rule() (*datagen.Rule, error) {
+	return datagen.New(datagen.Params{
 		Rows: s.Rows, Workers: s.Workers, Match: s.Match, Seed: s.Seed,
 		Keys: string(s.Keys), PayloadColumns: s.PayloadColumns, NullFraction: s.NullFraction,
 	})
@@ -66,8 +66,8 @@ func (s Spec) Validate() error {
 }
 
 func (s Spec) hasStrings() bool {
-	shape, err := rule.ParseShape(string(s.Keys))
-	return err == nil && shape.Kind == rule.String
+	shape, err := datagen.ParseShape(string(s.Keys))
+	return err == nil && shape.Kind == datagen.String
 }
 
 // Schema returns the schema that both tables have.
@@ -92,7 +92,7 @@ func (s Spec) keyBytes() (validity, offsets, values int64) {
 		validity = (s.Rows + 63) / 64 * 8
 	}
 	if s.hasStrings() {
-		return validity, 8 * (s.Rows + 1), rule.StringBytes * s.Rows
+		return validity, 8 * (s.Rows + 1), datagen.StringBytes * s.Rows
 	}
 	return validity, 0, 8 * s.Rows
 }
@@ -127,11 +127,11 @@ func (s Spec) Tables(pool *memory.Pool, rank int) (left, right *columnar.Table, 
 		err = fillOnDevice(pool.Device(), r, uint64(rank), tables)
 	}
 	if err != nil {
-		tables[rule.Left].Release()
-		tables[rule.Right].Release()
+		tables[datagen.Left].Release()
+		tables[datagen.Right].Release()
 		return nil, nil, fmt.Errorf("generating tables: %w", err)
 	}
-	return tables[rule.Left], tables[rule.Right], nil
+	return tables[datagen.Left], tables[datagen.Right], nil
 }
 
 func (s Spec) allocate(table *columnar.Table) (err error) {

@@ -14,7 +14,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/generate"
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 )
 
 var shapes = []generate.Shape{"dense", "sparse", "string", "zipf:1", "zipf:0.4", "duplicates:7"}

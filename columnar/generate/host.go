@@ -5,16 +5,16 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/datagen"
 	"github.com/shufflebench/shufflebench/internal/parallel"
-	"github.com/shufflebench/shufflebench/internal/rule"
 )
 
 // blockRows is a multiple of 64, so that no two threads share a bitmap word.
 const blockRows = 1 << 14
 
-func fillOnHost(r *rule.Rule, rank uint64, tables [2]*columnar.Table) {
+func fillOnHost(r *datagen.Rule, rank uint64, tables [2]*columnar.Table) {
 	for index, table := range tables {
-		side := rule.Side(index)
+		side := datagen.Side(index)
 		if offsets := memory.View[uint64](table.Columns[0].Offsets); len(offsets) > 0 {
 			offsets[0] = 0
 		}
@@ -30,7 +30,7 @@ func fillOnHost(r *rule.Rule, rank uint64, tables [2]*columnar.Table) {
 	}
 }
 
-func fillKeys(r *rule.Rule, side rule.Side, rank uint64, table *columnar.Table, from, to uint64) {
+func fillKeys(r *datagen.Rule, side datagen.Side, rank uint64, table *columnar.Table, from, to uint64) {
 	validity := memory.View[uint64](table.Columns[0].Validity)
 	offsets := memory.View[uint64](table.Columns[0].Offsets)
 	values := memory.View[uint64](table.Columns[0].Values)
@@ -41,7 +41,7 @@ func fillKeys(r *rule.Rule, side rule.Side, rank uint64, table *columnar.Table, 
 	for row := from; row < to; row++ {
 		var key uint64
 		slot := row
-		if side == rule.Left {
+		if side == datagen.Left {
 			key = r.LeftKey(first + row)
 		} else {
 			slot = r.Slot(rank, row)
@@ -52,11 +52,11 @@ func fillKeys(r *rule.Rule, side rule.Side, rank uint64, table *columnar.Table, 
 			validity[row/64] |= 1 << (row % 64)
 		}
 		switch r.Shape.Kind {
-		case rule.String:
-			offsets[row+1] = rule.StringBytes * (row + 1)
-			values[2*row], values[2*row+1] = rule.Spell(key)
-		case rule.Sparse:
-			values[row] = rule.Scatter(key)
+		case datagen.String:
+			offsets[row+1] = datagen.StringBytes * (row + 1)
+			values[2*row], values[2*row+1] = datagen.Spell(key)
+		case datagen.Sparse:
+			values[row] = datagen.Scatter(key)
 		default:
 			values[row] = key
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/shufflebench/shufflebench/internal/slab"
+	"github.com/shufflebench/shufflebench/internal/driver/slab"
 )
 
 // An arena is one slab, cut into blocks. They cover it in address order, and no two

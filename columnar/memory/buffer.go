@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/shufflebench/shufflebench/internal/native"
+	"github.com/shufflebench/shufflebench/internal/driver/native"
 )
 
 // A Buffer refers to a run of bytes, as a slice does: copies and slices of it

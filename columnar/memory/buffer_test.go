@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 )
 
 func check(t testing.TB, errs ...error) {

@@ -5,8 +5,8 @@ package memory
 import (
 	"fmt"
 
-	"github.com/shufflebench/shufflebench/internal/cuda"
-	"github.com/shufflebench/shufflebench/internal/slab"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/slab"
 )
 
 // A Kind says where memory lives.

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 )
 
 // The reference is a list of the live buffers and the byte that each was filled with.

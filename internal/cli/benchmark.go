@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shufflebench/shufflebench/internal/bench"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
@@ -21,7 +21,7 @@ import (
 type Benchmark struct {
 	*Flags
 	// Settings is for the workers, and complete after Parse.
-	Settings bench.Settings
+	Settings harness.Settings
 	Timeout  time.Duration
 	Print    report.PrintOptions
 	// HidePairs leaves the table of pairs out of the printed report.
@@ -40,7 +40,7 @@ type Benchmark struct {
 func NewBenchmark(name, about string, stdout, stderr io.Writer) *Benchmark {
 	return &Benchmark{
 		Flags:    NewFlags(name, about),
-		Settings: bench.Settings{Transport: transport.Auto},
+		Settings: harness.Settings{Transport: transport.Auto},
 		Timeout:  time.Minute,
 		workers:  2,
 		stdout:   stdout,
@@ -49,13 +49,13 @@ func NewBenchmark(name, about string, stdout, stderr io.Writer) *Benchmark {
 }
 
 // PlacementFlags defines --devs, --chunks-per-dev, --num-workers and --type.
-func (b *Benchmark) PlacementFlags(p *bench.Placement) {
-	p.Type = bench.Auto
+func (b *Benchmark) PlacementFlags(p *harness.Placement) {
+	p.Type = harness.Auto
 	b.Section("Workers")
-	b.Choice(&p.Type, "type", "t", "`TYPE` of memory and engine: gpu, cpu, or auto for a GPU if there is one", bench.Auto, bench.GPU, bench.CPU)
+	b.Choice(&p.Type, "type", "t", "`TYPE` of memory and engine: gpu, cpu, or auto for a GPU if there is one", harness.Auto, harness.GPU, harness.CPU)
 	b.List(&p.Devices, "devs", "d", "comma-separated `LIST` of GPUs, by index or UUID; workers take them in turn")
-	b.Between(&p.PerDevice, "chunks-per-dev", "", 1, bench.MaxWorkers, "`N` workers on each GPU; without --devs, on GPU 0 or on the CPU")
-	b.Between(&p.Workers, "num-workers", "", 1, bench.MaxWorkers, "`W` workers in the whole job (default: one for each visible GPU, at least 2)")
+	b.Between(&p.PerDevice, "chunks-per-dev", "", 1, harness.MaxWorkers, "`N` workers on each GPU; without --devs, on GPU 0 or on the CPU")
+	b.Between(&p.Workers, "num-workers", "", 1, harness.MaxWorkers, "`W` workers in the whole job (default: one for each visible GPU, at least 2)")
 }
 
 // CommonFlags defines the flags of both benchmarks.
@@ -119,7 +119,7 @@ func (b *Benchmark) Parse(args []string) error {
 		return exit.Errorf(exit.BadInput, "--rmm-init-pool-size sizes the pool that --disable-rmm-pool turns off; drop one of them")
 	case s.MaximumPool > 0 && s.InitialPool > s.MaximumPool:
 		return exit.Errorf(exit.BadInput, "--rmm-init-pool-size (%s) is more than --rmm-maximum-pool-size (%s)",
-			bench.FormatBytes(s.InitialPool), bench.FormatBytes(s.MaximumPool))
+			harness.FormatBytes(s.InitialPool), harness.FormatBytes(s.MaximumPool))
 	case b.json == "-" && b.Print.Markdown:
 		return exit.Errorf(exit.BadInput, "--json - and --markdown both want standard output; give --json a file")
 	}
@@ -155,7 +155,7 @@ func (b *Benchmark) checkPaths() error {
 		}
 	}
 	if b.Settings.Profile != "" {
-		if err := report.CheckWritable(bench.ProfilePath(b.Settings.Profile, 0)); err != nil {
+		if err := report.CheckWritable(harness.ProfilePath(b.Settings.Profile, 0)); err != nil {
 			return exit.Errorf(exit.BadInput, "--profile: %w", err)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/shufflebench/shufflebench/internal/bench"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/launch"
 )
 
@@ -37,8 +37,8 @@ func (b *Benchmark) ClusterFlags() *ClusterFlags {
 	b.Text(&c.ServerFile, "server-file", "", "`FILE` in which the coordinator publishes its address and the job's secret; all that mpirun and srun need")
 	b.Text(&f.ServerAddress, "server-address", "s", "`ADDRESS` of the coordinator, as HOST:PORT; with no port, the address that a local run uses")
 	b.Switch(&f.server, "server", "", "run only the coordinator, for --num-workers workers")
-	b.Between(&f.node, "node-idx", "", 0, bench.MaxWorkers-1, "run only the workers of node `N`, counted from 0")
-	b.Between(&c.FirstRank, "first-rank", "", 0, bench.MaxWorkers-1,
+	b.Between(&f.node, "node-idx", "", 0, harness.MaxWorkers-1, "run only the workers of node `N`, counted from 0")
+	b.Between(&c.FirstRank, "first-rank", "", 0, harness.MaxWorkers-1,
 		"`RANK` of this node's first worker, where nodes differ in size (default: --node-idx times this node's workers)")
 	b.List(&c.Hosts, "hosts", "", "start over ssh: the first of `HOSTS` coordinates, and each of the others runs workers")
 	b.Switch(&c.PrintOnly, "print-commands-only", "", "print the command for each of --hosts, and stop")
@@ -53,7 +53,7 @@ func (b *Benchmark) ClusterFlags() *ClusterFlags {
 // Job returns this process's part in the job, from the parsed flags and a
 // launcher's variables. Its Workers counts the whole job. If its Cluster does
 // not report, all that is left to do is [Benchmark.Follow].
-func (f *ClusterFlags) Job(p bench.Placement) (launch.Job, error) {
+func (f *ClusterFlags) Job(p harness.Placement) (launch.Job, error) {
 	if f.countGPUs {
 		gpus, err := p.GPUs()
 		if err == nil {
@@ -77,7 +77,7 @@ func (f *ClusterFlags) Job(p bench.Placement) (launch.Job, error) {
 	return launch.Job{Workers: c.Workers, Cluster: c}, nil
 }
 
-func (f *ClusterFlags) resolve(p bench.Placement) (launch.Cluster, error) {
+func (f *ClusterFlags) resolve(p harness.Placement) (launch.Cluster, error) {
 	b, c := f.benchmark, f.cluster
 	if err := f.readAddresses(&c); err != nil {
 		return c, err
@@ -115,8 +115,8 @@ func (f *ClusterFlags) resolve(p bench.Placement) (launch.Cluster, error) {
 }
 
 func checkSize(workers int) error {
-	if workers > bench.MaxWorkers {
-		return exit.Errorf(exit.BadInput, "the job would have %d workers; the most is %d", workers, bench.MaxWorkers)
+	if workers > harness.MaxWorkers {
+		return exit.Errorf(exit.BadInput, "the job would have %d workers; the most is %d", workers, harness.MaxWorkers)
 	}
 	return nil
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shufflebench/shufflebench/internal/bench"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/launch"
 )
 
@@ -26,7 +26,7 @@ func clusterJob(t *testing.T, environment, line string, stdout io.Writer) (*Benc
 		name, value, _ := strings.Cut(entry, "=")
 		t.Setenv(name, value)
 	}
-	var p bench.Placement
+	var p harness.Placement
 	rows := int64(1000)
 	b := NewBenchmark("bench", "", stdout, io.Discard)
 	b.PlacementFlags(&p)

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/shufflebench/shufflebench/internal/bench"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/harness"
 )
 
 // ErrAnswered is what Parse returns after it has printed the help or the
@@ -126,7 +126,7 @@ func (f *Flags) Parse(args []string, stdout, stderr io.Writer) error {
 	case err != nil:
 		return exit.Wrap(exit.BadInput, f.explain(err))
 	case *version:
-		fmt.Fprintln(stdout, f.Name(), bench.ThisBuild())
+		fmt.Fprintln(stdout, f.Name(), harness.ThisBuild())
 		return ErrAnswered
 	case f.NArg() > 0 && f.Operands == "":
 		return exit.Errorf(exit.BadInput, "unexpected argument %q: %s takes only flags (quote a value that holds spaces or *); see --help",

@@ -9,13 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/internal/harness"
 )
 
 // parsed is a benchmark command that has read a command line and done no more.
 type parsed struct {
 	*Benchmark
-	placement      bench.Placement
+	placement      harness.Placement
 	status         int
 	stdout, stderr strings.Builder
 }
@@ -37,7 +37,7 @@ func parse(args ...string) *parsed {
 func TestEverySpellingReachesItsFlagAndIsRepeatedInFull(t *testing.T) {
 	p := parse("--protocol=TCP", "--rmm_pool_size", "10 Mb", "--chunks", "1e1", "-d0, 1", "--markdown=false",
 		"--cuda-profile", "--timeout", "90", "--progress-mode", "thread", "--json", "-")
-	want := bench.Settings{Transport: "tcp", InitialPool: 1e7, CUDAProfile: true}
+	want := harness.Settings{Transport: "tcp", InitialPool: 1e7, CUDAProfile: true}
 	if p.status != 0 || p.Settings != want || p.Timeout != 90*time.Second ||
 		p.placement.PerDevice != 10 || !slices.Equal(p.placement.Devices, []string{"0", "1"}) {
 		t.Errorf("status %d, %+v, %+v, %v: %s", p.status, p.Settings, p.placement, p.Timeout, &p.stderr)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/launch"
 	"github.com/shufflebench/shufflebench/report"
 )
@@ -60,7 +60,7 @@ var ownFlags = []string{
 // coordinator's flags hold for every worker, so another process may leave a
 // flag out, but not contradict it.
 func (b *Benchmark) agreement(coordinates bool) map[string]string {
-	settings := map[string]string{"program": b.Name(), "version": bench.ThisBuild().String()}
+	settings := map[string]string{"program": b.Name(), "version": harness.ThisBuild().String()}
 	for _, flag := range b.all() {
 		_, ignored := b.ignored[flag.Name]
 		if ignored || slices.Contains(ownFlags, flag.Name) || !coordinates && !flag.Changed {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/launch"
 )
 
 // overSSH completes the cluster of a job that --hosts starts.
-func (f *ClusterFlags) overSSH(c *launch.Cluster, p bench.Placement) error {
+func (f *ClusterFlags) overSSH(c *launch.Cluster, p harness.Placement) error {
 	workers := (len(c.Hosts) - 1) * c.PerNode
 	switch {
 	case len(c.Hosts) < 2:
@@ -31,7 +31,7 @@ func (f *ClusterFlags) overSSH(c *launch.Cluster, p bench.Placement) error {
 		}
 	}
 	b := f.benchmark
-	b.everyGPU = p.Type != bench.CPU && len(p.Devices) == 0 && p.PerDevice == 0 && p.Workers == 0
+	b.everyGPU = p.Type != harness.CPU && len(p.Devices) == 0 && p.PerDevice == 0 && p.Workers == 0
 	if b.everyGPU && c.PrintOnly {
 		fmt.Fprintf(b.stderr, "%s: these commands run one worker on each host; for more GPUs, give --devs\n",
 			b.Name())

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
@@ -34,12 +34,12 @@ func (b *Benchmark) NewInbox() (*Inbox, error) {
 	return &Inbox{Console: NewConsole(b.stderr), benchmark: b, started: time.Now().UTC().Truncate(time.Millisecond)}, nil
 }
 
-// Receive acts on one [bench.Message].
+// Receive acts on one [harness.Message].
 func (in *Inbox) Receive(from group.Rank, message []byte) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	b := in.benchmark
-	var m bench.Message
+	var m harness.Message
 	switch err := json.Unmarshal(message, &m); {
 	case err != nil:
 		in.err = fmt.Errorf("reading a message of rank %d: %w", from, err)

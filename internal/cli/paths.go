@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/shufflebench/shufflebench/internal/atomicfile"
-	"github.com/shufflebench/shufflebench/internal/bench"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/tablefiles"
 )
 
@@ -44,7 +44,7 @@ func (p *Paths) WriteOutput(dir string) { p.output = dir }
 // WriteProfiles adds the files STEM.RANK of --profile.
 func (p *Paths) WriteProfiles(stem string, workers int) {
 	for rank := 0; rank < workers && stem != ""; rank++ {
-		p.profiles = append(p.profiles, use{role: "--profile", path: bench.ProfilePath(stem, rank)})
+		p.profiles = append(p.profiles, use{role: "--profile", path: harness.ProfilePath(stem, rank)})
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/shufflebench/shufflebench/internal/bench"
 	"github.com/shufflebench/shufflebench/internal/escape"
+	"github.com/shufflebench/shufflebench/internal/harness"
 )
 
 // Console is standard error with a progress line at its foot. The line shows
@@ -20,7 +20,7 @@ type Console struct {
 	w        io.Writer
 	terminal bool
 	bar      *progressbar.ProgressBar
-	step     bench.Progress
+	step     harness.Progress
 }
 
 // NewConsole returns a Console that writes to stderr.
@@ -30,7 +30,7 @@ func NewConsole(stderr io.Writer) *Console {
 }
 
 // Show draws the progress line.
-func (c *Console) Show(p bench.Progress) {
+func (c *Console) Show(p harness.Progress) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.terminal {
@@ -75,5 +75,5 @@ func (c *Console) clear() {
 	if c.step.Step != "" {
 		fmt.Fprint(c.w, "\r\x1b[K")
 	}
-	c.bar, c.step = nil, bench.Progress{}
+	c.bar, c.step = nil, harness.Progress{}
 }

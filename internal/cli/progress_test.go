@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/internal/harness"
 )
 
 // terminal returns both ends of a new pseudo-terminal.
@@ -37,8 +37,8 @@ func TestProgressShowsOnlyOnATerminalAndGivesWayToText(t *testing.T) {
 	t.Setenv("TERM", "xterm")
 	use := func(stderr io.Writer) {
 		c := NewConsole(stderr)
-		c.Show(bench.Progress{Step: "read"})
-		c.Show(bench.Progress{Step: "merge", Done: 3, Total: 10})
+		c.Show(harness.Progress{Step: "read"})
+		c.Show(harness.Progress{Step: "merge", Done: 3, Total: 10})
 		fmt.Fprint(c, "a notice")
 		c.Clear()
 	}

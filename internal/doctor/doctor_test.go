@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/fault"
 	"github.com/shufflebench/shufflebench/internal/launch"

@@ -10,9 +10,9 @@ import (
 	"sync"
 
 	"github.com/shufflebench/shufflebench/internal/affinity"
-	"github.com/shufflebench/shufflebench/internal/bench"
-	"github.com/shufflebench/shufflebench/internal/cuda"
-	"github.com/shufflebench/shufflebench/internal/nvml"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/nvml"
+	"github.com/shufflebench/shufflebench/internal/harness"
 )
 
 // oldestCapability is the compute capability that the kernels are built for, times ten.
@@ -50,7 +50,7 @@ func (e examiner) examineGPU(ctx context.Context, gpu cuda.Info) (f finding, ran
 	const leaveOut = "leave this GPU out with --devs or CUDA_VISIBLE_DEVICES"
 	near := affinity.Near(os.DirFS("/sys"), affinity.Allowed(), gpu.PCIBusID, nil)
 	detail := fmt.Sprintf("%s, %s, compute capability %d.%d, workers on CPUs %s\n%s",
-		gpu.Name, bench.FormatBytes(gpu.TotalBytes), gpu.Major, gpu.Minor, affinity.Format(near), gpu.UUID)
+		gpu.Name, harness.FormatBytes(gpu.TotalBytes), gpu.Major, gpu.Minor, affinity.Format(near), gpu.UUID)
 	f = finding{fine, fmt.Sprint("GPU ", gpu.Index), detail, ""}
 	switch {
 	case gpu.Major*10+gpu.Minor < oldestCapability:

@@ -11,7 +11,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/affinity"
-	"github.com/shufflebench/shufflebench/internal/bench"
+	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/launch"
 )
 
@@ -50,7 +50,7 @@ func examineMemory() finding {
 	if err != nil {
 		return finding{failed, "memory", err.Error(), "mount /proc"}
 	}
-	return finding{fine, "memory", bench.FormatBytes(available) + " available", ""}
+	return finding{fine, "memory", harness.FormatBytes(available) + " available", ""}
 }
 
 func examineSharedMemory() finding {
@@ -65,7 +65,7 @@ func examineSharedMemory() finding {
 }
 
 func examineDevShm(free int64) finding {
-	f := finding{fine, "/dev/shm", bench.FormatBytes(free) + " free", ""}
+	f := finding{fine, "/dev/shm", harness.FormatBytes(free) + " free", ""}
 	if free < enoughShm {
 		f.verdict, f.detail = warning, f.detail+", which is little for NCCL"
 		f.cure = "start the container with --shm-size=1g, or set NCCL_SHM_DISABLE=1"
@@ -104,9 +104,9 @@ func examineLimits(limit func(resource int) uint64, hasRDMA bool) []finding {
 	}{
 		{"open files", unix.RLIMIT_NOFILE, enoughFiles, count, "a worker holds a few for each peer; set `ulimit -n 65536`"},
 		{"processes", unix.RLIMIT_NPROC, enoughProcesses, count, "threads count too; set `ulimit -u 16384`"},
-		{"locked memory", unix.RLIMIT_MEMLOCK, enoughLocked, bench.FormatBytes, "RDMA locks every buffer; set `ulimit -l unlimited`, or --ulimit memlock=-1 for a container"},
-		{"address space", unix.RLIMIT_AS, unix.RLIM_INFINITY, bench.FormatBytes, "a worker maps its peers' pools; set `ulimit -v unlimited`"},
-		{"file size", unix.RLIMIT_FSIZE, unix.RLIM_INFINITY, bench.FormatBytes, "a host pool counts as a file; set `ulimit -f unlimited`"},
+		{"locked memory", unix.RLIMIT_MEMLOCK, enoughLocked, harness.FormatBytes, "RDMA locks every buffer; set `ulimit -l unlimited`, or --ulimit memlock=-1 for a container"},
+		{"address space", unix.RLIMIT_AS, unix.RLIM_INFINITY, harness.FormatBytes, "a worker maps its peers' pools; set `ulimit -v unlimited`"},
+		{"file size", unix.RLIMIT_FSIZE, unix.RLIM_INFINITY, harness.FormatBytes, "a host pool counts as a file; set `ulimit -f unlimited`"},
 	} {
 		f, n := finding{fine, l.subject, "unlimited", ""}, limit(l.resource)
 		if n != unix.RLIM_INFINITY {

@@ -7,10 +7,10 @@ import (
 	"math/rand/v2"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
 )
 
-//go:embed squares.ptx
+//go:embed ptx/squares.ptx
 var squaresPTX string
 
 // trySquares has the driver compile a kernel, runs it with a few blocks for each

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/shufflebench/shufflebench/internal/cuda"
-	"github.com/shufflebench/shufflebench/internal/nccl"
-	"github.com/shufflebench/shufflebench/internal/ucx"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/nccl"
+	"github.com/shufflebench/shufflebench/internal/driver/ucx"
 )
 
 func examineUCX() finding {

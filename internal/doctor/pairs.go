@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shufflebench/shufflebench/internal/cuda"
-	"github.com/shufflebench/shufflebench/internal/nvml"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/nvml"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shufflebench/shufflebench/internal/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
 	"github.com/shufflebench/shufflebench/internal/launch"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 	"github.com/shufflebench/shufflebench/shuffle/transport"

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/shufflebench/shufflebench/internal/bench"
 	"github.com/shufflebench/shufflebench/internal/cli"
+	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/report"
 )
@@ -106,8 +106,8 @@ func (s *Suite) Paths(sides ...*Side) (paths cli.Paths) {
 				case "--left", "--right", "--output":
 					paths.ReadTable(role, value)
 				case "--profile":
-					for rank := range min(max(c.Workers, 2), bench.MaxWorkers) {
-						paths.Read(role, bench.ProfilePath(value, int(rank)))
+					for rank := range min(max(c.Workers, 2), harness.MaxWorkers) {
+						paths.Read(role, harness.ProfilePath(value, int(rank)))
 					}
 				}
 			}

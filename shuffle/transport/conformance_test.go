@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/shufflebench/shufflebench/internal/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda"
-	"github.com/shufflebench/shufflebench/internal/slab"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/slab"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 

@@ -8,7 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/shufflebench/shufflebench/internal/slab"
+	"github.com/shufflebench/shufflebench/internal/collective"
+	"github.com/shufflebench/shufflebench/internal/driver/slab"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
@@ -54,7 +55,7 @@ func openIPC(s *setup, peers []group.Rank) (Transport, error) {
 		t.acceptAll(probe, mine, failed)
 	}
 	// Past this gather no peer reads the probe.
-	obstacles, gatherErr := gather(s.group, mine)
+	obstacles, gatherErr := collective.AllGather(s.group, mine)
 	if probe != nil {
 		gatherErr = errors.Join(gatherErr, probe.Free())
 	}

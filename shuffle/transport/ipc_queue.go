@@ -3,7 +3,7 @@ package transport
 import (
 	"errors"
 
-	"github.com/shufflebench/shufflebench/internal/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
 )
 
 // queueDepth is how many marks a copyQueue holds, and so how many fragments of

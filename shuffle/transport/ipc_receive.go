@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/slab"
+	"github.com/shufflebench/shufflebench/internal/driver/slab"
 )
 
 // hostStepBytes is how much a host copy moves between two reports of progress.

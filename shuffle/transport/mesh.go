@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/shufflebench/shufflebench/internal/collective"
 	"github.com/shufflebench/shufflebench/internal/control"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
@@ -63,7 +64,7 @@ func connect(s *setup, network, address string, peers []group.Rank) (map[group.R
 		}
 	}
 	var err error
-	if m.doors, err = gather(s.group, mine); err != nil {
+	if m.doors, err = collective.AllGather(s.group, mine); err != nil {
 		return nil, nil, err
 	}
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda"
-	"github.com/shufflebench/shufflebench/internal/nccl"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/nccl"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 

@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda"
-	"github.com/shufflebench/shufflebench/internal/native"
-	"github.com/shufflebench/shufflebench/internal/nccl"
+	"github.com/shufflebench/shufflebench/internal/collective"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/native"
+	"github.com/shufflebench/shufflebench/internal/driver/nccl"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
@@ -30,7 +31,7 @@ func openNCCL(s *setup, peers []group.Rank) (Transport, error) {
 	if problem != nil {
 		mine.Problem = problem.Error()
 	}
-	cards, err := gather(s.group, mine)
+	cards, err := collective.AllGather(s.group, mine)
 	if err = cmp.Or(problem, err); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/collective"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
@@ -144,7 +145,7 @@ func (c *chooser) try(name string, suits func(pair) bool, lastChance bool) error
 	if mine.All == "" {
 		c.router.adopt(opened)
 	}
-	verdicts, err := gather(c.group, mine)
+	verdicts, err := collective.AllGather(c.group, mine)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/internal/launch"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )

@@ -7,8 +7,8 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/driver/slab"
 	"github.com/shufflebench/shufflebench/internal/race"
-	"github.com/shufflebench/shufflebench/internal/slab"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 

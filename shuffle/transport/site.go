@@ -2,7 +2,6 @@ package transport
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"net"
 	"runtime"
@@ -10,7 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/shufflebench/shufflebench/internal/cuda"
+	"github.com/shufflebench/shufflebench/internal/collective"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
@@ -50,27 +50,8 @@ func newSetup(g *group.Group, o Options) (*setup, error) {
 	// A mask that cannot be read stays empty, which only turns spinning off.
 	_ = unix.SchedGetaffinity(0, &mine.CPUs)
 	var err error
-	s.sites, err = gather(g, mine)
+	s.sites, err = collective.AllGather(g, mine)
 	return s, err
-}
-
-// gather returns every rank's value, by rank. It is collective.
-func gather[T any](g *group.Group, mine T) ([]T, error) {
-	encoded, err := json.Marshal(mine)
-	if err != nil {
-		return nil, err
-	}
-	parts, err := g.AllGather(encoded)
-	if err != nil {
-		return nil, err
-	}
-	all := make([]T, len(parts))
-	for rank, part := range parts {
-		if err := json.Unmarshal(part, &all[rank]); err != nil {
-			return nil, fmt.Errorf("rank %d is not opening a transport in step with the others: %w", rank, err)
-		}
-	}
-	return all, nil
 }
 
 func (s *setup) sameMachine(a, b group.Rank) bool {

@@ -6,7 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/slab"
-	"github.com/shufflebench/shufflebench/internal/ucx"
+	"github.com/shufflebench/shufflebench/internal/driver/slab"
+	"github.com/shufflebench/shufflebench/internal/driver/ucx"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/ucx"
+	"github.com/shufflebench/shufflebench/internal/driver/ucx"
 )
 
 // BenchmarkUCXOwnCost times an 8-byte message from its send to the end of its

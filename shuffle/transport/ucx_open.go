@@ -9,7 +9,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/shufflebench/shufflebench/internal/ucx"
+	"github.com/shufflebench/shufflebench/internal/collective"
+	"github.com/shufflebench/shufflebench/internal/driver/ucx"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
@@ -28,7 +29,7 @@ func openUCX(s *setup, peers []group.Rank) (Transport, error) {
 	mine := ucxCard{ActiveMessages: s.options.UCX.ActiveMessages, ErrorHandling: s.options.UCX.ErrorHandling}
 	var startErr error
 	mine.Address, startErr = t.start(len(peers))
-	cards, err := gather(s.group, mine)
+	cards, err := collective.AllGather(s.group, mine)
 	var failed pairErrors
 	if err = cmp.Or(startErr, err); err == nil {
 		failed, err = t.connect(peers, cards)

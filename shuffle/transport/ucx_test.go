@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
-	"github.com/shufflebench/shufflebench/internal/ucx"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/ucx"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 

@@ -1,5 +1,5 @@
 // Package backend is the seam between the columnar package and its two
-// engines. It knows no Arrow type: a column arrives as lanes of machine words,
+// engines. It knows no Arrow type: a column arrives as moves of machine words,
 // and keys as one 64-bit word a row, so that what depends on types, nulls or
 // the kind of join is written once, above it.
 package backend
@@ -25,12 +25,12 @@ type Backend interface {
 	// Count gives the rows in each bucket, for each input.
 	Count(inputs ...Routed) ([]Histogram, error)
 	Scatter(Scatter) error
-	// Match gives the number of pairs. If that is above the capacity, the lanes'
+	// Match gives the number of pairs. If that is above the capacity, the moves'
 	// contents are undefined.
 	Match(Match) (int64, error)
-	// Select writes the rows whose byte in flags equals want to lanes with room
-	// for them all, and gives their number. With no lanes it only counts.
-	Select(flags memory.Buffer, want byte, lanes []Lane) (int64, error)
+	// Select writes the rows whose byte in flags equals want to moves with room
+	// for them all, and gives their number. With no moves it only counts.
+	Select(flags memory.Buffer, want byte, moves []ColumnMove) (int64, error)
 
 	// Pack makes a bitmap of bytes that are 0 or 1.
 	Pack(bits, bytes memory.Buffer) error
@@ -39,7 +39,7 @@ type Backend interface {
 	Scan(offsets, lengths memory.Buffer, at ...int64) ([]int64, error)
 	// Rebase subtracts base from each int64.
 	Rebase(offsets memory.Buffer, base int64) error
-	MoveStrings(Move) error
+	MoveStrings(StringMove) error
 	// Cast writes a key column's values as signed integers of the given width,
 	// or as float64s, and says whether all of them fit.
 	Cast(dst memory.Buffer, width int, float bool, src Key) (bool, error)
@@ -62,19 +62,19 @@ const (
 	Out
 )
 
-// Form is what a lane takes from its source row. The numbers are those of
+// Form is what a move takes from its source row. The numbers are those of
 // lanes.cuh.
 type Form uint8
 
-// The forms of lane.
+// The forms of move.
 const (
 	Value    Form = iota // Width bytes
 	BitValue             // a bit of a bitmap, as a byte; 1 if Src is empty
 	Length               // the uint32 difference of two int64 offsets
 )
 
-// A Lane moves one machine word a row. A column is one lane or several.
-type Lane struct {
+// A ColumnMove moves one machine word a row. A column is one move or several.
+type ColumnMove struct {
 	Form Form
 	// Width is the bytes written: 1, 2, 4 or 8.
 	Width int
@@ -105,15 +105,15 @@ type Histogram struct {
 }
 
 // A Scatter moves each row to its bucket. Order within a bucket is undefined,
-// and the same in every lane.
+// and the same in every move.
 type Scatter struct {
 	Routed
 	Histogram Histogram
 	// Starts has each bucket's first position.
 	Starts []uint32
-	// Kept is the first position that goes to Lane.Beyond.
+	// Kept is the first position that goes to ColumnMove.Beyond.
 	Kept  int64
-	Lanes []Lane
+	Moves []ColumnMove
 }
 
 // A Span is rows [Start, Start+Rows) of a table.
@@ -125,8 +125,8 @@ type Side struct {
 	Keys Keys
 	// Partitions lists each partition's rows.
 	Partitions [][]Span
-	// Lanes get this side's row of each pair.
-	Lanes []Lane
+	// Moves get this side's row of each pair.
+	Moves []ColumnMove
 	// Matched, unless empty, has a byte a row, set to 1 if the row has a match.
 	Matched memory.Buffer
 }
@@ -138,12 +138,12 @@ type Match struct {
 	Exact bool
 	// FlagsOnly asks for Probe.Matched and nothing else, not even the count.
 	FlagsOnly bool
-	// Capacity is the rows that the lanes have room for.
+	// Capacity is the rows that the moves have room for.
 	Capacity int64
 }
 
-// A Move gathers the bytes of strings whose new offsets are known.
-type Move struct {
+// A StringMove gathers the bytes of strings whose new offsets are known.
+type StringMove struct {
 	// Starts has an int64 for each string: where in Src it is.
 	Starts, Src  memory.Buffer
 	Offsets, Dst memory.Buffer

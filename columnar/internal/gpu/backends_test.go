@@ -9,7 +9,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/columnar/internal/host"
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 )
 
 // A rig drives a backend directly, to reach shapes that no table size picks.
@@ -64,8 +64,8 @@ func (r rig) get(buffer memory.Buffer) []uint64 {
 	return words
 }
 
-func wordLane(src, dst memory.Buffer) []backend.Lane {
-	return []backend.Lane{{Width: 8, Stride: 8, Src: src, Dst: dst}}
+func wordMove(src, dst memory.Buffer) []backend.ColumnMove {
+	return []backend.ColumnMove{{Width: 8, Stride: 8, Src: src, Dst: dst}}
 }
 
 // partition scatters keys, and checks that each arrived in its bucket.
@@ -75,7 +75,7 @@ func (r rig) partition(keys []uint64, buckets int) backend.Side {
 	histograms, err := r.Count(in)
 	r.must(err)
 	side := backend.Side{Words: backend.Words{Rows: rows, Values: r.put(make([]uint64, rows))}, Partitions: make([][]backend.Span, buckets)}
-	job := backend.Scatter{Routed: in, Histogram: histograms[0], Kept: rows, Lanes: wordLane(in.Values, side.Values)}
+	job := backend.Scatter{Routed: in, Histogram: histograms[0], Kept: rows, Moves: wordMove(in.Values, side.Values)}
 	var start uint32
 	for bucket, n := range job.Histogram.Rows {
 		if job.Starts = append(job.Starts, start); n > 0 {
@@ -112,7 +112,7 @@ func (r rig) join(build, probe []uint64, buckets int) {
 
 	job := backend.Match{Build: r.partition(build, buckets), Probe: r.partition(probe, buckets), Exact: true, Capacity: int64(len(want))}
 	outputs := []memory.Buffer{r.put(make([]uint64, len(want))), r.put(make([]uint64, len(want)))}
-	job.Build.Lanes, job.Probe.Lanes = wordLane(job.Build.Values, outputs[0]), wordLane(job.Probe.Values, outputs[1])
+	job.Build.Moves, job.Probe.Moves = wordMove(job.Build.Values, outputs[0]), wordMove(job.Probe.Values, outputs[1])
 	pairs, err := r.Match(job)
 	r.must(err)
 	for _, output := range outputs {

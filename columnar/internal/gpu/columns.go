@@ -14,25 +14,25 @@ var (
 
 const selectItems = 8
 
-// lane is Lane of lanes.cuh.
-type lane struct {
+// move is ColumnMove of lanes.cuh.
+type move struct {
 	src, dst, beyond uint64
 	stride           uint32
 	form, width      uint16
 }
 
-func describeLanes(lanes []backend.Lane) []lane {
-	described := make([]lane, len(lanes))
-	for i, l := range lanes {
-		described[i] = lane{address(l.Src), address(l.Dst), address(l.Beyond), uint32(l.Stride), uint16(l.Form), uint16(l.Width)}
+func describeMoves(moves []backend.ColumnMove) []move {
+	described := make([]move, len(moves))
+	for i, l := range moves {
+		described[i] = move{address(l.Src), address(l.Dst), address(l.Beyond), uint32(l.Stride), uint16(l.Form), uint16(l.Width)}
 	}
 	return described
 }
 
-// indexOfWords finds the lane of a key column that is its own words, which a
+// indexOfWords finds the move of a key column that is its own words, which a
 // kernel has read already. It gives -1 if there is none.
-func indexOfWords(lanes []lane, words backend.Words) int {
-	return slices.IndexFunc(lanes, func(l lane) bool {
+func indexOfWords(moves []move, words backend.Words) int {
+	return slices.IndexFunc(moves, func(l move) bool {
 		return l.src == address(words.Values) && l.form == uint16(backend.Value) && l.stride == 8
 	})
 }
@@ -44,14 +44,14 @@ func (b *Backend) Pack(bits, bytes memory.Buffer) error {
 }
 
 // Select implements [backend.Backend].
-func (b *Backend) Select(flags memory.Buffer, want byte, lanes []backend.Lane) (int64, error) {
-	uploaded, at, err := b.upload(bytesOf(describeLanes(lanes)...), zeros(1))
+func (b *Backend) Select(flags memory.Buffer, want byte, moves []backend.ColumnMove) (int64, error) {
+	uploaded, at, err := b.upload(bytesOf(describeMoves(moves)...), zeros(1))
 	if err != nil {
 		return 0, err
 	}
 	defer b.pool.Release(uploaded)
 	err = b.launch(selectRows, threadEach((flags.Len()+selectItems-1)/selectItems),
-		address(flags), uint64(flags.Len()), uint64(want), at[0], uint64(len(lanes)), at[1])
+		address(flags), uint64(flags.Len()), uint64(want), at[0], uint64(len(moves)), at[1])
 	if err != nil {
 		return 0, err
 	}

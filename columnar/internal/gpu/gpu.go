@@ -13,10 +13,10 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/cuda"
+	"github.com/shufflebench/shufflebench/internal/driver/cuda"
 )
 
-//go:embed *.ptx
+//go:embed ptx/*.ptx
 var modules embed.FS
 
 // Backend implements [backend.Backend] on the main stream of its pool's device.
@@ -77,7 +77,7 @@ func (b *Backend) launch(k kernel, g grid, args ...uint64) error {
 	}
 	loaded, ok := b.kernels[k]
 	if !ok {
-		ptx, err := modules.ReadFile(k.module + ".ptx")
+		ptx, err := modules.ReadFile("ptx/" + k.module + ".ptx")
 		if err != nil {
 			return err
 		}

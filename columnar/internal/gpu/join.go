@@ -26,15 +26,15 @@ const (
 
 const heavyBytes = 24 // of a Heavy in join_kernels.cuh
 
-// A joinSide is one side's lanes, in the forms that the kernels take fastest.
+// A joinSide is one side's moves, in the forms that the kernels take fastest.
 type joinSide struct {
 	words  uint64 // where the key goes, if it is its own word and is output
-	first  lane   // read along with the words; all zero if there is none
-	others []lane
+	first  move   // read along with the words; all zero if there is none
+	others []move
 }
 
 func arrange(side *backend.Side, exact bool) (s joinSide) {
-	s.others = describeLanes(side.Lanes)
+	s.others = describeMoves(side.Moves)
 	if i := indexOfWords(s.others, side.Words); i >= 0 && exact {
 		s.words = s.others[i].dst
 		s.others = slices.Delete(s.others, i, i+1)
@@ -61,10 +61,10 @@ func (b *Backend) Match(job backend.Match) (int64, error) {
 		return 0, nil
 	}
 	groups := int(min(max(build.Rows, probe.Rows)/int64(len(build.Partitions))/groupRows+1, maxGroups))
-	buildLanes, probeLanes := arrange(build, job.Exact), arrange(probe, job.Exact)
+	buildMoves, probeMoves := arrange(build, job.Exact), arrange(probe, job.Exact)
 	uploaded, at, err := b.upload(
-		bytesOf(buildLanes.others...), bytesOf(describeKeys(build.Keys.Columns...)...),
-		bytesOf(probeLanes.others...), bytesOf(describeKeys(probe.Keys.Columns...)...),
+		bytesOf(buildMoves.others...), bytesOf(describeKeys(build.Keys.Columns...)...),
+		bytesOf(probeMoves.others...), bytesOf(describeKeys(probe.Keys.Columns...)...),
 		bytesOf(t.stretches...), bytesOf(t.bounds...), zeros(1), zeros(len(t.batches)),
 	)
 	if err != nil {
@@ -72,7 +72,7 @@ func (b *Backend) Match(job backend.Match) (int64, error) {
 	}
 	defer b.pool.Release(uploaded)
 	stretches, bounds, pairs, counters := at[4], at[5], at[6], at[7]
-	shared := slices.Concat(buildLanes.arguments(build, at[0], at[1]), probeLanes.arguments(probe, at[2], at[3]),
+	shared := slices.Concat(buildMoves.arguments(build, at[0], at[1]), probeMoves.arguments(probe, at[2], at[3]),
 		[]uint64{uint64(len(build.Keys.Columns)), uint64(groups), flag(job.FlagsOnly), uint64(job.Capacity), pairs})
 
 	most := t.largest()

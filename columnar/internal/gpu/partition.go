@@ -56,19 +56,19 @@ func (b *Backend) Count(inputs ...backend.Routed) ([]backend.Histogram, error) {
 
 // Scatter implements [backend.Backend].
 func (b *Backend) Scatter(job backend.Scatter) error {
-	lanes := describeLanes(job.Lanes)
-	words := indexOfWords(lanes, job.Words)
+	moves := describeMoves(job.Moves)
+	words := indexOfWords(moves, job.Words)
 	if words >= 0 {
-		lanes[0], lanes[words] = lanes[words], lanes[0]
+		moves[0], moves[words] = moves[words], moves[0]
 	}
-	uploaded, at, err := b.upload(bytesOf(job.Starts...), bytesOf(lanes...))
+	uploaded, at, err := b.upload(bytesOf(job.Starts...), bytesOf(moves...))
 	if err != nil {
 		return err
 	}
 	defer b.pool.Release(uploaded)
 	var next uint64
-	if i := int(flag(words >= 0)); i < len(lanes) && lanes[i].form == uint16(backend.Value) && lanes[i].stride == 8 {
-		next = lanes[i].src
+	if i := int(flag(words >= 0)); i < len(moves) && moves[i].form == uint16(backend.Value) && moves[i].stride == 8 {
+		next = moves[i].src
 	}
 	module, shape := "scatter", scatterGrid(job.Routed, 1024)
 	if shape.sharedBytes+scatterStaticBytes > b.sharedBytes {
@@ -76,7 +76,7 @@ func (b *Backend) Scatter(job backend.Scatter) error {
 	}
 	return b.launch(kernel{module, "scatter_rows"}, shape,
 		address(job.Values), address(job.Valid), uint64(job.Rows), job.Seed, uint64(job.Buckets), at[0], uint64(job.Kept),
-		at[1], uint64(len(lanes)), flag(words >= 0), next)
+		at[1], uint64(len(moves)), flag(words >= 0), next)
 }
 
 // scatterStaticBytes bounds the shared memory that the kernel declares itself.

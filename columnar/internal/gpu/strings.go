@@ -51,7 +51,7 @@ func (b *Backend) Rebase(offsets memory.Buffer, base int64) error {
 }
 
 // MoveStrings implements [backend.Backend].
-func (b *Backend) MoveStrings(m backend.Move) error {
+func (b *Backend) MoveStrings(m backend.StringMove) error {
 	rows, runs := m.Starts.Len()/8, m.Runs
 	if m.Dst.Len() == 0 {
 		return nil

@@ -12,7 +12,7 @@ const (
 	combineBatch = 256
 )
 
-// A combiner scatters two lanes of 8 bytes at once. It collects a cache line of
+// A combiner scatters two moves of 8 bytes at once. It collects a cache line of
 // each for every bucket, and writes full lines past the cache. So no destination
 // is read before it is overwritten, and a row touches one line, which is in L2.
 type combiner struct {
@@ -22,7 +22,7 @@ type combiner struct {
 	turnover turnover
 }
 
-// A linePair holds row by row what becomes a line of each lane.
+// A linePair holds row by row what becomes a line of each move.
 type linePair [lineRows][2]uint64
 
 // An outlet is where a bucket's next lines go.
@@ -38,33 +38,33 @@ type turnover struct {
 	full  [combineBatch]struct{ at, bucket uint32 } //nolint:unused // the assembly uses it
 }
 
-// A lanePair has its rows at the same places within cache lines. It may be one
-// lane twice.
-type lanePair [2]*backend.Lane
+// A movePair has its rows at the same places within cache lines. It may be one
+// move twice.
+type movePair [2]*backend.ColumnMove
 
-// pairUp divides lanes into those that a combiner can take, and the others.
-func pairUp(lanes []backend.Lane) (pairs []lanePair, others []backend.Lane) {
-	phase := func(l *backend.Lane) [2]uintptr {
+// pairUp divides moves into those that a combiner can take, and the others.
+func pairUp(moves []backend.ColumnMove) (pairs []movePair, others []backend.ColumnMove) {
+	phase := func(l *backend.ColumnMove) [2]uintptr {
 		return [2]uintptr{l.Dst.Address() % lineBytes, l.Beyond.Address() % lineBytes}
 	}
-	for i := range lanes {
-		l, last := &lanes[i], len(pairs)-1
+	for i := range moves {
+		l, last := &moves[i], len(pairs)-1
 		switch {
 		case !vectors || l.Form != backend.Value || l.Width != 8 || l.Stride != 8:
 			others = append(others, *l)
 		case last >= 0 && pairs[last][0] == pairs[last][1] && phase(pairs[last][0]) == phase(l):
 			pairs[last][1] = l
 		default:
-			pairs = append(pairs, lanePair{l, l})
+			pairs = append(pairs, movePair{l, l})
 		}
 	}
 	return pairs, others
 }
 
 // scatter moves the rows between from and to, to buckets that begin at starts.
-func (c *combiner) scatter(job *backend.Scatter, lanes lanePair, starts []uint32, from, to int) {
-	c.open(lanes, starts, job.Kept)
-	first, second := memory.View[uint64](lanes[0].Src), memory.View[uint64](lanes[1].Src)
+func (c *combiner) scatter(job *backend.Scatter, moves movePair, starts []uint32, from, to int) {
+	c.open(moves, starts, job.Kept)
+	first, second := memory.View[uint64](moves[0].Src), memory.View[uint64](moves[1].Src)
 	var batch [combineBatch]uint32
 	for ; from < to; from += len(batch) {
 		buckets := batch[:min(len(batch), to-from)]
@@ -73,18 +73,18 @@ func (c *combiner) scatter(job *backend.Scatter, lanes lanePair, starts []uint32
 		writeLines(&c.lines[0], &c.outlets[0], &c.turnover, full, &second[from])
 	}
 	fence()
-	c.close(lanes, starts, job.Kept)
+	c.close(moves, starts, job.Kept)
 }
 
 // destination gives the buffer of a scatter's position, and the row in it.
-func destination(l *backend.Lane, position uint32, kept int64) (memory.Buffer, int64) {
+func destination(l *backend.ColumnMove, position uint32, kept int64) (memory.Buffer, int64) {
 	if int64(position) >= kept {
 		return l.Beyond, int64(position) - kept
 	}
 	return l.Dst, int64(position)
 }
 
-func (c *combiner) open(lanes lanePair, starts []uint32, kept int64) {
+func (c *combiner) open(moves movePair, starts []uint32, kept int64) {
 	n := len(starts)
 	c.lines, c.next, c.outlets = sized(c.lines, n+combineBatch), sized(c.next, n), sized(c.outlets, n)
 	for i := range c.turnover.spare {
@@ -92,8 +92,8 @@ func (c *combiner) open(lanes lanePair, starts []uint32, kept int64) {
 	}
 	for bucket, start := range starts {
 		o := &c.outlets[bucket]
-		for i, lane := range lanes {
-			dst, row := destination(lane, start, kept)
+		for i, move := range moves {
+			dst, row := destination(move, start, kept)
 			address := dst.Address() + uintptr(8*row)
 			o.lines[i], o.skip = address&^(lineBytes-1), int(address%lineBytes)
 		}
@@ -102,11 +102,11 @@ func (c *combiner) open(lanes lanePair, starts []uint32, kept int64) {
 }
 
 // close writes the lines that did not fill.
-func (c *combiner) close(lanes lanePair, starts []uint32, kept int64) {
+func (c *combiner) close(moves movePair, starts []uint32, kept int64) {
 	for bucket, start := range starts {
 		o, next := &c.outlets[bucket], c.next[bucket]
-		for i, lane := range lanes {
-			dst, _ := destination(lane, start, kept)
+		for i, move := range moves {
+			dst, _ := destination(move, start, kept)
 			values, line := memory.View[uint64](dst), int(o.lines[i]-dst.Address())/8
 			for row := o.skip / 8; row < int(next%pairBytes/16); row++ {
 				values[line+row] = c.lines[next/pairBytes][row][i]

@@ -15,7 +15,7 @@ func prefetch(bytes []byte)
 //go:noescape
 func hashVectors(out []uint32, words []uint64, seed, n uint64)
 
-// collectRows adds at least one row of two lanes to the lines of their buckets.
+// collectRows adds at least one row of two moves to the lines of their buckets.
 // It swaps the lines that fill for spare ones, and gives their number.
 //
 //go:noescape

@@ -64,20 +64,20 @@ func TestScatterIsAStableSortByBucket(t *testing.T) {
 			job.Kept = int64(kept)
 
 			var got, want [][]uint64
-			for lane := range uint64(1 + random.IntN(5)) {
+			for move := range uint64(1 + random.IntN(5)) {
 				src, values := words(rows)
 				dst, all := words(rows + 3*lineRows)
 				first, beyond := 1+random.IntN(2), kept+lineRows+3*random.IntN(2)
 				expected := make([]uint64, len(all))
 				for position, row := range order {
-					values[row] = (row+1)<<8 | lane
+					values[row] = (row+1)<<8 | move
 					if position < kept {
 						expected[first+position] = values[row]
 					} else {
 						expected[beyond+position-kept] = values[row]
 					}
 				}
-				job.Lanes = append(job.Lanes, backend.Lane{
+				job.Moves = append(job.Moves, backend.ColumnMove{
 					Width: 8, Stride: 8, Src: src,
 					Dst: dst.Slice(8*int64(first), 8*int64(kept)), Beyond: dst.Slice(8*int64(beyond), 8*int64(rows-kept)),
 				})

@@ -202,18 +202,18 @@ func (m *matching) flush(b *batch) bool {
 }
 
 // warm reads rows ahead in order, which is several times faster than missing the
-// cache on each that matches. It stops at as many lanes as the cache can keep.
+// cache on each that matches. It stops at as many moves as the cache can keep.
 func (s *side) warm(from, rows int) {
-	for i := range min(len(s.Lanes), 4) {
-		if s.Lanes[i].Src.Address() != s.Values.Address() {
-			prefetch(block(&s.Lanes[i], from, rows))
+	for i := range min(len(s.Moves), 4) {
+		if s.Moves[i].Src.Address() != s.Values.Address() {
+			prefetch(block(&s.Moves[i], from, rows))
 		}
 	}
 }
 
 func (s *side) output(at int, rows []uint32) {
-	for i := range s.lanes {
-		s.lanes[i].gather(0, at, rows)
+	for i := range s.moves {
+		s.moves[i].gather(0, at, rows)
 	}
 	if len(s.matched) > 0 {
 		for _, row := range rows {

@@ -4,12 +4,12 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 )
 
-// stageRows is how many rows a thread sorts by bucket at a time, for the lanes
+// stageRows is how many rows a thread sorts by bucket at a time, for the moves
 // that a combiner cannot take.
 //
 // Writing each row straight to its bucket keeps a cache line and a page open
-// per bucket and lane, and waits for memory on most of them. Sorting a block's
-// row numbers first lets every lane be read from L2 and written in runs.
+// per bucket and move, and waits for memory on most of them. Sorting a block's
+// row numbers first lets every move be read from L2 and written in runs.
 const stageRows = 32 << 10
 
 // A stage is one block of rows, sorted by bucket.
@@ -23,7 +23,7 @@ type stage struct {
 // A stagedRun is one bucket's rows of a block, and where they go.
 type stagedRun struct {
 	rows     []uint32
-	beyond   int // 1 for Lane.Beyond
+	beyond   int // 1 for ColumnMove.Beyond
 	position int
 }
 
@@ -67,10 +67,10 @@ func (b *Backend) Count(inputs ...backend.Routed) ([]backend.Histogram, error) {
 	return histograms, nil
 }
 
-// Scatter implements [backend.Backend]. Both ways of moving a lane keep the
+// Scatter implements [backend.Backend]. Both ways of moving a move keep the
 // order of a bucket's rows.
 func (b *Backend) Scatter(job backend.Scatter) error {
-	pairs, staged := pairUp(job.Lanes)
+	pairs, staged := pairUp(job.Moves)
 	b.split(job.Rows, func(thread, from, to int) {
 		cursors := append([]uint32{}, job.Starts...)
 		for _, earlier := range job.Histogram.ByThread[:thread] {
@@ -111,7 +111,7 @@ func (s *stage) sort(in *backend.Routed, from, to int) {
 // Stores that miss the cache complete one after another; prefetches overlap.
 const runsAhead = 3
 
-func (s *stage) write(job *backend.Scatter, lanes []backend.Lane, cursors []uint32, from int) {
+func (s *stage) write(job *backend.Scatter, moves []backend.ColumnMove, cursors []uint32, from int) {
 	s.runs = s.runs[:0]
 	var start uint32
 	for bucket, end := range s.ends[:len(cursors)] {
@@ -125,35 +125,35 @@ func (s *stage) write(job *backend.Scatter, lanes []backend.Lane, cursors []uint
 		cursors[bucket] += end - start
 		start = end
 	}
-	for i := range lanes {
-		lane := viewLane(&lanes[i])
-		// The next lane's block, or else the next block's words, comes in meanwhile.
+	for i := range moves {
+		move := viewMove(&moves[i])
+		// The next move's block, or else the next block's words, comes in meanwhile.
 		next := job.Values.Bytes()[8*(from+len(s.order)):]
 		next = next[:min(len(next), 8*len(s.order))]
-		if i+1 < len(lanes) {
-			next = block(&lanes[i+1], from, len(s.order))
+		if i+1 < len(moves) {
+			next = block(&moves[i+1], from, len(s.order))
 		}
 		share := len(next)/len(s.runs) + 1
 		for r, run := range s.runs {
 			if r+runsAhead < len(s.runs) {
 				ahead := &s.runs[r+runsAhead]
-				prefetch(lane.dst[ahead.beyond][ahead.position*lane.stride:][:(len(ahead.rows)-1)*lane.stride+1])
+				prefetch(move.dst[ahead.beyond][ahead.position*move.stride:][:(len(ahead.rows)-1)*move.stride+1])
 			}
 			n := min(share, len(next))
 			prefetch(next[:n])
 			next = next[n:]
-			lane.gather(run.beyond, run.position, run.rows)
+			move.gather(run.beyond, run.position, run.rows)
 		}
 	}
 }
 
-// block gives the bytes that a lane reads for some rows.
-func block(lane *backend.Lane, from, rows int) []byte {
-	switch src := lane.Src.Bytes(); lane.Form {
+// block gives the bytes that a move reads for some rows.
+func block(move *backend.ColumnMove, from, rows int) []byte {
+	switch src := move.Src.Bytes(); move.Form {
 	case backend.Length:
 		return src[8*from:][:8*rows]
 	case backend.Value:
-		return src[from*lane.Stride:][:(rows-1)*lane.Stride]
+		return src[from*move.Stride:][:(rows-1)*move.Stride]
 	}
 	return nil
 }

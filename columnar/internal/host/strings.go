@@ -46,7 +46,7 @@ func (b *Backend) Rebase(offsets memory.Buffer, base int64) error {
 }
 
 // MoveStrings implements [backend.Backend].
-func (b *Backend) MoveStrings(m backend.Move) error {
+func (b *Backend) MoveStrings(m backend.StringMove) error {
 	starts, offsets, src, dst := memory.View[int64](m.Starts), memory.View[int64](m.Offsets), m.Src.Bytes(), m.Dst.Bytes()
 	rows, runs := int64(len(starts)), m.Runs
 	if len(runs) == 0 {

@@ -14,11 +14,11 @@ type side struct {
 	words          []uint64
 	valid, matched []byte
 	keys           []key
-	lanes          []lane
+	moves          []move
 }
 
 func viewSide(s *backend.Side) side {
-	return side{s, memory.View[uint64](s.Values), s.Valid.Bytes(), s.Matched.Bytes(), viewKeys(s.Keys), viewLanes(s.Lanes)}
+	return side{s, memory.View[uint64](s.Values), s.Valid.Bytes(), s.Matched.Bytes(), viewKeys(s.Keys), viewMoves(s.Moves)}
 }
 
 func (s *side) skips(row int) bool { return len(s.valid) > 0 && bit(s.valid, row) == 0 }

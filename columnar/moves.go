@@ -1,0 +1,75 @@
+package columnar
+
+import (
+	"github.com/shufflebench/shufflebench/columnar/internal/backend"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+)
+
+// looseWidth is the bytes a row that a column's values take while rows are
+// being moved, when a bit is a byte and a string is its length.
+func looseWidth(width int) int64 {
+	switch width {
+	case Bit:
+		return 1
+	case Variable:
+		return lengthBytes
+	}
+	return int64(width)
+}
+
+// validityMove moves a column's validity bits into bytes.
+func (c *Column) validityMove(dst, beyond memory.Buffer) backend.ColumnMove {
+	return backend.ColumnMove{Form: backend.BitValue, Width: 1, Stride: 1, Src: c.Validity, Dst: dst, Beyond: beyond}
+}
+
+// valueMoves move a column's values into their loose form.
+func (c *Column) valueMoves(dst, beyond memory.Buffer) []backend.ColumnMove {
+	width := c.width()
+	switch width {
+	case Bit:
+		return []backend.ColumnMove{{Form: backend.BitValue, Width: 1, Stride: 1, Src: c.Values, Dst: dst, Beyond: beyond}}
+	case Variable:
+		return []backend.ColumnMove{{Form: backend.Length, Width: lengthBytes, Stride: lengthBytes, Src: c.Offsets, Dst: dst, Beyond: beyond}}
+	}
+	var moves []backend.ColumnMove
+	for at, piece := 0, pieceWidth(width); at < width; at += piece {
+		moves = append(moves, backend.ColumnMove{Width: piece, Stride: width, Src: skip(c.Values, at), Dst: skip(dst, at), Beyond: skip(beyond, at)})
+	}
+	return moves
+}
+
+// skip drops the first n bytes of a buffer that is not empty.
+func skip(buffer memory.Buffer, n int) memory.Buffer {
+	if buffer.Len() == 0 {
+		return buffer
+	}
+	return buffer.Slice(int64(n), buffer.Len()-int64(n))
+}
+
+// pack turns a byte a row into a bitmap that owner holds.
+func (e *Engine) pack(owner *Table, loose memory.Buffer) (memory.Buffer, error) {
+	bits, err := owner.Allocate(bitmapBytes(loose.Len()))
+	if err != nil || loose.Len() == 0 {
+		return bits, err
+	}
+	return bits, e.backend.Pack(bits, loose)
+}
+
+// scan turns lengths into offsets that owner holds, and gives their total.
+func (e *Engine) scan(owner *Table, lengths memory.Buffer) (offsets memory.Buffer, total int64, err error) {
+	rows := lengths.Len() / lengthBytes
+	if offsets, err = owner.Allocate(offsetBytes(rows)); err != nil {
+		return offsets, 0, err
+	}
+	ends, err := e.backend.Scan(offsets, lengths, rows)
+	if err != nil {
+		return offsets, 0, err
+	}
+	return offsets, ends[0], nil
+}
+
+// startMove moves where each of a column's strings starts, for a later
+// [backend.StringMove] of their bytes.
+func (c *Column) startMove(dst, beyond memory.Buffer) backend.ColumnMove {
+	return backend.ColumnMove{Width: 8, Stride: 8, Src: c.Offsets, Dst: dst, Beyond: beyond}
+}

@@ -1,0 +1,28 @@
+package harness
+
+import (
+	"runtime"
+
+	"github.com/shufflebench/shufflebench/internal/affinity"
+)
+
+// shareCPUs sets Threads to asked or, when that is zero, to an equal share of
+// this rank's CPUs among the ranks that may also use them.
+func (r *Rank) shareCPUs(asked int) {
+	mine, sharing := r.site(), 0
+	for _, s := range r.sites {
+		if s.Machine == mine.Machine && len(affinity.Common(s.CPUs, mine.CPUs)) > 0 {
+			sharing++
+		}
+	}
+	// GOMAXPROCS follows a container's CPU quota, which the mask does not show.
+	cpus := min(len(mine.CPUs), runtime.GOMAXPROCS(0))
+	r.Threads = asked
+	if asked == 0 {
+		r.Threads = max(cpus/max(sharing, 1), 1)
+	}
+	if sharing*r.Threads > cpus {
+		r.Warnf("%d worker threads share %d CPUs on %s, so the times include waiting for a CPU",
+			sharing*r.Threads, cpus, r.Group.Member(r.Group.Rank()).Host)
+	}
+}

@@ -1,0 +1,143 @@
+package verify
+
+import (
+	"encoding/binary"
+
+	"github.com/shufflebench/shufflebench/columnar"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+)
+
+// A row's hash starts from a seed and mixes in each value as 64-bit words: a
+// null as nullWord, a string as its length and then its bytes, anything else as
+// its bytes. Bytes are padded with zeros to a whole word. sum.cu does the same.
+const (
+	nullWord   = 0x452821e638d01377
+	brokenWord = 0xbe5466cf34e90c6c // for string offsets that point outside the values
+)
+
+// seeds start h and g.
+var seeds = [2]uint64{0x243f6a8885a308d3, 0x13198a2e03707344}
+
+// mix is one to one in each argument, so a change to a single word of a row
+// always changes the state. It is David Stafford's Mix04 finalizer.
+func mix(state, word uint64) uint64 {
+	x := state ^ word
+	x = (x ^ x>>33) * 0x62a9d9ed799705f5
+	x = (x ^ x>>28) * 0xcb24d0a5c88c35b3
+	return x ^ x>>32
+}
+
+// blockRows is how many rows are hashed at once, a column at a time. Their
+// states stay in the first-level cache.
+const blockRows = 512
+
+// hashRows sets states to the hashes of the rows that start at from. The
+// columns are in host memory.
+func hashRows(states []uint64, seed uint64, columns []column, from int64) {
+	for i := range states {
+		states[i] = seed
+	}
+	for i := range columns {
+		columns[i].mixInto(states, from)
+	}
+}
+
+func (c *column) mixInto(states []uint64, from int64) {
+	validity, values := c.validity.Bytes(), c.values.Bytes()
+	switch c.width {
+	case allNull:
+		for i := range states {
+			states[i] = mix(states[i], nullWord)
+		}
+	case 1:
+		mixNumbers(states, values, validity, from)
+	case 2:
+		mixNumbers(states, memory.View[uint16](c.values), validity, from)
+	case 4:
+		mixNumbers(states, memory.View[uint32](c.values), validity, from)
+	case 8:
+		mixNumbers(states, memory.View[uint64](c.values), validity, from)
+	case byValue:
+		for i, word := range memory.View[uint64](c.values)[from:][:len(states)] {
+			states[i] = mix(states[i], orNull(canonicalFloat(word), validity, from+int64(i)))
+		}
+	case columnar.Bit:
+		for i := range states {
+			row := from + int64(i)
+			states[i] = mix(states[i], orNull(bit(values, row), validity, row))
+		}
+	case columnar.Variable:
+		offsets := memory.View[uint64](c.offsets)[from:]
+		for i := range states {
+			switch start, end := offsets[i], offsets[i+1]; {
+			case start > end || end > uint64(len(values)):
+				states[i] = mix(states[i], brokenWord)
+			case isNull(validity, from+int64(i)):
+				states[i] = mix(states[i], nullWord)
+			default:
+				states[i] = mixBytes(mix(states[i], end-start), values[start:end])
+			}
+		}
+	default:
+		for i := range states {
+			if row := from + int64(i); isNull(validity, row) {
+				states[i] = mix(states[i], nullWord)
+			} else {
+				states[i] = mixBytes(states[i], values[row*int64(c.width):][:c.width])
+			}
+		}
+	}
+}
+
+func mixNumbers[T uint8 | uint16 | uint32 | uint64](states []uint64, values []T, validity []byte, from int64) {
+	values = values[from:][:len(states)]
+	if len(validity) == 0 {
+		for i, value := range values {
+			states[i] = mix(states[i], uint64(value))
+		}
+		return
+	}
+	for i, value := range values {
+		states[i] = mix(states[i], orNull(uint64(value), validity, from+int64(i)))
+	}
+}
+
+func mixBytes(state uint64, data []byte) uint64 {
+	for ; len(data) >= 8; data = data[8:] {
+		state = mix(state, binary.LittleEndian.Uint64(data))
+	}
+	if len(data) == 0 {
+		return state
+	}
+	var last uint64
+	for i, b := range data {
+		last |= uint64(b) << (8 * i)
+	}
+	return mix(state, last)
+}
+
+// canonicalFloat gives equal float64s, and all NaNs, the same bits.
+func canonicalFloat(word uint64) uint64 {
+	const infinity = 0x7ff << 52
+	switch magnitude := word &^ (1 << 63); {
+	case magnitude == 0:
+		return 0
+	case magnitude > infinity:
+		return infinity + 1
+	}
+	return word
+}
+
+func bit(bitmap []byte, row int64) uint64 { return uint64(bitmap[row>>3] >> (row & 7) & 1) }
+
+func isNull(validity []byte, row int64) bool { return len(validity) > 0 && bit(validity, row) == 0 }
+
+// orNull returns word, or nullWord for a null row. It does not branch on the
+// row, since nulls come at random.
+func orNull(word uint64, validity []byte, row int64) uint64 {
+	if len(validity) == 0 {
+		return word
+	}
+	keep := -bit(validity, row)
+	return word&keep | nullWord&^keep
+}

@@ -1,0 +1,65 @@
+package verify
+
+import (
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/shufflebench/shufflebench/columnar"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+)
+
+// keyColumns returns, for each side, host columns that hash alike exactly when
+// the keys are equal in value.
+func (l *layout) keyColumns(tables [2]rows, threads int) (keys [2][]column, err error) {
+	for _, pair := range l.keys {
+		for side, table := range tables {
+			local, err := onHost(table.columns[pair[side]])
+			if err != nil {
+				return keys, err
+			}
+			own, other := l.inputs[side][pair[side]].Type, l.inputs[1-side][pair[1-side]].Type
+			keys[side] = append(keys[side], commonForm(local[0], table.count, stored(own), stored(other), threads)...)
+		}
+	}
+	return keys, nil
+}
+
+// commonForm converts a key column of type own to the form that it shares with
+// a column of type other.
+func commonForm(c column, rows int64, own, other arrow.DataType, threads int) []column {
+	floating := arrow.IsFloating(own.ID()) || arrow.IsFloating(other.ID())
+	mine, counts := counterOf(own)
+	theirs, otherCounts := counterOf(other)
+	switch {
+	case floating && c.width == allNull:
+		return []column{c, c}
+	case floating:
+		value, rest, _ := toFloat(c, rows, own, threads)
+		return []column{value, rest}
+	case c.width == allNull || arrow.TypeEqual(own, other):
+	case counts && otherCounts:
+		unit := mine.unit
+		if theirs.unit.Cmp(unit) < 0 {
+			unit = theirs.unit
+		}
+		common := counter{width: 8 * max(mine.words(unit), theirs.words(unit)), unit: unit}
+		c, _ = rescale(c, rows, mine, common, threads)
+	case own.ID() == arrow.FIXED_SIZE_BINARY:
+		c.offsets = newBuffer(8 * (rows + 1))
+		offsets := memory.View[int64](c.offsets)
+		for row := range offsets {
+			offsets[row] = int64(row) * int64(c.width)
+		}
+		c.width = columnar.Variable
+	}
+	return []column{c}
+}
+
+// hasNull reports whether any of a row's keys is null.
+func hasNull(keys []column, row int64) bool {
+	for i := range keys {
+		if keys[i].width == allNull || isNull(keys[i].validity.Bytes(), row) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,131 @@
+package merge
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/shufflebench/shufflebench/internal/collective"
+	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/report"
+)
+
+// describe gathers the figures of the run. It releases the inputs and the last
+// result, to time the plain copies in their place.
+func (w *Worker) describe(s *samples) (report.Run, error) {
+	account := w.account(s)
+	inputBytes := w.inputs[left].Bytes() + w.inputs[right].Bytes()
+	var traffic []harness.Traffic
+	for _, l := range w.result.Links {
+		traffic = append(traffic, harness.Traffic{Peer: l.Peer, Sent: l.Sent, Received: l.Received})
+	}
+	w.result.Release()
+	w.inputs[left].Release()
+	w.inputs[right].Release()
+	ceilings, err := w.ceilings(traffic, inputBytes)
+	if err != nil {
+		return report.Run{}, err
+	}
+	allInputBytes, err := collective.AllGather(w.Group, inputBytes)
+	if err != nil {
+		return report.Run{}, err
+	}
+	run, err := w.Describe(account)
+	if err != nil {
+		return report.Run{}, err
+	}
+
+	run.Benchmark, run.Params, run.Verified = report.Merge, w.spec.params(), true
+	run.InputBytes, run.WallNS, run.Ceilings = harness.AddBytes(allInputBytes...), s.wall, ceilings
+	for _, rank := range run.Ranks {
+		if w.spec.ShuffleOnly {
+			run.Rows += rank.ReceivedRows
+		} else {
+			run.Rows += rank.OutputRows
+		}
+	}
+	if warning := littleTraffic(run); warning != "" && !w.spec.Broadcast {
+		run.Warnings = append(run.Warnings, warning)
+	}
+	for p, name := range phaseNames {
+		if name == "join" && w.spec.ShuffleOnly || name == "spill" && w.spill == nil {
+			continue
+		}
+		run.Phases = append(run.Phases, report.Phase{Name: name, NS: s.phases[p]})
+	}
+	return run, nil
+}
+
+// littleTraffic warns of a shuffle by hash that sent under half of what it sends
+// of rows that lie anywhere, where there are too many rows for that to be chance.
+func littleTraffic(run report.Run) string {
+	var sent, rows int64
+	for _, rank := range run.Ranks {
+		sent, rows = sent+rank.SentBytes, rows+rank.InputRows
+	}
+	share, usual := float64(sent)/float64(max(run.InputBytes, 1)), 1-1/float64(run.Workers)
+	if rows < 1000 || share >= usual/2 {
+		return ""
+	}
+	return fmt.Sprintf("only %.0f%% of the input changed ranks, where %.0f%% is usual: it was already placed by this hash, as --output leaves it, "+
+		"so the times say little about the exchange", 100*share, 100*usual)
+}
+
+// account returns this rank's own figures. Rows and bytes are the same in every
+// iteration, so the last one stands for all.
+func (w *Worker) account(s *samples) harness.Account {
+	stats := w.pool.Stats()
+	a := harness.Account{Rank: report.Rank{
+		InputRows:    rows(w.inputs[:]...),
+		ReceivedRows: w.receivedRows,
+		OutputRows:   rows(w.result.Output...),
+		ExchangeNS:   s.exchange,
+		PeakBytes:    stats.Peak,
+		EngineBytes:  w.engine.OwnBytes(),
+		PoolBytes:    stats.Reserved,
+		LimitBytes:   w.spec.DeviceLimit,
+	}}
+	if w.Device == nil {
+		a.Rank.Threads = w.Threads
+	}
+	if w.spill != nil {
+		a.Rank.SpilledBytes, a.Rank.LoadedBytes, a.Rank.Rounds = w.result.SpilledBytes, w.result.LoadedBytes, w.options.Rounds
+	}
+	if s.links == nil {
+		w.Warnf("the times of single pairs were not kept: there were more than %d", MaxSamples)
+	}
+	for i, traffic := range w.result.Links {
+		a.Rank.SentBytes += traffic.Sent
+		a.Rank.ReceivedBytes += traffic.Received
+		link := w.Link(traffic.Peer, w.Group.Rank())
+		link.Bytes = traffic.Received
+		if s.links != nil && harness.TellsPairsApart(link, w.Group.Size()) && !slices.Contains(s.links[i], 0) {
+			link.NS = s.links[i]
+		}
+		a.Links = append(a.Links, link)
+	}
+	return a
+}
+
+// ceilings times a plain copy of what the exchange sent, so that caches and fixed
+// costs favour neither; for a lone worker, of its input. A job that spills also
+// gets a copy from pinned memory to the GPU.
+func (w *Worker) ceilings(traffic []harness.Traffic, input int64) (ceilings []report.Ceiling, err error) {
+	if w.Group.Size() > 1 {
+		// The input bounds the copy, since a broadcast sends the same bytes many times.
+		ceilings, err = w.Ceilings(traffic, w.pool, input, w.Threads)
+	} else {
+		ceilings = make([]report.Ceiling, 1)
+		ceilings[0], err = w.PoolCeiling(w.LocalMedium(), w.pool, w.pool, input, w.Threads)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if w.spill != nil {
+		pinned, err := w.PoolCeiling(report.HostDevice, w.pool, w.spill, min(input, w.spec.DeviceLimit/2), w.Threads)
+		if err != nil {
+			return nil, err
+		}
+		ceilings = append(ceilings, pinned)
+	}
+	return slices.DeleteFunc(ceilings, func(c report.Ceiling) bool { return c.Bytes == 0 }), nil
+}

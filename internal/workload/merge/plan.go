@@ -1,0 +1,122 @@
+package merge
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"sort"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/harness"
+)
+
+const fewerColumns = "read fewer columns with --columns, or spread the job over more machines"
+
+// plan refuses a job that does not fit, and otherwise makes its pools and settles
+// how it merges. A dry run prints the plan and makes nothing.
+func (w *Worker) plan(d demand) error {
+	limit := w.spec.DeviceLimit
+	if maximum := w.Settings.MaximumPool; limit > 0 {
+		if maximum > 0 {
+			limit = min(limit, maximum)
+		}
+		w.Settings.MaximumPool = limit
+	}
+	l, err := d.layout(limit)
+	if err != nil {
+		return exit.Errorf(exit.RunFailed, "--device-memory-limit: %w", err)
+	}
+	need := harness.Need{Pool: cmp.Or(l.own, l.Pool), Host: l.Host}
+	plan, err := w.Plan(need)
+	if err != nil {
+		return err
+	}
+	refusal := plan.Refusal(func(room harness.Need) string { return w.cure(d, limit, room) })
+	if w.spec.DryRun {
+		// Only rank 0 refuses, so that its text is out before the job ends.
+		if err := w.Tell(harness.Message{Text: describePlan(d, l) + plan.String()}); err != nil || w.Group.Rank() != 0 {
+			return err
+		}
+		return refusal
+	}
+	if refusal != nil {
+		return refusal
+	}
+
+	kind, spillKind := memory.GPU, memory.Pinned
+	if w.Device == nil {
+		kind, spillKind = memory.Host, memory.Host
+	}
+	w.options = d.Options
+	if w.pool, err = w.NewPool(kind, need.Pool); err != nil || l.rounds == 0 {
+		return err
+	}
+	w.Warnf("the join's time includes checking each round's received rows, which are gone by the end of the iteration")
+	w.spill, err = w.NewPoolWith(memory.Options{Kind: spillKind, InitialBytes: l.pinned})
+	w.options.Rounds, w.options.Spill, w.options.Inspect = l.rounds, w.spill, w.inspectRound
+	return err
+}
+
+// describePlan returns the lines of a dry run that concern one worker.
+func describePlan(d demand, l layout) string {
+	var text strings.Builder
+	line := func(name, format string, args ...any) {
+		fmt.Fprintf(&text, "  %-10s"+format+"\n", append([]any{name}, args...)...)
+	}
+	text.WriteString("Memory plan for the fullest worker\n")
+	line("input", "%s + %s rows, %s", humanize.Comma(d.Left.Rows), humanize.Comma(d.Right.Rows), harness.FormatBytes(d.Left.Bytes+d.Right.Bytes))
+	line("receives", "about %s + %s rows", humanize.Comma(d.Left.ReceivedRows), humanize.Comma(d.Right.ReceivedRows))
+	if !d.Options.ShuffleOnly {
+		line("outputs", "about %s rows, of %s in all", humanize.Comma(d.OutputRows), humanize.Comma(d.allOutputRows))
+	}
+	line("pool", "%s", harness.FormatBytes(l.Pool))
+	if l.rounds > 0 {
+		line("spills", "in %d rounds, to %s of pinned host memory", l.rounds, harness.FormatBytes(l.pinned))
+	}
+	return text.String() + "\n"
+}
+
+// cure words the changes that would bring the job within room.
+func (w *Worker) cure(d demand, limit int64, room harness.Need) string {
+	fits := func(d demand, limit int64) bool {
+		l, err := d.layout(limit)
+		if w.Device == nil { // both come out of one memory
+			return err == nil && l.Pool <= room.Pool && l.Pool+l.Host <= room.Host
+		}
+		return err == nil && l.Pool <= room.Pool && l.Host <= room.Host
+	}
+	var cures []string
+	if w.spec.Files != nil {
+		cures = append(cures, fewerColumns)
+	} else if rows := w.largestChunk(func(d demand) bool { return fits(d, limit) }); rows > 0 {
+		cures = append(cures, fmt.Sprintf("--chunk-size %d fits", rows))
+	}
+	if w.Device != nil && room.Pool > 0 && fits(d, room.Pool) {
+		cures = append(cures, "or spill with --device-memory-limit "+harness.FlagBytes(room.Pool))
+	}
+	cure := strings.TrimPrefix(strings.Join(cures, ", "), "or ")
+	if bytes := d.outputBytes(); bytes/int64(d.Ranks) > room.Pool && bytes/int64(d.Ranks) > d.Left.Bytes+d.Right.Bytes {
+		// The need was stated for one worker, GPU or host, so the output's share comes first.
+		size := harness.FormatBytes(bytes)
+		if d.Ranks > 1 && bytes < math.MaxInt64 {
+			size = fmt.Sprintf("%s on each of %d workers, %s in all", harness.FormatBytes(bytes/int64(d.Ranks)), d.Ranks, size)
+		}
+		cure = strings.TrimSuffix(fmt.Sprintf("the join gives %s rows, which alone take %s; %s", humanize.Comma(d.allOutputRows), size, cure), "; ")
+	}
+	return cure
+}
+
+// largestChunk returns the most generated rows, to two digits, for which fits holds.
+func (w *Worker) largestChunk(fits func(demand) bool) int64 {
+	g := w.spec.Generated
+	rows := int64(sort.Search(int(g.Rows), func(rows int) bool {
+		g.Rows = int64(rows) + 1
+		return !fits(w.spec.generatedDemand(g))
+	}))
+	unit := int64(math.Pow10(max(len(fmt.Sprint(rows))-2, 0)))
+	return rows / unit * unit
+}

@@ -1,0 +1,119 @@
+package merge
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/shufflebench/shufflebench/columnar"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/internal/verify"
+	"github.com/shufflebench/shufflebench/shuffle"
+	"github.com/shufflebench/shufflebench/shuffle/group"
+)
+
+// Work is the life of one worker. spec is a Spec as JSON.
+func Work(g *group.Group, spec []byte, send func(message []byte) error) error {
+	w, err := Open(g, spec, send)
+	if err != nil {
+		return err
+	}
+	return w.Run()
+}
+
+// Worker is one rank of a merge.
+type Worker struct {
+	*harness.Rank
+	spec Spec
+
+	options shuffle.Options
+	pool    *memory.Pool // what the engine works in
+	spill   *memory.Pool // pinned; nil unless the job spills
+	inputs  [2]*columnar.Table
+	checker *verify.Checker
+	engine  *columnar.Engine
+
+	shuffler *shuffle.Shuffler
+	// result is the last iteration's, and receivedRows what it brought this rank.
+	result       *shuffle.Result
+	receivedRows int64
+}
+
+// The two sides, as indexes.
+const (
+	left = iota
+	right
+)
+
+// Open is the first half of Work: it connects the worker to its device and peers.
+func Open(g *group.Group, spec []byte, send func(message []byte) error) (*Worker, error) {
+	w := &Worker{}
+	if err := json.Unmarshal(spec, &w.spec); err != nil {
+		return nil, fmt.Errorf("reading the job: %w", err)
+	}
+	gpu, err := w.spec.Placement.GPU(g)
+	if err != nil {
+		return nil, err
+	}
+	setup := harness.Setup{Group: g, Send: send, Settings: w.spec.Settings, GPU: gpu, Threads: w.spec.Threads}
+	if w.Rank, err = harness.Open(setup); err != nil {
+		return nil, err
+	}
+	if gpu == nil && w.spec.DeviceLimit > 0 {
+		w.Warnf("--device-memory-limit had no effect, because this run uses no GPU")
+		w.spec.DeviceLimit = 0
+	}
+	if gpu != nil && w.spec.Threads > 0 {
+		w.Warnf("--threads had no effect, because this run merges on a GPU")
+		w.spec.Threads = 0
+	}
+	return w, nil
+}
+
+// Run is the second half of Work: it does the job and closes the worker.
+func (w *Worker) Run() error {
+	err := w.run()
+	if w.checker != nil {
+		err = errors.Join(err, w.checker.Close())
+	}
+	if w.engine != nil {
+		err = errors.Join(err, w.engine.Close())
+	}
+	return w.Close(err)
+}
+
+func (w *Worker) run() (err error) {
+	if w.spec.Files != nil {
+		err = w.loadFiles()
+	} else {
+		err = w.loadGenerated()
+	}
+	if err != nil || w.spec.DryRun {
+		return err
+	}
+	if w.engine, err = columnar.NewEngine(w.pool, w.Threads); err != nil {
+		return err
+	}
+	w.shuffler = shuffle.New(w.Group, w.Transport, w.engine)
+
+	began := time.Now()
+	warmups, err := w.warmUp()
+	if err != nil {
+		return err
+	}
+	samples, err := w.measure(harness.Pace(warmups, time.Since(began)))
+	if err != nil {
+		return err
+	}
+	if err := w.writeOutput(); err != nil {
+		return err
+	}
+	run, err := w.describe(samples)
+	if err != nil {
+		return err
+	}
+	run.Warmups = int(warmups)
+	return w.Tell(harness.Message{Run: &run})
+}

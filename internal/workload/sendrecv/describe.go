@@ -1,0 +1,51 @@
+package sendrecv
+
+import (
+	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/report"
+)
+
+// describe makes the run of one size from the samples of its legs, which were
+// all verified. It is collective.
+func describe(r *harness.Rank, s *Spec, size int64, pools []*memory.Pool, samples [][]int64) (report.Run, error) {
+	self, routes := r.Group.Rank(), s.routes(r.Group.Size())
+	window := s.window(size)
+	batch := window * s.Buffers * size
+
+	var mine harness.Account
+	for _, pool := range pools {
+		stats := pool.Stats()
+		mine.Rank.PeakBytes += stats.Peak
+		mine.Rank.PoolBytes += stats.Reserved
+	}
+	for i, route := range routes {
+		if route.to == self {
+			mine.Rank.ReceivedBytes += batch
+		}
+		if route.from != self {
+			continue
+		}
+		mine.Rank.SentBytes += batch
+		link := r.Link(route.from, route.to)
+		link.Bytes = batch
+		if s.Pattern == Matrix {
+			link.NS = samples[i]
+		}
+		mine.Links = append(mine.Links, link)
+	}
+	run, err := r.Describe(mine)
+	if err != nil {
+		return report.Run{}, err
+	}
+
+	run.Benchmark, run.Pattern, run.Params, run.Verified = report.SendRecv, s.Pattern, s.params(), true
+	run.Bytes, run.Messages = size*s.Buffers, window*int64(len(routes))
+	run.WallNS = make([]int64, len(samples[0]))
+	for _, leg := range samples {
+		for i, ns := range leg {
+			run.WallNS[i] += ns
+		}
+	}
+	return run, nil
+}

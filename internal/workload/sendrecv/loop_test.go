@@ -1,0 +1,100 @@
+package sendrecv
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/shuffle/group"
+)
+
+func TestSteadyStateLeavesTheHeapAlone(t *testing.T) { testSteadyState(t, Host) }
+
+func TestSteadyStateLeavesTheHeapAloneOnGPU(t *testing.T) {
+	cudatest.DeviceOf(t, 0) // keeps the contexts for all the groups
+	cudatest.DeviceOf(t, 1)
+	testSteadyState(t, Pool)
+}
+
+func testSteadyState(t *testing.T, memory string) {
+	for i, pattern := range Patterns {
+		for _, transport := range []string{"ipc", "tcp"} {
+			s := Spec{Settings: harness.Settings{Transport: transport}, Pattern: pattern, Sizes: []int64{20_000}, Buffers: 2, Window: 2, Memory: memory, Reuse: i%2 == 1}
+			if memory != Host {
+				s.Sides[Client].GPU = strconv.Itoa(cudatest.Index(1))
+			}
+			groups, errs := localGroups(t, 2), make([]error, 2)
+			var ranks sync.WaitGroup
+			for rank, g := range groups {
+				ranks.Go(func() { errs[rank] = countAllocations(g, s) })
+			}
+			ranks.Wait()
+			for _, g := range groups {
+				g.Close() // or its heartbeats would count against the later cases
+			}
+			if err := errors.Join(errs...); err != nil {
+				t.Errorf("%s over %s: %v", pattern, transport, err)
+			}
+		}
+	}
+}
+
+func countAllocations(g *group.Group, s Spec) (err error) {
+	w := &worker{group: g, spec: s}
+	gpu, err := s.FindGPU(g.Rank())
+	if err != nil {
+		return err
+	}
+	if w.rank, err = harness.Open(harness.Setup{Group: g, Settings: s.Settings, GPU: gpu, Threads: 1}); err != nil {
+		return err
+	}
+	defer func() { err = w.rank.Close(err) }()
+	if w.stock, err = newStock(w.rank, &s); err != nil {
+		return err
+	}
+	l, err := newLayout(w.stock, &s, g, s.Sizes[0])
+	if err != nil {
+		return err
+	}
+	const iterations = 100
+	ns := make([]int64, iterations*len(l.legs))
+	if err := w.block(l.legs, ns[:10*len(l.legs)]); err != nil {
+		return err
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	err = w.block(l.legs, ns)
+	runtime.ReadMemStats(&after)
+	// The group's heartbeat may allocate a little meanwhile.
+	if n := after.Mallocs - before.Mallocs; err == nil && n >= iterations/2 {
+		return fmt.Errorf("%d heap allocations in %d iterations", n, iterations)
+	}
+	return err
+}
+
+func TestBlocksEndAtTheCountOrTheBudget(t *testing.T) {
+	for _, c := range []struct {
+		rule harness.StopRule
+		pace time.Duration
+		want int64
+	}{
+		{harness.StopRule{Iterations: 1000, Budget: 2 * time.Second}, time.Microsecond, 1000},
+		{harness.StopRule{Iterations: 1000, Budget: 2 * time.Second}, 30 * time.Millisecond, 67},
+		{harness.StopRule{Iterations: 1000, Budget: 2 * time.Second}, time.Minute, 1},
+		{harness.StopRule{Iterations: 77}, time.Second, 77},
+	} {
+		var done int64
+		for !c.rule.Done(done, time.Duration(done)*c.pace) {
+			done += blockLength(c.rule, done, time.Duration(done)*c.pace)
+		}
+		if done != c.want {
+			t.Errorf("%+v at %v each ran %d iterations, want %d", c.rule, c.pace, done, c.want)
+		}
+	}
+}
