@@ -7,7 +7,7 @@ import (
 )
 
 // commonType is the type of a column that holds the keys of both sides. The
-// two types have passed compareAs.
+// two types have passed checkComparable.
 func commonType(leftType, rightType arrow.DataType) (arrow.DataType, error) {
 	if arrow.TypeEqual(leftType, rightType) {
 		return leftType, nil

@@ -7,12 +7,14 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/internal/gpu"
 	"github.com/shufflebench/shufflebench/columnar/internal/host"
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/sealed"
 )
 
-// An Engine partitions and joins tables where its pool's memory is: with
-// kernels on a GPU, or with threads on the host. Its methods return when their
-// work is finished. It serves one goroutine at a time.
+// An Engine partitions and joins tables where its pool's memory is: with kernels on a
+// GPU, or with threads on the host. Package shuffle drives it. It serves one goroutine
+// at a time.
 type Engine struct {
+	sealedSteps
 	pool    *memory.Pool
 	backend backend.Backend
 }
@@ -23,14 +25,17 @@ func NewEngine(pool *memory.Pool, threads int) (*Engine, error) {
 	if threads < 0 {
 		return nil, fmt.Errorf("an engine cannot have %d threads: give 1 or more, or 0 for all", threads)
 	}
+	e := &Engine{pool: pool}
+	e.sealedSteps = sealed.New(steps{e})
 	if !onDevice(pool) {
-		return &Engine{pool, host.New(threads)}, nil
+		e.backend = host.New(threads)
+		return e, nil
 	}
-	kernels, err := gpu.New(pool)
-	if err != nil {
+	var err error
+	if e.backend, err = gpu.New(pool); err != nil {
 		return nil, err
 	}
-	return &Engine{pool, kernels}, nil
+	return e, nil
 }
 
 // OwnBytes returns the most memory that the engine has held outside its pool: on the
@@ -52,11 +57,13 @@ func onDevice(pool *memory.Pool) bool {
 // accept refuses an input that the engine cannot read.
 func (e *Engine) accept(table *Table) error {
 	if table.Rows > backend.MaxRows {
-		return fmt.Errorf("it has %d rows on one rank, and the limit is %d: use more workers", table.Rows, int64(backend.MaxRows))
+		return fmt.Errorf("it has %d rows on one rank, and the limit is %d: use more workers",
+			table.Rows, int64(backend.MaxRows))
 	}
 	for _, buffer := range table.Buffers() {
 		if onDevice(e.pool) && buffer.Kind() == memory.Host || !onDevice(e.pool) && buffer.OnDevice() {
-			return fmt.Errorf("it is in %s memory and the engine works in %s memory: copy it with FromRecords", buffer.Kind(), e.pool.Kind())
+			return fmt.Errorf("it is in %s memory and the engine works in %s memory: copy it with FromRecords",
+				buffer.Kind(), e.pool.Kind())
 		}
 	}
 	return table.validate()

@@ -170,7 +170,7 @@ func (t *Table) storeStrings(chunks []arrow.Array) (offsets, values memory.Buffe
 		})
 		return data
 	}
-	if onDevice(t.pool) {
+	if onDevice(t.buffers.Pool()) {
 		values, err = t.store(fill(make([]byte, ends[t.Rows])))
 	} else if values, err = t.Allocate(ends[t.Rows]); err == nil {
 		fill(values.Bytes())

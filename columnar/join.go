@@ -2,11 +2,10 @@ package columnar
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/shufflebench/shufflebench/internal/joinkind"
 )
 
 // A Join describes an equality join of a left and a right table.
@@ -45,16 +44,15 @@ func (j Join) Schema(left, right *arrow.Schema) (*arrow.Schema, error) {
 
 // The two sides of a join, as indexes of the pairs that hold a thing for each.
 const (
-	leftSide = iota
-	rightSide
+	leftSide  = joinkind.Left
+	rightSide = joinkind.Right
 )
-
-var sideNames = [2]string{"left", "right"}
 
 // A joinPlan is a Join bound to two schemas.
 type joinPlan struct {
 	Join
-	keys    []keyPair
+	keeps   joinkind.Kind
+	keys    []keyColumns // by side
 	outputs []outputColumn
 }
 
@@ -68,75 +66,46 @@ type outputColumn struct {
 
 func (j Join) plan(fields [2][]arrow.Field) (*joinPlan, error) {
 	switch {
-	case j.Kind > Anti:
+	case int(j.Kind) >= len(joinkind.All):
 		return nil, fmt.Errorf("unknown kind of join %s", j.Kind)
 	case len(j.LeftOn) == 0 || len(j.LeftOn) != len(j.RightOn):
-		return nil, fmt.Errorf("a join needs as many left keys as right keys, and at least one: got %d and %d", len(j.LeftOn), len(j.RightOn))
+		return nil, fmt.Errorf("a join needs as many left keys as right keys, and at least one: got %d and %d",
+			len(j.LeftOn), len(j.RightOn))
 	}
 	for side := range fields {
 		for _, field := range fields[side] {
 			if _, err := Width(field.Type); err != nil {
-				return nil, fmt.Errorf("%s column %q: %w", sideNames[side], field.Name, err)
+				return nil, fmt.Errorf("%scolumn %q: %w", tablePrefix(side, len(fields)), field.Name, err)
 			}
 		}
 	}
-	plan := &joinPlan{Join: j}
-	for k := range j.LeftOn {
-		var columns [2]int
-		for side, name := range [2]string{j.LeftOn[k], j.RightOn[k]} {
-			var err error
-			if columns[side], err = findColumn(fields[side], name); err != nil {
-				return nil, fmt.Errorf("the %s table %w", sideNames[side], err)
-			}
-		}
-		left, right := fields[leftSide][columns[leftSide]], fields[rightSide][columns[rightSide]]
-		pair, err := compareAs(left.Type, right.Type)
-		if err != nil {
-			return nil, fmt.Errorf("left key %q (%s) cannot be compared with right key %q (%s): %w", left.Name, left.Type, right.Name, right.Type, err)
-		}
-		pair.columns = columns
-		plan.keys = append(plan.keys, pair)
+	keys, err := bindKeys(fields[:], [][]string{j.LeftOn, j.RightOn}, j.NullsEqual)
+	if err != nil {
+		return nil, err
 	}
+	plan := &joinPlan{Join: j, keeps: joinkind.Of(j.Kind), keys: keys}
 	return plan, plan.chooseOutputs(fields)
-}
-
-func findColumn(fields []arrow.Field, name string) (int, error) {
-	named := func(field arrow.Field) bool { return field.Name == name }
-	index := slices.IndexFunc(fields, named)
-	if index < 0 {
-		names := make([]string, len(fields))
-		for i, field := range fields {
-			names[i] = strconv.Quote(field.Name)
-		}
-		return 0, fmt.Errorf("has no column %q: its columns are %s", name, strings.Join(names, ", "))
-	}
-	if slices.ContainsFunc(fields[index+1:], named) {
-		return 0, fmt.Errorf("has several columns named %q: rename all but the key", name)
-	}
-	return index, nil
 }
 
 func (p *joinPlan) chooseOutputs(fields [2][]arrow.Field) error {
 	p.outputs = make([]outputColumn, 0, len(fields[leftSide])+len(fields[rightSide]))
 	for i, field := range fields[leftSide] {
-		field.Nullable = field.Nullable || p.Kind.keepsRight()
-		p.outputs = append(p.outputs, outputColumn{field, [2]int{i, absent}})
+		field.Nullable = field.Nullable || p.keeps.Unmatched[rightSide]
+		p.outputs = append(p.outputs, outputColumn{field: field, source: [2]int{i, absent}})
 	}
-	if !p.Kind.pairs() {
+	if !p.keeps.Pairs {
 		return nil
 	}
 	for i, field := range fields[rightSide] {
-		shared := slices.IndexFunc(p.keys, func(key keyPair) bool {
-			return key.columns[rightSide] == i && fields[leftSide][key.columns[leftSide]].Name == field.Name
-		})
-		if shared < 0 {
-			field.Nullable = field.Nullable || p.Kind.keepsLeft()
-			p.outputs = append(p.outputs, outputColumn{field, [2]int{absent, i}})
+		shared := p.sharedKey(fields, i)
+		if shared == absent {
+			field.Nullable = field.Nullable || p.keeps.Unmatched[leftSide]
+			p.outputs = append(p.outputs, outputColumn{field: field, source: [2]int{absent, i}})
 			continue
 		}
-		output := &p.outputs[p.keys[shared].columns[leftSide]]
+		output := &p.outputs[shared]
 		output.source[rightSide] = i
-		if p.Kind.keepsRight() {
+		if p.keeps.Unmatched[rightSide] {
 			common, err := commonType(output.field.Type, field.Type)
 			if err != nil {
 				return fmt.Errorf("key %q: %w", field.Name, err)
@@ -149,6 +118,18 @@ func (p *joinPlan) chooseOutputs(fields [2][]arrow.Field) error {
 	}
 	p.renameClashes(len(fields[leftSide]))
 	return nil
+}
+
+// sharedKey returns the left key column that a right column is paired with and has the
+// name of, or absent.
+func (p *joinPlan) sharedKey(fields [2][]arrow.Field, right int) int {
+	for k, column := range p.keys[rightSide].columns {
+		left := p.keys[leftSide].columns[k]
+		if column == right && fields[leftSide][left].Name == fields[rightSide][right].Name {
+			return left
+		}
+	}
+	return absent
 }
 
 // renameClashes adds _x and _y, again if need be, until the names differ. Every merge

@@ -1,141 +1,105 @@
 package columnar
 
 import (
-	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/dustin/go-humanize"
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 )
 
-// A keyPair is a left and a right key column, and how to read each so that
-// equal values get equal bits.
-type keyPair struct {
-	columns [2]int
-	codings [2]backend.Coding
-	// narrow is whether one 64-bit word tells all values of both sides apart.
+// keyColumns says how to read one table's keys, so that they compare with those of
+// the tables that it was bound with.
+type keyColumns struct {
+	columns    []int
+	codings    []backend.Coding
+	nullsEqual bool
+	// narrow is whether there is one key, whose values one 64-bit word tells apart.
 	narrow bool
 }
 
-// A family is a set of types whose values can be compared.
-type family uint8
-
-const (
-	unusable family = iota
-	nulls
-	booleans
-	integers
-	decimals
-	floats
-	instants
-	times
-	durations
-	texts
-)
-
-// A keyType is what comparing needs to know of a type.
-type keyType struct {
-	family family
-	class  backend.Class
-	width  int
-	scale  int    // decimal digits after the point
-	digits int    // decimal digits before it, at most
-	tick   uint64 // nanoseconds in one unit of a temporal type
-	zoned  bool
-}
-
-// maxDigits is how many decimal digits the 256 bits of a comparison hold.
-const maxDigits = 76
-
-func describe(t arrow.DataType) keyType {
-	t = storedType(t)
-	width, _ := Width(t)
-	k := keyType{class: backend.Signed, width: max(width, 0)}
-	switch t := t.(type) {
-	case *arrow.NullType:
-		k.family = nulls
-	case *arrow.BooleanType:
-		k.family, k.class = booleans, backend.Boolean
-	case *arrow.Int8Type, *arrow.Int16Type, *arrow.Int32Type, *arrow.Int64Type:
-		k.family, k.digits = integers, (width*5+1)/2
-	case *arrow.Uint8Type, *arrow.Uint16Type, *arrow.Uint32Type, *arrow.Uint64Type:
-		k.family, k.class, k.digits = integers, backend.Unsigned, (width*5+1)/2
-	case arrow.DecimalType:
-		k.family, k.scale, k.digits = decimals, int(t.GetScale()), int(t.GetPrecision()-t.GetScale())
-	case *arrow.Float16Type, *arrow.Float32Type, *arrow.Float64Type:
-		k.family, k.class = floats, backend.Float
-	case *arrow.Date32Type:
-		k.family, k.tick = instants, 86400e9
-	case *arrow.Date64Type:
-		k.family, k.tick = instants, 1e6
-	case *arrow.TimestampType:
-		k.family, k.tick, k.zoned = instants, uint64(t.Unit.Multiplier()), t.TimeZone != ""
-	case *arrow.Time32Type:
-		k.family, k.tick = times, uint64(t.Unit.Multiplier())
-	case *arrow.Time64Type:
-		k.family, k.tick = times, uint64(t.Unit.Multiplier())
-	case *arrow.DurationType:
-		k.family, k.tick = durations, uint64(t.Unit.Multiplier())
-	case arrow.BinaryDataType, *arrow.FixedSizeBinaryType:
-		k.family, k.class = texts, backend.Bytes
+// bindKeys finds each table's key columns, which on names, and how to compare them.
+func bindKeys(tables [][]arrow.Field, on [][]string, nullsEqual bool) ([]keyColumns, error) {
+	differs := func(names []string) bool { return len(names) != len(on[0]) }
+	if len(on) != len(tables) || len(on) == 0 || len(on[0]) == 0 || slices.ContainsFunc(on, differs) {
+		return nil, fmt.Errorf("each table needs as many keys as the others, and at least one: got %q for %d tables", on, len(tables))
 	}
-	return k
-}
-
-func (k keyType) exactNumber() bool { return k.family == integers || k.family == decimals }
-
-// coding reads values of type k in the unit of a type that is no coarser.
-func (k keyType) coding(unit keyType) backend.Coding {
-	coding := backend.Coding{Class: k.class, Width: k.width}
-	if unit.tick > 0 && k.tick > unit.tick {
-		coding.Factors[0] = k.tick / unit.tick
-	}
-	if k.exactNumber() {
-		for digit := range unit.scale - k.scale {
-			factor := &coding.Factors[digit/19] // 10^19 is the last power of ten in 64 bits
-			*factor = max(*factor, 1) * 10
+	bound := make([]keyColumns, len(tables))
+	for k := range on[0] {
+		keys := make([]arrow.Field, len(tables))
+		for i, fields := range tables {
+			column, err := findColumn(fields, on[i][k])
+			if err != nil {
+				return nil, fmt.Errorf("the %stable %w", tablePrefix(i, len(tables)), err)
+			}
+			keys[i], bound[i].columns = fields[column], append(bound[i].columns, column)
+		}
+		if err := checkKeyTypes(keys); err != nil {
+			return nil, err
+		}
+		codings, narrow := commonCodings(keys)
+		for i := range bound {
+			bound[i].codings = append(bound[i].codings, codings[i])
+			bound[i].nullsEqual, bound[i].narrow = nullsEqual, narrow && k == 0
 		}
 	}
-	return coding
+	return bound, nil
 }
 
-// compareAs finds how to compare keys of two types.
-func compareAs(leftType, rightType arrow.DataType) (keyPair, error) {
-	left, right := describe(leftType), describe(rightType)
-	either := func(f family) bool { return left.family == f || right.family == f }
-	mixed := either(integers) && either(floats)
-	switch {
-	case either(unusable):
-		return keyPair{}, errors.New("that type cannot be a key")
-	case either(nulls), mixed, left.exactNumber() && right.exactNumber():
-	case left.family != right.family:
-		return keyPair{}, errors.New("convert one to the other's type")
-	case left.zoned != right.zoned:
-		return keyPair{}, errors.New("only one has a time zone; give the other one too")
+// checkKeyTypes refuses key columns, one of each table, unless every two can be compared.
+func checkKeyTypes(keys []arrow.Field) error {
+	name := func(i int) string {
+		return fmt.Sprintf("%skey %q (%s)", tablePrefix(i, len(keys)), keys[i].Name, keys[i].Type)
 	}
-	unit := keyType{scale: max(left.scale, right.scale), tick: min(left.tick, right.tick)}
-	if max(left.digits, right.digits, 0)+unit.scale-min(left.scale, right.scale, 0) > maxDigits {
-		return keyPair{}, errors.New("together they need more than 76 digits; give them one scale")
-	}
-	pair := keyPair{codings: [2]backend.Coding{left.coding(unit), right.coding(unit)}, narrow: !mixed}
-	for side := range pair.codings {
-		coding, other := &pair.codings[side], pair.codings[1-side]
-		if mixed && coding.Class == backend.Float {
-			coding.Class = backend.WholeFloat
-		}
-		signClash := coding.Class == backend.Unsigned && coding.Width == 8 && other.Class == backend.Signed
-		if coding.Class == backend.Bytes || coding.Width > 8 || coding.Factors[0] != 0 || signClash {
-			pair.narrow = false
+	for j := range keys {
+		for i := range j {
+			if err := checkComparable(keys[i].Type, keys[j].Type); err != nil {
+				return fmt.Errorf("%s cannot be compared with %s: %w", name(i), name(j), err)
+			}
 		}
 	}
-	return pair, nil
+	if err := checkComparable(keys[0].Type, keys[0].Type); err != nil { // which a lone table has not met
+		return fmt.Errorf("%s: %w", name(0), err)
+	}
+	return nil
 }
 
-// read gives the key columns of one side's table as the engines take them.
-func (p *joinPlan) read(side int, table *Table) backend.Keys {
-	keys := backend.Keys{Rows: table.Rows, NullsEqual: p.NullsEqual, Narrow: len(p.keys) == 1 && p.keys[0].narrow}
-	for _, pair := range p.keys {
-		keys.Columns = append(keys.Columns, table.Columns[pair.columns[side]].key(pair.codings[side]))
+// tablePrefix is the word, and a space, that tells one of n tables from the others.
+func tablePrefix(i, n int) string {
+	switch n {
+	case 1:
+		return ""
+	case 2:
+		return [2]string{"left ", "right "}[i]
+	}
+	return humanize.Ordinal(i+1) + " "
+}
+
+func findColumn(fields []arrow.Field, name string) (int, error) {
+	named := func(field arrow.Field) bool { return field.Name == name }
+	index := slices.IndexFunc(fields, named)
+	if index < 0 {
+		names := make([]string, len(fields))
+		for i, field := range fields {
+			names[i] = strconv.Quote(field.Name)
+		}
+		return 0, fmt.Errorf("has no column %q: its columns are %s", name, strings.Join(names, ", "))
+	}
+	if slices.ContainsFunc(fields[index+1:], named) {
+		return 0, fmt.Errorf("has several columns named %q: rename all but the key", name)
+	}
+	return index, nil
+}
+
+// read gives a table's key columns as the engines take them.
+func (k keyColumns) read(table *Table) backend.Keys {
+	keys := backend.Keys{Rows: table.Rows, NullsEqual: k.nullsEqual, Narrow: k.narrow}
+	for i, column := range k.columns {
+		keys.Columns = append(keys.Columns, table.Columns[column].key(k.codings[i]))
 	}
 	return keys
 }

@@ -2,8 +2,9 @@ package columnar
 
 import (
 	"fmt"
-	"slices"
 	"strings"
+
+	"github.com/shufflebench/shufflebench/internal/joinkind"
 )
 
 // Kind says which rows a join keeps.
@@ -19,30 +20,22 @@ const (
 	Anti              // left rows that match nothing
 )
 
-var kindNames = []string{"inner", "left", "right", "outer", "semi", "anti"}
-
 // String gives the name that [ParseKind] takes.
 func (k Kind) String() string {
-	if int(k) >= len(kindNames) {
+	if int(k) >= len(joinkind.All) {
 		return fmt.Sprintf("Kind(%d)", uint8(k))
 	}
-	return kindNames[k]
+	return joinkind.All[k].Name
 }
 
 // ParseKind reads inner, left, right, outer, semi or anti.
 func ParseKind(name string) (Kind, error) {
-	index := slices.Index(kindNames, name)
-	if index < 0 {
-		return Inner, fmt.Errorf("unknown kind of join %q: choose from %s", name, strings.Join(kindNames, ", "))
+	var names []string
+	for i, kind := range joinkind.All {
+		if kind.Name == name {
+			return Kind(i), nil
+		}
+		names = append(names, kind.Name)
 	}
-	return Kind(index), nil
+	return Inner, fmt.Errorf("unknown kind of join %q: choose from %s", name, strings.Join(names, ", "))
 }
-
-// pairs is whether the output has the right table's columns.
-func (k Kind) pairs() bool { return k != Semi && k != Anti }
-
-// keepsLeft is whether left rows that match nothing are output.
-func (k Kind) keepsLeft() bool { return k == Left || k == Outer || k == Anti }
-
-// keepsRight is whether right rows that match nothing are output.
-func (k Kind) keepsRight() bool { return k == Right || k == Outer }

@@ -5,9 +5,9 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/memory"
 )
 
-// looseWidth is the bytes a row that a column's values take while rows are
+// packedWidth is the bytes a row that a column's values take while rows are
 // being moved, when a bit is a byte and a string is its length.
-func looseWidth(width int) int64 {
+func packedWidth(width int) int64 {
 	switch width {
 	case Bit:
 		return 1
@@ -22,7 +22,7 @@ func (c *Column) validityMove(dst, beyond memory.Buffer) backend.ColumnMove {
 	return backend.ColumnMove{Form: backend.BitValue, Width: 1, Stride: 1, Src: c.Validity, Dst: dst, Beyond: beyond}
 }
 
-// valueMoves move a column's values into their loose form.
+// valueMoves move a column's values into their packed form.
 func (c *Column) valueMoves(dst, beyond memory.Buffer) []backend.ColumnMove {
 	width := c.width()
 	switch width {
@@ -46,13 +46,13 @@ func skip(buffer memory.Buffer, n int) memory.Buffer {
 	return buffer.Slice(int64(n), buffer.Len()-int64(n))
 }
 
-// pack turns a byte a row into a bitmap that owner holds.
-func (e *Engine) pack(owner *Table, loose memory.Buffer) (memory.Buffer, error) {
-	bits, err := owner.Allocate(bitmapBytes(loose.Len()))
-	if err != nil || loose.Len() == 0 {
+// bitmap turns a byte a row into a bitmap that owner holds.
+func (e *Engine) bitmap(owner *Table, bytes memory.Buffer) (memory.Buffer, error) {
+	bits, err := owner.Allocate(bitmapBytes(bytes.Len()))
+	if err != nil || bytes.Len() == 0 {
 		return bits, err
 	}
-	return bits, e.backend.Pack(bits, loose)
+	return bits, e.backend.Pack(bits, bytes)
 }
 
 // scan turns lengths into offsets that owner holds, and gives their total.

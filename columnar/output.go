@@ -27,7 +27,7 @@ func (e *TooLargeError) Error() string {
 func (e *TooLargeError) Unwrap() error { return e.cause }
 
 // An output is a table being written by a join. The join's own pass gathers
-// fixed-width values into place and everything else into loose form; finish
+// fixed-width values into place and everything else into packed form; finish
 // makes bitmaps and strings of those once the row count is known.
 type output struct {
 	engine         *Engine
@@ -45,7 +45,7 @@ type pendingColumn struct {
 }
 
 // newOutput makes room for capacity rows drawn from the sides that are not nil.
-func (j *joining) newOutput(sources [2]*Table, capacity int64) (*output, error) {
+func (j *hashJoin) newOutput(sources [2]*Table, capacity int64) (*output, error) {
 	pool := j.engine.pool
 	out := &output{engine: j.engine, capacity: capacity, table: NewTable(pool, 0), scratch: NewTable(pool, 0)}
 	n := len(j.plan.outputs)
@@ -55,7 +55,7 @@ func (j *joining) newOutput(sources [2]*Table, capacity int64) (*output, error) 
 		column := Column{Field: planned.field}
 		out.table.Columns = append(out.table.Columns, column)
 		out.columns = append(out.columns, planned.pending(sources))
-		rowBytes += looseWidth(column.width())
+		rowBytes += packedWidth(column.width())
 	}
 	for i := range out.columns {
 		if err := out.addMoves(i); err != nil {
@@ -98,7 +98,7 @@ func (o *output) addMoves(i int) (err error) {
 	if _, differs := conversion(source.Field.Type, o.table.Columns[i].Field.Type); differs || width < 0 {
 		owner = o.scratch
 	}
-	if pending.values, err = owner.Allocate(o.capacity * looseWidth(width)); err != nil {
+	if pending.values, err = owner.Allocate(o.capacity * packedWidth(width)); err != nil {
 		return err
 	}
 	*moves = append(*moves, source.valueMoves(pending.values, memory.Buffer{})...)
@@ -156,14 +156,14 @@ func (o *output) fillNulls(column *Column) (err error) {
 func (o *output) finishColumn(column *Column, pending pendingColumn) (err error) {
 	e, rows, source := o.engine, o.table.Rows, pending.source
 	if pending.valid.Len() > 0 {
-		if column.Validity, err = e.pack(o.table, pending.valid.Slice(0, rows)); err != nil {
+		if column.Validity, err = e.bitmap(o.table, pending.valid.Slice(0, rows)); err != nil {
 			return err
 		}
 	}
-	column.Values = pending.values.Slice(0, rows*looseWidth(source.width()))
+	column.Values = pending.values.Slice(0, rows*packedWidth(source.width()))
 	switch source.width() {
 	case Bit:
-		column.Values, err = e.pack(o.table, column.Values)
+		column.Values, err = e.bitmap(o.table, column.Values)
 		return err
 	case Variable:
 		var total int64

@@ -5,110 +5,113 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/packed"
 )
 
-// A scattering moves one table's rows, in one pass, to where they are sent
-// from. Rows that stay on this rank go straight to where they are received.
-type scattering struct {
+// A scatter moves one table's rows to a [packed.Target]. One pass moves all that has a
+// fixed width, and with it each string's length and where it starts in the input. The
+// strings' bytes are then gathered a column at a time, as [packed.Strings].
+type scatter struct {
+	engine *Engine
 	table  *Table
-	job    backend.Scatter // all but the moves
-	outbox *parcel
-	// inbox is nil when no rows stay. Otherwise they are its piece self.
-	inbox *parcel
-	self  int
-	// sizeInbox learns the bytes of a string column in each piece of this
-	// rank's, and allocates the inbox's for that column.
-	sizeInbox func(column int, pieceBytes []int64) error
+	to     packed.Target
+	kept   int64 // the rows that stay
+
+	scratch      *Table
+	stringStarts []memory.Buffer // by column, then by position
+	// columnScratch holds the offsets of the column whose bytes are being moved.
+	columnScratch *Table
+	keptOffsets   memory.Buffer
 }
 
-// staying gives where a column's rows go that are not sent.
-func (s *scattering) staying(column int) (valid, values, text memory.Buffer) {
-	if s.inbox == nil {
-		return valid, values, text
+func newScatter(e *Engine, table *Table, to packed.Target) *scatter {
+	s := &scatter{
+		engine: e, table: table, to: to,
+		scratch: NewTable(e.pool, 0), columnScratch: NewTable(e.pool, 0),
+		stringStarts: make([]memory.Buffer, len(table.Columns)),
 	}
-	return s.inbox.column(column, s.self)
+	if to.Receive != nil {
+		s.kept = to.Receive.PieceRows(to.Self)
+	}
+	return s
 }
 
-func (e *Engine) scatter(s scattering) (err error) {
-	scratch := NewTable(e.pool, 0)
-	defer scratch.Release()
-	starts := make([]memory.Buffer, len(s.table.Columns))
+func (s *scatter) Release() {
+	s.columnScratch.Release()
+	s.scratch.Release()
+}
+
+// staying returns where a column's rows go that are not sent.
+func (s *scatter) staying(column int) packed.ColumnData {
+	if s.to.Receive == nil {
+		return packed.ColumnData{}
+	}
+	return s.to.Receive.ColumnPiece(column, s.to.Self)
+}
+
+func (s *scatter) moveRows(routed backend.Routed, histogram backend.Histogram) error {
+	job := backend.Scatter{Routed: routed, Histogram: histogram, Starts: s.to.Starts, Kept: s.kept}
 	for i := range s.table.Columns {
-		column, out := &s.table.Columns[i], &s.outbox.columns[i]
-		valid, values, _ := s.staying(i)
-		if valid.Len()+out.valid.Len() > 0 {
-			s.job.Moves = append(s.job.Moves, column.validityMove(valid, out.valid))
+		column, kept, sent := &s.table.Columns[i], s.staying(i), &s.to.Send.Columns[i]
+		if kept.Valid.Len()+sent.Valid.Len() > 0 {
+			job.Moves = append(job.Moves, column.validityMove(kept.Valid, sent.Valid))
 		}
-		s.job.Moves = append(s.job.Moves, column.valueMoves(values, out.values)...)
-		if out.width == Variable {
-			if starts[i], err = scratch.Allocate(s.table.Rows * 8); err != nil {
+		job.Moves = append(job.Moves, column.valueMoves(kept.Values, sent.Values)...)
+		if sent.HasText {
+			starts, err := s.scratch.Allocate(s.table.Rows * 8)
+			if err != nil {
 				return err
 			}
-			s.job.Moves = append(s.job.Moves, column.startMove(starts[i], skip(starts[i], int(s.job.Kept*8))))
+			s.stringStarts[i] = starts
+			job.Moves = append(job.Moves, column.startMove(starts, skip(starts, int(s.kept*8))))
 		}
 	}
-	if s.table.Rows > 0 {
-		if err := e.backend.Scatter(s.job); err != nil {
-			return err
-		}
+	if s.table.Rows == 0 {
+		return nil
 	}
-	for i := range s.outbox.columns {
-		if s.outbox.columns[i].width == Variable {
-			if err := e.scatterText(&s, i, starts[i]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return s.engine.backend.Scatter(job)
 }
 
-// scatterText moves a column's string bytes after their lengths have moved.
-func (e *Engine) scatterText(s *scattering, i int, starts memory.Buffer) error {
-	scratch := NewTable(e.pool, 0)
-	defer scratch.Release()
-	kept, out, src := s.job.Kept, &s.outbox.columns[i], s.table.Columns[i].Values
-	offsets, err := scratch.Allocate(offsetBytes(s.table.Rows - kept))
+func (s *scatter) Send(column int) (pieceBytes []int64, err error) {
+	send := s.to.Send
+	offsets, err := s.columnScratch.Allocate(offsetBytes(send.Rows()))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	bounds, err := e.backend.Scan(offsets, out.values, s.outbox.bounds...)
+	bounds, err := s.engine.backend.Scan(offsets, send.Columns[column].Values, send.Bounds...)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	pieceBytes := make([]int64, len(bounds)-1)
+	pieceBytes = make([]int64, len(bounds)-1)
 	for piece := range pieceBytes {
 		pieceBytes[piece] = bounds[piece+1] - bounds[piece]
 	}
-	if err := s.outbox.allocateText(i, pieceBytes); err != nil {
-		return err
+	if err := send.AllocateText(column, pieceBytes); err != nil {
+		return nil, err
 	}
-	err = e.backend.MoveStrings(backend.StringMove{
-		Starts: skip(starts, int(kept*8)), Src: src, Offsets: offsets, Dst: out.text, Runs: s.runs(kept, s.table.Rows),
-	})
-	if err != nil || s.inbox == nil {
-		return err
+	err = s.moveText(column, s.kept, s.table.Rows, offsets, send.Columns[column].Text)
+	if err == nil && s.to.Receive != nil {
+		s.keptOffsets, pieceBytes[s.to.Self], err = s.engine.scan(s.columnScratch, s.staying(column).Values)
 	}
-
-	scratch.Release()
-	_, lengths, _ := s.staying(i)
-	if offsets, pieceBytes[s.self], err = e.scan(scratch, lengths); err != nil {
-		return err
-	}
-	if err := s.sizeInbox(i, pieceBytes); err != nil {
-		return err
-	}
-	_, _, text := s.staying(i)
-	return e.backend.MoveStrings(backend.StringMove{Starts: starts.Slice(0, kept*8), Src: src, Offsets: offsets, Dst: text, Runs: s.runs(0, kept)})
+	return pieceBytes, err
 }
 
-// runs gives the bounds of the buckets between two positions, from the first.
-func (s *scattering) runs(from, to int64) []int64 {
-	bounds := []int64{0, to - from}
-	for _, start := range s.job.Starts {
+func (s *scatter) Keep(column int) error {
+	return s.moveText(column, 0, s.kept, s.keptOffsets, s.staying(column).Text)
+}
+
+// moveText gathers the strings at positions [from, to) into dst, and frees their offsets.
+func (s *scatter) moveText(column int, from, to int64, offsets, dst memory.Buffer) error {
+	defer s.columnScratch.Release()
+	runs := []int64{0, to - from} // the bounds of the buckets
+	for _, start := range s.to.Starts {
 		if from < int64(start) && int64(start) < to {
-			bounds = append(bounds, int64(start)-from)
+			runs = append(runs, int64(start)-from)
 		}
 	}
-	slices.Sort(bounds)
-	return bounds
+	slices.Sort(runs)
+	return s.engine.backend.MoveStrings(backend.StringMove{
+		Starts: s.stringStarts[column].Slice(from*8, (to-from)*8),
+		Src:    s.table.Columns[column].Values, Offsets: offsets, Dst: dst, Runs: runs,
+	})
 }

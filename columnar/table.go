@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/owned"
 )
 
 // A Column is one Arrow array with offset 0. Values under nulls, and the bits
@@ -31,30 +32,23 @@ type Table struct {
 	Rows    int64
 	Columns []Column
 
-	pool  *memory.Pool
-	owned []memory.Buffer
+	buffers owned.Buffers
 	// transit are the buffers in which bits and lengths arrived from other ranks.
 	transit []memory.Buffer
 }
 
 // NewTable makes a table with no columns yet, whose buffers come from pool.
 func NewTable(pool *memory.Pool, rows int64) *Table {
-	return &Table{Rows: rows, pool: pool}
+	return &Table{Rows: rows, buffers: owned.In(pool)}
 }
 
 // Allocate gives n bytes, not zeroed, that live until [Table.Release]. The
 // table must have come from [NewTable].
 func (t *Table) Allocate(n int64) (memory.Buffer, error) {
-	if t.pool == nil {
+	if t.buffers.Pool() == nil {
 		return memory.Buffer{}, fmt.Errorf("this table has no pool to allocate from: make it with NewTable")
 	}
-	// Kernels read strings and bitmaps in aligned words, the last one too.
-	buffer, err := t.pool.Allocate((n + 7) &^ 7)
-	if err != nil || n == 0 {
-		return memory.Buffer{}, err
-	}
-	t.owned = append(t.owned, buffer)
-	return buffer.Slice(0, n), nil
+	return t.buffers.Allocate(n)
 }
 
 // Release gives the table's own buffers back to its pool and empties it. It
@@ -63,10 +57,8 @@ func (t *Table) Release() {
 	if t == nil {
 		return
 	}
-	for _, buffer := range t.owned {
-		t.pool.Release(buffer)
-	}
-	*t = Table{pool: t.pool}
+	t.buffers.Release()
+	*t = Table{buffers: t.buffers}
 }
 
 // Schema gives the columns' fields.

@@ -2,6 +2,7 @@ package columnar
 
 import (
 	"fmt"
+	"iter"
 	"math"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -30,6 +31,33 @@ func (t *Table) Record(from, to int64) (arrow.Record, error) {
 		}
 	}
 	return array.NewRecord(t.Schema(), arrays, to-from), nil
+}
+
+// The most rows, and roughly the most bytes, in one of [Table.Records].
+const (
+	batchRows  = 1 << 20
+	batchBytes = 128 << 20
+)
+
+// Records yields all the rows as [Table.Record] gives them, in batches that fit their
+// types. It yields nothing for no rows, and stops after an error.
+func (t *Table) Records() iter.Seq2[arrow.Record, error] {
+	return func(yield func(arrow.Record, error) bool) {
+		batches := max(t.Rows/batchRows, t.Bytes()/batchBytes) + 1
+		step := t.Rows/batches + 1
+		for from := int64(0); from < t.Rows; {
+			to := min(from+step, t.Rows)
+			record, err := t.Record(from, to)
+			if err != nil && step > 1 {
+				step /= 2 // Fewer rows may fit 32-bit offsets, or a dictionary's narrow index.
+				continue
+			}
+			if !yield(record, err) || err != nil {
+				return
+			}
+			from = to
+		}
+	}
 }
 
 func (c *Column) array(from, to int64) (arrow.Array, error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/shufflebench/shufflebench/columnar"
+	"github.com/shufflebench/shufflebench/internal/joinkind"
 )
 
 // A Load is one table of a merge, as the fullest rank sees it.
@@ -20,7 +21,8 @@ type Load struct {
 	ReceivedBytes int64
 }
 
-// A Demand describes a merge well enough to plan its memory.
+// A Demand describes a merge well enough to plan its memory. For the shuffle of one
+// table, leave Right zero, and set Options.ShuffleOnly and the keys in Options.Join.LeftOn.
 type Demand struct {
 	Left, Right Load
 	Ranks       int
@@ -57,7 +59,8 @@ func (d Demand) Rounds(limit int64) (rounds int, hostBytes int64, err error) {
 	all := whole(max(float64(d.Need())+c.input+c.output, 4*c.input+c.scratch) * 5 / 4)
 	const maxRounds = 1024
 	if least := all/maxRounds + 2*overhead; limit < least {
-		return 0, 0, fmt.Errorf("a limit of %d bytes is too small to merge these tables even in rounds: allow at least %d", limit, least)
+		return 0, 0, fmt.Errorf("a limit of %d bytes is too small to merge these tables even in rounds: allow at least %d",
+			limit, least)
 	}
 	rounds = int(all/(limit-overhead)) + 1
 	return rounds, whole(2*c.input + c.result + float64(rounds)*overhead), nil
@@ -84,9 +87,12 @@ func whole(bytes float64) int64 {
 const spare = 1 + 1.0/256
 
 func (d Demand) costs() (c costs) {
-	join := d.Options.Join
+	join, keeps := d.Options.Join, joinkind.Of(d.Options.Join.Kind)
 	var outputRow, outputRowText float64
 	for side, load := range [2]Load{d.Left, d.Right} {
+		if load.Schema == nil {
+			continue
+		}
 		keys := [2][]string{join.LeftOn, join.RightOn}[side]
 		rows, received := float64(load.Rows), float64(load.ReceivedRows)*spare
 		row, text := load.rowBytes(load.Rows, load.Bytes)
@@ -100,10 +106,10 @@ func (d Demand) costs() (c costs) {
 		c.received += (row + text) * received
 		c.scratch += rows * float64(load.scratchBytes(keys))
 		c.join += received * float64(load.scratchBytes(keys)+4+1) // the index, and flags
-		if side == 0 || join.Kind != columnar.Semi && join.Kind != columnar.Anti {
+		if side == joinkind.Left || keeps.Pairs {
 			outputRow, outputRowText = outputRow+row, outputRowText+text
 		}
-		if side == 1 && len(keys) == 1 && load.plainKey(keys) && keys[0] == join.LeftOn[0] && outputRow > row {
+		if side == joinkind.Right && len(keys) == 1 && load.plainKey(keys) && keys[0] == join.LeftOn[0] && outputRow > row {
 			outputRow -= 8 // the two keys make one column
 		}
 	}
@@ -112,7 +118,7 @@ func (d Demand) costs() (c costs) {
 		return c
 	}
 	rows, room := float64(d.OutputRows), float64(max(d.Left.ReceivedRows, d.Right.ReceivedRows))
-	if join.Kind == columnar.Inner {
+	if !keeps.KeepsAlone(joinkind.Left) && !keeps.KeepsAlone(joinkind.Right) {
 		room = max(room, rows)
 	} else {
 		room += rows // rows without a partner get tables of their own

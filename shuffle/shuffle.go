@@ -1,6 +1,9 @@
-// Package shuffle merges tables that are spread over the ranks of a group: each
-// rank partitions its rows by key, all exchange them, and each joins what it
-// received. The same code runs on the host and on GPUs, over any transport.
+// Package shuffle brings together, on one rank, the rows that share a key, and can
+// join them there. Each rank partitions its rows, all exchange them, and each consumes
+// what it received. The same code runs on the host and on GPUs, over any transport.
+//
+// [Open] is the short way in, with Arrow records. A [Shuffler] works on tables in the
+// caller's own pool, and says where the time went.
 package shuffle
 
 import (
@@ -10,22 +13,37 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/exchange"
+	"github.com/shufflebench/shufflebench/internal/joinkind"
+	"github.com/shufflebench/shufflebench/internal/packed"
+	"github.com/shufflebench/shufflebench/internal/sealed"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
 
-// A Shuffler is one rank's means of merging. It serves one goroutine at a time.
+// A Shuffler is one rank's means of shuffling and merging. It serves one goroutine
+// at a time.
 type Shuffler struct {
 	group     *group.Group
 	transport transport.Transport
-	engine    *columnar.Engine
-	merges    uint
+	engine    engineSteps
+	calls     uint
+}
+
+// engineSteps is the work of a [columnar.Engine] on one rank, where each is described.
+type engineSteps interface {
+	Pool() *memory.Pool
+	CheckJoin(left, right *columnar.Table, join columnar.Join) error
+	Packer(tables []*columnar.Table, on [][]string, nullsEqual bool) (packed.Packer, error)
+	Stager(tables []*columnar.Table, on [][]string, nullsEqual bool) (packed.Stager[*columnar.Table], error)
+	Unpack(*packed.Table) (*columnar.Table, error)
+	Join(tables [2]*columnar.Table, partitions [2][][]packed.RowRange, join columnar.Join) ([]*columnar.Table, error)
+	Sync() error
 }
 
 // New makes a Shuffler. The caller still owns, and closes, what it passes.
 func New(g *group.Group, t transport.Transport, e *columnar.Engine) *Shuffler {
-	return &Shuffler{group: g, transport: t, engine: e}
+	return &Shuffler{group: g, transport: t, engine: sealed.Open(e)}
 }
 
 // Side names one of a merge's tables, or neither.
@@ -38,109 +56,87 @@ const (
 	Right
 )
 
-// Options describe a merge. All but Start must agree between the ranks.
+// Options describe a merge or a shuffle. All but Start must agree between the ranks.
 type Options struct {
+	// Join, Broadcast and ShuffleOnly are for a merge alone.
 	Join columnar.Join
 	// Broadcast copies that table to every rank and leaves the other where it
 	// is. It cannot be a side whose rows are output without a partner.
 	Broadcast Side
 	// ShuffleOnly stops after the exchange.
 	ShuffleOnly bool
-	// Start is when the merge's clock starts, such as a barrier's release. Zero
-	// means at the call.
+	// Start is when the clock starts, such as a barrier's release. Zero means at
+	// the call.
 	Start time.Time
 
-	// Rounds, if not 0, merges tables that are too large for the engine's memory
+	// Rounds, if not 0, takes tables that are too large for the engine's memory
 	// in that many pieces. The inputs are then in host memory, and the pieces and
 	// the output come from Spill. With a GPU, both should be pinned.
 	Rounds int
 	Spill  *memory.Pool
-	// Inspect, if not nil, sees what this rank received in each round, before it
-	// is dropped. Its time counts towards the join.
+	// AfterRound, if not nil, sees what this rank received in each round, before it
+	// is dropped. Meanwhile the clock stands still, on all ranks, and no copy runs.
+	AfterRound func(received []*columnar.Table) error
+	// Inspect is AfterRound for a merge, but its time counts towards the join.
+	//
+	// Deprecated: Use AfterRound.
 	Inspect func(left, right *columnar.Table) error
 }
 
-func (o *Options) spreads() (left, right columnar.Spread, err error) {
-	kind := o.Join.Kind
+// routes says where the two tables of a merge go.
+func (o *Options) routes() ([]exchange.Route, error) {
+	keeps := joinkind.Of(o.Join.Kind)
 	switch {
 	case o.Broadcast == None:
-		return columnar.ByKey, columnar.ByKey, nil
-	case o.Broadcast == Left && (kind == columnar.Inner || kind == columnar.Right):
-		return columnar.Everywhere, columnar.Stay, nil
-	case o.Broadcast == Right && kind != columnar.Right && kind != columnar.Outer:
-		return columnar.Stay, columnar.Everywhere, nil
+		return []exchange.Route{exchange.ByKey, exchange.ByKey}, nil
+	case o.Broadcast == Left && keeps.MayBroadcast(joinkind.Left):
+		return []exchange.Route{exchange.Broadcast, exchange.Stay}, nil
+	case o.Broadcast == Right && keeps.MayBroadcast(joinkind.Right):
+		return []exchange.Route{exchange.Stay, exchange.Broadcast}, nil
 	}
-	return 0, 0, fmt.Errorf("a %s join cannot broadcast that table, since every rank would output its rows: broadcast the other one, or neither", kind)
+	return nil, fmt.Errorf("a %s join cannot broadcast that table, since every rank would output its rows: "+
+		"broadcast the other one, or neither", o.Join.Kind)
 }
 
-// A Result is one rank's part of a merge, and what it took.
-type Result struct {
-	// Output has at least one table, unless the merge was ShuffleOnly.
-	Output []*columnar.Table
-	// Left and Right are the rows that this rank held after the exchange. They
-	// are nil after a merge in rounds.
-	Left, Right *columnar.Table
-
-	// Wall runs from the start until the output is in memory, and is the sum of
-	// the phases. Wait is time spent on ranks that were not ready. Spill is the
-	// split into rounds, and waiting for copies that work did not hide.
-	Wall, Partition, Wait, Exchange, Join, Spill time.Duration
-
-	// Links has one entry for each other rank.
-	Links []Link
-	// SpilledBytes were copied from the engine's memory to the host's, and
-	// LoadedBytes the other way.
-	SpilledBytes, LoadedBytes int64
+// Keys say which rows belong together. They compare as in a [columnar.Join].
+type Keys struct {
+	// On names the key columns of each table, equally many and in the same order.
+	On [][]string
+	// NullsEqual brings null keys together. Otherwise their rows spread evenly.
+	NullsEqual bool
 }
 
-// A Link is the traffic between this rank and another.
-type Link struct {
-	Peer           group.Rank
-	Sent, Received int64 // bytes
-	// Elapsed runs from the exchange's start until all of Peer's bytes had
-	// arrived, less the time in which the transport served only other peers. It
-	// is 0 if none came, or the transport cannot tell.
-	Elapsed time.Duration
-}
-
-// Release frees the result's tables.
-func (r *Result) Release() {
-	for _, table := range r.Output {
-		table.Release()
+// Shuffle moves the rows of one or more tables, of which tables are this rank's share,
+// so that equal keys meet on one rank. Every rank must call it. It leaves its inputs
+// unchanged. An error aborts the group, so that no rank waits for this one.
+func (s *Shuffler) Shuffle(tables []*columnar.Table, keys Keys, o Options) (*Result, error) {
+	p := s.newPipeline(keys, o)
+	p.routes, p.purpose = make([]exchange.Route, len(tables)), fmt.Sprint(keys) // all by key
+	if o.Broadcast != None || o.Inspect != nil {
+		return p.fail(errors.New("a shuffle takes neither Broadcast nor Inspect, which are for a merge"))
 	}
-	r.Left.Release()
-	r.Right.Release()
-	r.Output, r.Left, r.Right = nil, nil, nil
+	return p.run(tables)
 }
 
-// Merge joins the tables of which left and right are this rank's rows. Every
-// rank must call it. It leaves its inputs unchanged. An error aborts the group,
-// so that no rank waits for this one.
-func (s *Shuffler) Merge(left, right *columnar.Table, o Options) (*Result, error) {
-	defer s.group.Enter(s.group.Enter("partition"))
-	if o.Start.IsZero() {
-		o.Start = time.Now()
+// Merge shuffles the tables of which left and right are this rank's rows, and joins
+// them. It is called as [Shuffler.Shuffle] is.
+func (s *Shuffler) Merge(left, right *columnar.Table, o Options) (_ *Result, err error) {
+	p := s.newPipeline(Keys{On: [][]string{o.Join.LeftOn, o.Join.RightOn}, NullsEqual: o.Join.NullsEqual}, o)
+	p.purpose = fmt.Sprint(o.Join)
+	if p.routes, err = o.routes(); err != nil {
+		return p.fail(err)
 	}
-	m := &merge{Shuffler: s, options: o, result: &Result{}, billed: o.Start}
-	for peer := range group.Rank(s.group.Size()) {
-		if peer != s.group.Rank() {
-			m.result.Links = append(m.result.Links, Link{Peer: peer})
+	if err := s.engine.CheckJoin(left, right, o.Join); err != nil {
+		return p.fail(err)
+	}
+	if !o.ShuffleOnly {
+		p.consume = func(tables []*columnar.Table, partitions [][][]packed.RowRange) ([]*columnar.Table, error) {
+			return s.engine.Join([2]*columnar.Table(tables), [2][][]packed.RowRange(partitions), o.Join)
 		}
 	}
-	run := m.inMemory
-	if o.Rounds != 0 {
-		run = m.inRounds
+	result, err := p.run([]*columnar.Table{left, right})
+	if err == nil && result.Received != nil {
+		result.Left, result.Right, result.Received = result.Received[0], result.Received[1], nil
 	}
-	err := run(left, right)
-	s.merges++
-	if err != nil {
-		if errors.Is(err, columnar.ErrDamaged) {
-			err = exit.Wrap(exit.WrongResult, err)
-		}
-		m.result.Release()
-		s.group.Abort(err)
-		return nil, err
-	}
-	m.result.Wall = m.billed.Sub(o.Start)
-	return m.result, nil
+	return result, err
 }

@@ -13,7 +13,7 @@ import (
 //go:embed ptx/generate.ptx
 var ptx string
 
-func fillOnDevice(on *memory.Device, r *datagen.Rule, rank uint64, tables [2]*columnar.Table) (err error) {
+func fillOnDevice(on *memory.Device, r *datagen.Rule, rank uint64, tables []*columnar.Table) (err error) {
 	device := (*cuda.Device)(on)
 	keys, err := device.Kernel(ptx, "generate_keys")
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/internal/datagen"
+	"github.com/shufflebench/shufflebench/internal/joinkind"
 )
 
 // An Estimate predicts the size of a merge on "key", for planning memory.
@@ -76,21 +77,22 @@ func (s Spec) Estimate(kind columnar.Kind, nullsEqual bool) Estimate {
 
 // outputRows returns the expected output of one key with l left and r right
 // rows. hasLeft and hasRight are the chances that a side holds it at all.
-func outputRows(kind columnar.Kind, l, r, hasLeft, hasRight float64) float64 {
-	leftAlone, rightAlone := l*(1-hasRight), r*(1-hasLeft)
-	switch kind {
-	case columnar.Left:
-		return l*r + leftAlone
-	case columnar.Right:
-		return l*r + rightAlone
-	case columnar.Outer:
-		return l*r + leftAlone + rightAlone
-	case columnar.Semi:
-		return l - leftAlone
-	case columnar.Anti:
-		return leftAlone
+func outputRows(kind columnar.Kind, l, r, hasLeft, hasRight float64) (rows float64) {
+	keeps := joinkind.Of(kind)
+	if keeps.Pairs {
+		rows = l * r
 	}
-	return l * r
+	hasPartner := [2]float64{joinkind.Left: hasRight, joinkind.Right: hasLeft}
+	for side, all := range [2]float64{joinkind.Left: l, joinkind.Right: r} {
+		unmatched := all * (1 - hasPartner[side])
+		if keeps.Matched[side] {
+			rows += all - unmatched
+		}
+		if keeps.Unmatched[side] {
+			rows += unmatched
+		}
+	}
+	return rows
 }
 
 // deviations is how many standard deviations of chance an estimate allows for.

@@ -106,18 +106,35 @@ func (s Spec) Bytes() int64 {
 // Tables makes a rank's two tables in pool. The GPU does the work if the pool
 // has one, also for pinned memory. The caller releases the tables.
 func (s Spec) Tables(pool *memory.Pool, rank int) (left, right *columnar.Table, err error) {
-	r, err := s.rule()
+	tables, err := s.first(2, pool, rank)
 	if err != nil {
 		return nil, nil, err
 	}
-	if rank < 0 || rank >= s.Workers {
-		return nil, nil, fmt.Errorf("rank %d: need 0 to %d", rank, s.Workers-1)
+	return tables[datagen.Left], tables[datagen.Right], nil
+}
+
+// Left is [Spec.Tables] for the left table alone.
+func (s Spec) Left(pool *memory.Pool, rank int) (*columnar.Table, error) {
+	tables, err := s.first(1, pool, rank)
+	if err != nil {
+		return nil, err
 	}
-	tables := [2]*columnar.Table{columnar.NewTable(pool, s.Rows), columnar.NewTable(pool, s.Rows)}
-	for _, table := range tables {
-		if err == nil {
-			err = s.allocate(table)
-		}
+	return tables[datagen.Left], nil
+}
+
+// first makes the first n of a rank's tables.
+func (s Spec) first(n int, pool *memory.Pool, rank int) ([]*columnar.Table, error) {
+	r, err := s.rule()
+	if err != nil {
+		return nil, err
+	}
+	if rank < 0 || rank >= s.Workers {
+		return nil, fmt.Errorf("rank %d: need 0 to %d", rank, s.Workers-1)
+	}
+	tables := make([]*columnar.Table, n)
+	for side := 0; side < n && err == nil; side++ {
+		tables[side] = columnar.NewTable(pool, s.Rows)
+		err = s.allocate(tables[side])
 	}
 	switch {
 	case err != nil:
@@ -127,11 +144,12 @@ func (s Spec) Tables(pool *memory.Pool, rank int) (left, right *columnar.Table, 
 		err = fillOnDevice(pool.Device(), r, uint64(rank), tables)
 	}
 	if err != nil {
-		tables[datagen.Left].Release()
-		tables[datagen.Right].Release()
-		return nil, nil, fmt.Errorf("generating tables: %w", err)
+		for _, table := range tables {
+			table.Release()
+		}
+		return nil, fmt.Errorf("generating tables: %w", err)
 	}
-	return tables[datagen.Left], tables[datagen.Right], nil
+	return tables, nil
 }
 
 func (s Spec) allocate(table *columnar.Table) (err error) {

@@ -12,7 +12,7 @@ import (
 // blockRows is a multiple of 64, so that no two threads share a bitmap word.
 const blockRows = 1 << 14
 
-func fillOnHost(r *datagen.Rule, rank uint64, tables [2]*columnar.Table) {
+func fillOnHost(r *datagen.Rule, rank uint64, tables []*columnar.Table) {
 	for index, table := range tables {
 		side := datagen.Side(index)
 		if offsets := memory.View[uint64](table.Columns[0].Offsets); len(offsets) > 0 {

@@ -5,14 +5,12 @@
 package backend
 
 import (
-	"math"
-
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/packed"
 )
 
-// MaxRows is the most rows that one input of one rank may have, since row
-// numbers are 32 bits wide. Outputs have no such limit.
-const MaxRows = math.MaxUint32 - 1<<16
+// MaxRows is the most rows that one input may have.
+const MaxRows = packed.MaxRows
 
 // A Backend runs the passes of a partition and a join. Calls take effect in
 // order. One that returns only an error may return before its work is done, and
@@ -95,7 +93,7 @@ type Routed struct {
 }
 
 // MaxBuckets is the widest fan-out of one scatter.
-const MaxBuckets = 2048
+const MaxBuckets = packed.MaxBuckets
 
 // A Histogram counts rows by bucket.
 type Histogram struct {
@@ -117,7 +115,7 @@ type Scatter struct {
 }
 
 // A Span is rows [Start, Start+Rows) of a table.
-type Span struct{ Start, Rows uint32 }
+type Span = packed.RowRange
 
 // A Side is one input of a join.
 type Side struct {

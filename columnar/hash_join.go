@@ -6,24 +6,22 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/packed"
 )
 
-// Join joins what this rank received, once the exchange is over. The output is
-// one table or several, with the columns that [Join.Schema] gives and rows in
-// no particular order. An output that memory cannot hold is counted, and
-// refused with a [*TooLargeError].
-func (e *Engine) Join(left, right *Partitioned, join Join) ([]*Table, error) {
-	if len(left.partitions) != len(right.partitions) {
-		return nil, errors.New("the two sides of a join must come from one call of Partition")
-	}
-	j := &joining{engine: e, scratch: NewTable(e.pool, 0)}
+// Join joins two tables, partition by partition, and waits for the result. The output is
+// one table or several, with the columns that [Join.Schema] gives and rows in no
+// particular order. An output that memory cannot hold is counted, and refused with a
+// [*TooLargeError].
+func (s steps) Join(tables [2]*Table, partitions [2][][]packed.RowRange, join Join) ([]*Table, error) {
+	j := &hashJoin{engine: s.engine, tables: tables, scratch: NewTable(s.engine.pool, 0)}
 	defer j.scratch.Release()
-	err := j.prepare([2]*Partitioned{left, right}, join)
+	err := j.prepare(partitions, join)
 	if err == nil {
 		err = j.run()
 	}
 	if err == nil {
-		err = e.backend.Sync()
+		err = s.Sync()
 	}
 	if err != nil {
 		for _, table := range j.output {
@@ -34,8 +32,8 @@ func (e *Engine) Join(left, right *Partitioned, join Join) ([]*Table, error) {
 	return j.output, nil
 }
 
-// A joining is one call of Engine.Join.
-type joining struct {
+// A hashJoin is one call of Join.
+type hashJoin struct {
 	engine  *Engine
 	plan    *joinPlan
 	tables  [2]*Table
@@ -44,23 +42,17 @@ type joining struct {
 	output  []*Table
 }
 
-func (j *joining) prepare(parts [2]*Partitioned, join Join) (err error) {
-	for side, part := range parts {
-		if j.tables[side], err = part.Table(); err != nil {
-			return err
-		}
-	}
+func (j *hashJoin) prepare(partitions [2][][]packed.RowRange, join Join) (err error) {
 	if j.plan, err = join.planTables(j.tables); err != nil {
 		return err
 	}
-	flagged := [2]bool{join.Kind.keepsLeft() || join.Kind == Semi, join.Kind.keepsRight()}
 	for side, table := range j.tables {
 		s := &j.sides[side]
-		s.Keys, s.Partitions = j.plan.read(side, table), parts[side].partitions
+		s.Keys, s.Partitions = j.plan.keys[side].read(table), partitions[side]
 		if s.Words, err = j.engine.words(s.Keys, j.scratch); err != nil {
 			return err
 		}
-		if flagged[side] {
+		if j.plan.keeps.KeepsAlone(side) {
 			if s.Matched, err = j.engine.zeros(j.scratch, table.Rows); err != nil {
 				return err
 			}
@@ -69,32 +61,33 @@ func (j *joining) prepare(parts [2]*Partitioned, join Join) (err error) {
 	return nil
 }
 
-func (j *joining) run() error {
-	kind := j.plan.Kind
-	if kind.pairs() {
+func (j *hashJoin) run() error {
+	keeps := j.plan.keeps
+	if keeps.Pairs {
 		if err := j.writePairs(); err != nil {
 			return err
 		}
 	} else if _, err := j.match(nil); err != nil {
 		return err
 	}
-	if kind == Semi {
-		return j.writeFlagged(leftSide, 1)
-	}
-	if kind.keepsLeft() {
-		if err := j.writeFlagged(leftSide, 0); err != nil {
+	for side := range j.tables {
+		if !keeps.KeepsAlone(side) {
+			continue
+		}
+		var flag byte // of the rows to output; no kind keeps both sorts
+		if keeps.Matched[side] {
+			flag = 1
+		}
+		if err := j.writeFlagged(side, flag); err != nil {
 			return err
 		}
-	}
-	if kind.keepsRight() {
-		return j.writeFlagged(rightSide, 0)
 	}
 	return nil
 }
 
 // match runs the backend's join into out, or for a nil out only sets the left
 // side's flags.
-func (j *joining) match(out *output) (int64, error) {
+func (j *hashJoin) match(out *output) (int64, error) {
 	left, right := j.sides[leftSide], j.sides[rightSide]
 	if left.Rows == 0 || right.Rows == 0 {
 		return 0, nil
@@ -115,7 +108,7 @@ func (j *joining) match(out *output) (int64, error) {
 // side, which is enough when either side's keys are unique. Counting first
 // would double the cost of those joins; this way only larger outputs, which
 // take long to write anyway, need the second pass.
-func (j *joining) writePairs() error {
+func (j *hashJoin) writePairs() error {
 	var full *memory.OutOfMemoryError
 	out, err := j.newOutput(j.tables, max(j.tables[leftSide].Rows, j.tables[rightSide].Rows))
 	if errors.As(err, &full) {
@@ -139,7 +132,7 @@ func (j *joining) writePairs() error {
 }
 
 // writeFlagged outputs the rows of one side whose flag is want.
-func (j *joining) writeFlagged(side int, want byte) error {
+func (j *hashJoin) writeFlagged(side int, want byte) error {
 	flags := j.sides[side].Matched
 	rows, err := j.engine.backend.Select(flags, want, nil)
 	if err != nil || rows == 0 && len(j.output) > 0 {
@@ -158,7 +151,7 @@ func (j *joining) writeFlagged(side int, want byte) error {
 }
 
 // keep finishes an output and adds it to the result, unless err came first.
-func (j *joining) keep(out *output, rows int64, err error) error {
+func (j *hashJoin) keep(out *output, rows int64, err error) error {
 	if err == nil {
 		err = out.finish(rows)
 	}

@@ -1,0 +1,118 @@
+package exchange
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/shufflebench/shufflebench/internal/packed"
+)
+
+// A countMatrix holds one table's rows by source rank, destination and partition. As in
+// MPI_Alltoallv, each rank derives its send and receive offsets from it.
+type countMatrix struct {
+	route      Route
+	partitions int
+	rotation   uint
+	counts     [][]uint32 // [source][destination*partitions + partition]
+}
+
+// count returns the count matrix of each table. All tables get the same partitions, of
+// a size that suits the largest, and share one pass of the engine and one all-gather.
+func count(peers Peers, input packed.Packer, totals []packed.Shape, o Options) ([]countMatrix, error) {
+	var largest int64 // the mean rank's rows of one table, after the exchange
+	for i, total := range totals {
+		if o.Routes[i] != Broadcast {
+			total.Rows /= int64(peers.Ranks)
+		}
+		largest = max(largest, total.Rows)
+	}
+	destinations := o.Routes[0].destinations(peers.Ranks)
+	partitions := input.Partitions(largest, destinations)
+	buckets := destinations * partitions
+	mine, err := input.Count(buckets, 0)
+	if err != nil {
+		return nil, err
+	}
+	all, err := allGather(peers, slices.Concat(mine...))
+	if err != nil {
+		return nil, err
+	}
+	matrices := make([]countMatrix, len(totals))
+	for i := range matrices {
+		counts := make([][]uint32, peers.Ranks)
+		for source, theirs := range all {
+			counts[source] = theirs[i*buckets:][:buckets]
+		}
+		matrices[i] = countMatrix{route: o.Routes[i], partitions: partitions, rotation: o.Rotation, counts: counts}
+	}
+	return matrices, nil
+}
+
+// piece yields each partition that goes from a rank to a destination, with its rows,
+// in the order in which they lie.
+func (m countMatrix) piece(source, destination int) iter.Seq2[int, uint32] {
+	return func(yield func(int, uint32) bool) {
+		for i := range uint(m.partitions) {
+			partition := int((m.rotation + i) % uint(m.partitions))
+			if !yield(partition, m.counts[source][destination*m.partitions+partition]) {
+				return
+			}
+		}
+	}
+}
+
+// receiveLayout returns the rows that come to rank from each rank, itself included,
+// and where each partition's rows will lie in the receive buffer.
+func (m countMatrix) receiveLayout(rank int) (receiveCounts []int64, partitions [][]packed.RowRange, err error) {
+	ranks := len(m.counts)
+	receiveCounts, partitions = make([]int64, ranks), make([][]packed.RowRange, m.partitions)
+	ranges := make([]packed.RowRange, m.partitions*ranks) // one allocation for all the lists
+	for partition := range partitions {
+		partitions[partition] = ranges[partition*ranks:][:0:ranks]
+	}
+	var total int64
+	for source := range ranks {
+		destination, ok := m.route.destination(source, rank)
+		if !ok {
+			continue
+		}
+		for partition, rows := range m.piece(source, destination) {
+			if rows > 0 {
+				partitions[partition] = append(partitions[partition], packed.RowRange{Start: uint32(total), Rows: rows})
+			}
+			receiveCounts[source] += int64(rows)
+			total += int64(rows)
+		}
+	}
+	if total > packed.MaxRows {
+		return nil, nil, fmt.Errorf("rank %d would receive %d rows of one table, and the limit is %d: use more workers",
+			rank, total, int64(packed.MaxRows))
+	}
+	return receiveCounts, partitions, nil
+}
+
+// sendLayout returns the rows that rank's send buffer holds for each rank, and each
+// bucket's first position: the rows that stay come first, then the send buffer.
+func (m countMatrix) sendLayout(rank int) (sendCounts []int64, starts []uint32) {
+	ranks := len(m.counts)
+	destinations := m.route.destinations(ranks)
+	sendCounts, starts = make([]int64, ranks), make([]uint32, destinations*m.partitions)
+	var position uint32
+	place := func(destination int) int64 {
+		first := position
+		for partition, rows := range m.piece(rank, destination) {
+			starts[destination*m.partitions+partition] = position
+			position += rows
+		}
+		return int64(position - first)
+	}
+	own, _ := m.route.destination(rank, rank)
+	place(own)
+	for destination := range destinations {
+		if destination != own {
+			sendCounts[destination] = place(destination)
+		}
+	}
+	return sendCounts, starts
+}

@@ -1,0 +1,128 @@
+package shuffle
+
+import (
+	"errors"
+	"time"
+
+	"github.com/shufflebench/shufflebench/columnar"
+	"github.com/shufflebench/shufflebench/internal/exchange"
+	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/packed"
+	"github.com/shufflebench/shufflebench/shuffle/group"
+)
+
+// A pipeline is one call of Shuffle or Merge. It takes any number of tables through the
+// steps that package internal/exchange describes and draws: count, agree, scatter,
+// exchange, consume. A merge differs from a shuffle only in its routes and its consumer.
+type pipeline struct {
+	*Shuffler
+	options Options
+	keys    Keys
+	routes  []exchange.Route
+	purpose string // what else the ranks must agree on
+	// consume, if not nil, makes the output of the received tables. partitions has, for
+	// each of them, the ranges of rows that make each partition.
+	consume func(tables []*columnar.Table, partitions [][][]packed.RowRange) ([]*columnar.Table, error)
+
+	clock  stopwatch
+	result *Result
+}
+
+func (s *Shuffler) newPipeline(keys Keys, o Options) *pipeline {
+	p := &pipeline{Shuffler: s, options: o, keys: keys, result: &Result{}}
+	if p.clock.lapStart = o.Start; o.Start.IsZero() {
+		p.clock.lapStart = time.Now()
+	}
+	for peer := range group.Rank(s.group.Size()) {
+		if peer != s.group.Rank() {
+			p.result.Links = append(p.result.Links, Link{Peer: peer})
+		}
+	}
+	return p
+}
+
+func (p *pipeline) run(tables []*columnar.Table) (*Result, error) {
+	defer p.group.Enter(p.group.Enter(partitionPhase))
+	run := p.inMemory
+	if p.options.Rounds != 0 {
+		run = p.inRounds
+	}
+	err := run(tables)
+	p.calls++
+	if err != nil {
+		return p.fail(err)
+	}
+	p.clock.report(p.result)
+	return p.result, nil
+}
+
+// fail ends the call, on every rank.
+func (p *pipeline) fail(err error) (*Result, error) {
+	if errors.Is(err, columnar.ErrDamaged) {
+		err = exit.Wrap(exit.WrongResult, err)
+	}
+	p.result.Release()
+	p.group.Abort(err)
+	return nil, err
+}
+
+// inMemory takes tables that are in the engine's memory through all the steps, and
+// leaves what was received, and the output, in the result.
+func (p *pipeline) inMemory(tables []*columnar.Table) error {
+	inTransit, err := p.partition(tables)
+	if err != nil {
+		return err
+	}
+	defer exchange.Release(inTransit...)
+	if err := p.allToAll(inTransit); err != nil {
+		return err
+	}
+	return p.finish(inTransit)
+}
+
+// partition counts, agrees and scatters.
+func (p *pipeline) partition(tables []*columnar.Table) ([]*exchange.Table, error) {
+	p.group.Enter(partitionPhase)
+	defer p.clock.lap(partitionPhase)
+	input, err := p.engine.Packer(tables, p.keys.On, p.keys.NullsEqual)
+	if err != nil {
+		return nil, err
+	}
+	defer input.Release()
+	peers := exchange.Peers{Rank: int(p.group.Rank()), Ranks: p.group.Size(), AllGather: p.allGather}
+	return exchange.Prepare(peers, input, p.engine.Pool(), exchange.Options{
+		Routes: p.routes, Rotation: p.calls, Purpose: p.purpose,
+	})
+}
+
+// allGather is the group's, with its time counted as waiting.
+func (p *pipeline) allGather(mine []byte) ([][]byte, error) {
+	p.clock.lap(partitionPhase)
+	defer p.clock.lap(waitPhase)
+	return p.group.AllGather(mine)
+}
+
+// finish unpacks what arrived, and hands it to the consumer.
+func (p *pipeline) finish(inTransit []*exchange.Table) (err error) {
+	phase := joinPhase
+	if p.consume == nil {
+		phase = unpackPhase
+	}
+	p.group.Enter(phase)
+	defer p.clock.lap(phase)
+	partitions := make([][][]packed.RowRange, len(inTransit))
+	for i, t := range inTransit {
+		var rows *packed.Table
+		rows, partitions[i] = t.Finish()
+		table, err := p.engine.Unpack(rows)
+		if err != nil {
+			return err
+		}
+		p.result.Received = append(p.result.Received, table)
+	}
+	if p.consume == nil {
+		return p.engine.Sync()
+	}
+	p.result.Output, err = p.consume(p.result.Received, partitions)
+	return err
+}
