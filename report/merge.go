@@ -11,6 +11,12 @@ import (
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
+func (p *printer) merges(runs []Run) {
+	for i := range runs {
+		p.merge(&runs[i])
+	}
+}
+
 func (p *printer) merge(r *Run) {
 	fields := []page.Field{
 		{Name: "Result", Value: units.Plural(r.Rows, "row") + ", verified"},

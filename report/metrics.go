@@ -38,7 +38,7 @@ func (r *Run) Throughput() float64 { return sample.Rate(float64(r.InputBytes), r
 // ranks: all iterations' bytes over all iterations' time. For a merge that is
 // the exchange time of the slowest rank. It is 0 when nothing was sent.
 func (r *Run) Bandwidth() float64 {
-	if r.Benchmark == SendRecv {
+	if r.countsMessages() {
 		return sample.Rate(float64(r.Bytes)*r.messages(), r.WallNS)
 	}
 	return sample.Rate(float64(r.total(func(k Rank) int64 { return k.SentBytes })), r.exchangeNS())
@@ -65,7 +65,7 @@ func (c Ceiling) Bandwidth() float64 { return sample.Rate(float64(c.Bytes), c.NS
 
 func (r *Run) pattern() string { return cmp.Or(r.Pattern, "pingpong") }
 
-func (r *Run) pingPong() bool { return r.Benchmark == SendRecv && r.pattern() == "pingpong" }
+func (r *Run) pingPong() bool { return r.countsMessages() && r.pattern() == "pingpong" }
 
 func (r *Run) messages() float64 { return float64(cmp.Or(r.Messages, 2)) }
 

@@ -19,8 +19,8 @@ const slowShare = 2.0 / 3
 // one kind, since one bad rank among three slows four links of the six. The
 // link's own fastest quarter must fall short too, so a few stalls mark nothing.
 //
-// A merge's pairs carry unequal loads, and a light load has a low bandwidth on
-// any link. So a link must also have taken clearly longer than its like.
+// Concurrent pairs carry unequal loads, and a light load has a low bandwidth on
+// any link. So there a link must also have taken clearly longer than its like.
 func (r *Run) slowLinks() map[[2]int]float64 {
 	speed := func(l Link, percentile float64) float64 {
 		return float64(max(l.Bytes, 1)) / sample.Of(l.NS).Percentile(percentile)
@@ -35,7 +35,7 @@ func (r *Run) slowLinks() map[[2]int]float64 {
 		}
 		like, usualTime := sample.Of(speeds).Percentile(75), sample.Of(times).Percentile(25)
 		for i, l := range links {
-			heavy := r.Benchmark != Merge || slowShare*sample.Of(l.NS).Percentile(25) > usualTime
+			heavy := !r.traits().ConcurrentPairs || slowShare*sample.Of(l.NS).Percentile(25) > usualTime
 			if heavy && speed(l, 25) < slowShare*like {
 				slow[[2]int{l.From, l.To}] = speeds[i] / like
 			}
@@ -48,14 +48,14 @@ func (r *Run) slowLinks() map[[2]int]float64 {
 // time the pairs of a merge inside one card, which shows only their order in its queue.
 func (r *Run) timed(links []Link) []Link {
 	return slices.DeleteFunc(slices.Clone(links), func(l Link) bool {
-		return sample.Sum(l.NS) == 0 || r.Benchmark == Merge && l.Medium == SameGPU
+		return sample.Sum(l.NS) == 0 || r.traits().ConcurrentPairs && l.Medium == SameGPU
 	})
 }
 
 // sharesProcessors reports whether a link's bytes are moved by CPUs that serve
 // all other pairs meanwhile, so that a low speed is no sign of a fault.
 func (r *Run) sharesProcessors(l Link) bool {
-	return r.Benchmark == Merge && (l.Medium == HostMemory || l.Medium == Loopback)
+	return r.traits().ConcurrentPairs && (l.Medium == HostMemory || l.Medium == Loopback)
 }
 
 // widestGrid is the most ranks whose pairs are printed as a square table.
@@ -69,12 +69,12 @@ func (p *printer) pairs(r *Run) {
 	}
 	caption, slow := "Bandwidth per pair, with all pairs sending at once", r.slowLinks()
 	var fields []page.Field
-	if r.Benchmark == SendRecv {
+	if !r.traits().ConcurrentPairs {
 		caption, fields = "Bandwidth per pair at "+units.Bytes(r.Bytes), r.copySpeeds()
 	}
 	cell := func(l Link) string {
 		text := units.Rate(l.Bandwidth())
-		if r.Benchmark == SendRecv && l.Bytes == 0 {
+		if r.countsMessages() && l.Bytes == 0 {
 			text = units.Time(sample.Of(l.NS).Median())
 		}
 		if _, marked := slow[[2]int{l.From, l.To}]; marked {

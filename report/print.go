@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/report/internal/page"
 	"github.com/shufflebench/shufflebench/report/internal/sample"
 	"github.com/shufflebench/shufflebench/report/internal/units"
@@ -35,11 +36,7 @@ func Print(w io.Writer, runs []Run, o PrintOptions) error {
 		if first.Failed() {
 			p.Fields(page.Field{Name: "Failed", Value: first.Failure()})
 		} else {
-			if first.Benchmark == SendRecv {
-				p.sweep(runs[:n])
-			} else {
-				p.merge(first)
-			}
+			bodies[first.traits().Counts](p, runs[:n])
 			p.warnings(runs[:n])
 		}
 		p.provenance(runs[:n])
@@ -61,14 +58,20 @@ type printer struct {
 	iterations bool
 }
 
+// bodies prints the figures of one launch's verified runs, by what their benchmark counts.
+var bodies = map[benchmarks.Unit]func(*printer, []Run){
+	benchmarks.Rows:     (*printer).merges,
+	benchmarks.Messages: (*printer).sweep,
+}
+
 func sameSweep(a, b *Run) bool {
-	return a.Benchmark == SendRecv && b.Benchmark == SendRecv && !a.Failed() && !b.Failed() &&
+	return a.traits().Sweeps() && a.Benchmark == b.Benchmark && !a.Failed() && !b.Failed() &&
 		a.title() == b.title() && maps.Equal(a.Params, b.Params)
 }
 
 func (r *Run) title() string {
 	title := r.Benchmark
-	if r.Benchmark == SendRecv && !r.Failed() {
+	if r.countsMessages() && !r.Failed() {
 		title += " " + r.pattern()
 	}
 	if r.Type != "" {

@@ -44,7 +44,7 @@ func (r *Run) Repeat() []string {
 	if len(r.Command) == 0 {
 		return nil
 	}
-	program := max(slices.Index(r.Command, r.Benchmark+"-bench"), 0)
+	program := max(slices.Index(r.Command, r.traits().Program()), 0)
 	variables := steering.Settings(r.Environment)
 	return slices.Concat(steering.PublicWords(r.Command[:program]), steering.Prefix(variables), r.Command[program:])
 }

@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 )
 
 // Read returns the runs of a result file, or of every .json file in a folder
@@ -124,8 +126,8 @@ func Decode(r io.Reader) ([]Run, error) {
 // validate refuses values from which only nonsense could be computed.
 func (r *Run) validate() error {
 	switch {
-	case r.Benchmark != Merge && r.Benchmark != SendRecv:
-		return fmt.Errorf("the benchmark is %q, not %q or %q", r.Benchmark, Merge, SendRecv)
+	case !benchmarks.Known(r.Benchmark):
+		return fmt.Errorf("the benchmark is %q, not %s", r.Benchmark, benchmarks.Choices())
 	case r.Failed():
 		return nil
 	case r.Workers < 1:

@@ -8,6 +8,8 @@ package report
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 )
 
 // The values of [Run.Benchmark].
@@ -104,6 +106,10 @@ type Run struct {
 	File string `json:"-"`
 }
 
+func (r *Run) traits() benchmarks.Benchmark { return benchmarks.Named(r.Benchmark) }
+
+func (r *Run) countsMessages() bool { return r.traits().Counts == benchmarks.Messages }
+
 // MarshalJSON writes "rows" for a merge and "bytes" for send/recv, even when
 // zero, and "wall_ns" as an array, even when empty.
 func (r Run) MarshalJSON() ([]byte, error) {
@@ -113,7 +119,7 @@ func (r Run) MarshalJSON() ([]byte, error) {
 		Rows  *int64 `json:"rows,omitempty"`
 		Bytes *int64 `json:"bytes,omitempty"`
 	}{fields: fields(r)}
-	if r.Benchmark == SendRecv {
+	if r.countsMessages() {
 		out.Bytes = &r.Bytes
 	} else {
 		out.Rows = &r.Rows

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/steering"
@@ -69,7 +70,7 @@ func defineSide(f *cli.Flags, side *suite.Side, prefix, defaultBin string) {
 		words, err := suite.Split(text)
 		return append(side.Args, words...), err
 	})
-	f.Text(&side.Folder, prefix+"bin", "", "`DIR` that holds merge-bench and sendrecv-bench (default: "+defaultBin+")")
+	f.Text(&side.Folder, prefix+"bin", "", "`DIR` that holds "+benchmarks.Programs()+" (default: "+defaultBin+")")
 	f.Text(&side.Label, prefix+"label", "", "`TEXT` by which reports call this side")
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/internal/suite"
 )
 
@@ -31,7 +32,11 @@ func findPrograms(ctx context.Context, given string, cases []suite.Case, scratch
 	}
 	if current, _ := exec.CommandContext(ctx, "go", "list", "-m").Output(); strings.TrimSpace(string(current)) == module {
 		fmt.Fprintln(stderr, "building the benchmarks of this checkout")
-		build := exec.CommandContext(ctx, "go", "build", "-o", scratch+"/", module+"/cmd/merge-bench", module+"/cmd/sendrecv-bench")
+		args := []string{"build", "-o", scratch + "/"}
+		for _, b := range benchmarks.All {
+			args = append(args, module+"/cmd/"+b.Program())
+		}
+		build := exec.CommandContext(ctx, "go", args...)
 		build.Stderr = stderr
 		if err := build.Run(); err != nil {
 			return "", fmt.Errorf("building the benchmarks: %w", err)
@@ -41,7 +46,8 @@ func findPrograms(ctx context.Context, given string, cases []suite.Case, scratch
 	if path, err := exec.LookPath(cases[0].Program()); err == nil && lacks(filepath.Dir(path), cases) == "" {
 		return filepath.Dir(path), nil
 	}
-	return "", fmt.Errorf("merge-bench and sendrecv-bench are neither beside %s nor on the PATH; install them, or name their folder with --bin", name)
+	return "", fmt.Errorf("%s are neither beside %s nor on the PATH; install them, or name their folder with --bin",
+		benchmarks.Programs(), name)
 }
 
 // lacks returns a program that the cases need and folder does not hold, or "".

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/shufflebench/shufflebench/internal/atomicfile"
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/suite"
@@ -39,7 +40,8 @@ func runSuite(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	f.Between(&o.launches, "launches", "", 1, suite.MaxLaunches, "`N` launches of each case (default: the suite's, or 10)")
 	f.Text(&o.label, "label", "", "`TEXT` by which reports call these results, and keep them apart from others")
 	o.define(f)
-	f.Text(&o.bin, "bin", "", "`DIR` that holds merge-bench and sendrecv-bench (default: beside this program, or on the PATH)")
+	f.Text(&o.bin, "bin", "",
+		"`DIR` that holds "+benchmarks.Programs()+" (default: beside this program, or on the PATH)")
 	f.Text(&o.baseBin, "base-bin", "", "`DIR` of a second build, to alternate with the first")
 	f.ResultFile(&o.baseJSON, "base-json", "result `FILE` of the second build")
 	if err := f.Parse(args, stdout, stderr); err != nil {
@@ -111,9 +113,9 @@ func (o *runOptions) checkOutputs(s *suite.Suite, suitePath string) error {
 // readPrograms adds the benchmarks in the given folders.
 func readPrograms(paths *cli.Paths, folders ...string) {
 	for _, folder := range folders {
-		for _, program := range []string{"merge-bench", "sendrecv-bench"} {
+		for _, b := range benchmarks.All {
 			if folder != "" {
-				paths.Read("the program", filepath.Join(folder, program))
+				paths.Read("the program", filepath.Join(folder, b.Program()))
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/steering"
@@ -20,7 +21,12 @@ import (
 const workersWord = "{workers}"
 
 // Program returns the name of the command that runs the case.
-func (c Case) Program() string { return c.Benchmark + "-bench" }
+func (c Case) Program() string { return c.traits().Program() }
+
+func (c Case) traits() benchmarks.Benchmark { return benchmarks.Named(c.Benchmark) }
+
+// workers returns how many the case runs with, or 0 if only the benchmark can tell.
+func (c Case) workers() int64 { return cmp.Or(c.Workers, c.traits().DefaultWorkers) }
 
 // CheckLauncher refuses a launcher that cannot start every case.
 func (s *Suite) CheckLauncher() error {
@@ -31,7 +37,7 @@ func (s *Suite) CheckLauncher() error {
 		return fmt.Errorf("the launcher %s is not an installed program; install it, or give its full path", s.Launcher[0])
 	}
 	for _, c := range s.Cases {
-		if c.Workers == 0 && c.Benchmark == report.Merge && s.countsWorkers() {
+		if c.workers() == 0 && s.countsWorkers() {
 			return fmt.Errorf("the launcher uses %s, but the case %s sets no workers", workersWord, c.Name)
 		}
 	}
@@ -64,7 +70,7 @@ func (s *Suite) recorded(c Case, side *Side) []string {
 
 func (s *Suite) launcher(c Case) (words []string) {
 	for _, word := range s.Launcher {
-		words = append(words, strings.ReplaceAll(word, workersWord, strconv.FormatInt(cmp.Or(c.Workers, 2), 10)))
+		words = append(words, strings.ReplaceAll(word, workersWord, strconv.FormatInt(cmp.Or(c.workers(), 2), 10)))
 	}
 	return words
 }
@@ -89,7 +95,7 @@ func (side *Side) variables(c Case) map[string]string {
 // Paths returns what the cases read and write on these sides, as far as their flags are
 // spelt in full. All count as reads: each launch checks its own writes.
 func (s *Suite) Paths(sides ...*Side) (paths cli.Paths) {
-	seen := map[[2]string]bool{}
+	seen := map[[3]string]bool{}
 	for _, c := range s.Cases {
 		for _, side := range sides {
 			args := append(slices.Concat(c.Args, side.Args), "")
@@ -98,14 +104,15 @@ func (s *Suite) Paths(sides ...*Side) (paths cli.Paths) {
 				if !joined {
 					value = args[i+1]
 				}
-				if seen[[2]string{flag, value}] {
+				key := [3]string{c.Benchmark, flag, value}
+				if seen[key] {
 					continue
 				}
-				seen[[2]string{flag, value}] = true
-				switch role := "the suite's " + flag; flag {
-				case "--left", "--right", "--output":
+				seen[key] = true
+				switch role := "the suite's " + flag; {
+				case strings.HasPrefix(flag, "--") && slices.Contains(c.traits().TableFlags, flag[2:]):
 					paths.ReadTable(role, value)
-				case "--profile":
+				case flag == "--profile":
 					for rank := range min(max(c.Workers, 2), harness.MaxWorkers) {
 						paths.Read(role, harness.ProfilePath(value, int(rank)))
 					}

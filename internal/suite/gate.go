@@ -116,7 +116,7 @@ func (g *Gate) decide(c *gatedCase, verdict *gate.Comparison) {
 			buffers, _ := strconv.ParseInt(sweep[i].Params["n-buffers"], 10, 64)
 			sizes = append(sizes, strconv.FormatInt(sweep[i].Bytes/cmp.Or(buffers, 1), 10))
 		}
-		c.sizes[side] = []string{"--n-bytes", strings.Join(sizes, ",")}
+		c.sizes[side] = []string{"--" + c.traits().SweepFlag, strings.Join(sizes, ",")}
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 // A Side is one set of benchmark programs, how to start them, and what they have measured.
 type Side struct {
-	// Folder holds merge-bench and sendrecv-bench.
+	// Folder holds the benchmarks' programs.
 	Folder string
 	// Env and Args are added to those of every case.
 	Env   map[string]string

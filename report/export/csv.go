@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
@@ -27,8 +28,8 @@ var columns = []column{
 	{name: "medium", text: (*report.Run).Media},
 	{name: "workers", text: func(r *report.Run) string { return positive(float64(r.Workers)) }},
 	{name: "verified", text: func(r *report.Run) string { return strconv.FormatBool(!r.Failed()) }},
-	{name: "rows", figure: only(report.Merge, func(r *report.Run) int64 { return r.Rows })},
-	{name: "bytes", figure: only(report.SendRecv, func(r *report.Run) int64 { return r.Bytes })},
+	{name: "rows", figure: only(benchmarks.Rows, func(r *report.Run) int64 { return r.Rows })},
+	{name: "bytes", figure: only(benchmarks.Messages, func(r *report.Run) int64 { return r.Bytes })},
 	{name: "iterations", figure: func(r *report.Run) string { return strconv.Itoa(len(r.WallNS)) }},
 	{name: "min_ns", figure: percentile(0)},
 	{name: "p50_ns", figure: percentile(50)},
@@ -75,9 +76,10 @@ func CSV(w io.Writer, runs []report.Run) error {
 	return csv.NewWriter(w).WriteAll(rows)
 }
 
-func only(benchmark string, count func(*report.Run) int64) func(*report.Run) string {
+// only fills a column for the benchmarks that count their work in unit.
+func only(unit benchmarks.Unit, count func(*report.Run) int64) func(*report.Run) string {
 	return func(r *report.Run) string {
-		if r.Benchmark != benchmark {
+		if benchmarks.Named(r.Benchmark).Counts != unit {
 			return ""
 		}
 		return strconv.FormatInt(count(r), 10)

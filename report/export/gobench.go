@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 )
@@ -20,10 +21,7 @@ func GoBenchmark(w io.Writer, runs []report.Run) error {
 	out := bufio.NewWriter(w)
 	all, _ := cases.Group(runs)
 	for _, c := range cases.Variants(all) {
-		prefix := "BenchmarkMerge/"
-		if c.First().Benchmark == report.SendRecv {
-			prefix = "BenchmarkSendRecv/"
-		}
+		prefix := "Benchmark" + benchmarks.Named(c.First().Benchmark).GoName + "/"
 		name := c.ID
 		if c.First().Case == "" {
 			name = strings.TrimPrefix(name, c.First().Benchmark+"/")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/report"
@@ -16,10 +17,10 @@ import (
 func (d *document) details() {
 	const most = 60
 	var groups [][]*cases.Case
-	for _, c := range d.of(report.Merge) {
-		groups = append(groups, []*cases.Case{c})
+	for _, b := range benchmarks.All {
+		groups = append(groups, d.sweeps(b)...)
 	}
-	if groups = append(groups, d.sweeps()...); len(groups) == 0 {
+	if len(groups) == 0 {
 		return
 	}
 	d.Heading(2, "Details")

@@ -2,19 +2,27 @@ package publish
 
 import (
 	"slices"
+	"strings"
 
-	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/chart"
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
-func (d *document) mergeSection() {
-	merges := d.of(report.Merge)
-	if len(merges) == 0 {
-		return
+func (d *document) mergeSummary(b benchmarks.Benchmark) (header []string, rows [][]string) {
+	for _, c := range d.of(b) {
+		pooled := c.Pooled()
+		rows = append(rows, []string{
+			c.Label, units.Count(len(c.Launches)), units.Time(c.Each(cases.Time).Median()), spread(c),
+			units.Rate(pooled.Throughput()), bandwidth(pooled), peak(c),
+		})
 	}
-	d.Heading(2, "Merge")
+	return []string{strings.ToLower(b.Title), "launches", "time", "range", "throughput", "bandwidth", "peak memory"}, rows
+}
+
+func (d *document) mergeSection(b benchmarks.Benchmark) {
+	merges := d.of(b)
 	var phases []string
 	for _, c := range merges {
 		for _, phase := range c.First().Phases {
@@ -26,7 +34,8 @@ func (d *document) mergeSection() {
 	var rows [][]string
 	var bars []chart.Bar
 	for _, c := range merges {
-		row, bar := []string{c.Label, units.Count(c.First().Rows), units.Time(c.Each(cases.Time).Median())}, chart.Bar{Label: c.Label}
+		row := []string{c.Label, units.Count(c.First().Rows), units.Time(c.Each(cases.Time).Median())}
+		bar := chart.Bar{Label: c.Label}
 		for _, phase := range phases {
 			ns, cell := c.Each(cases.Phase(phase)).Median(), units.None
 			if ns > 0 {
@@ -45,10 +54,12 @@ func (d *document) mergeSection() {
 	}
 	var charts []chart.Chart
 	for some := range slices.Chunk(bars, 24) {
-		charts = append(charts, chart.Shares{Title: "Phases of a merge", Label: "share of the sum of the phases", Parts: phases, Bars: some})
+		charts = append(charts, chart.Shares{
+			Title: "Phases of a " + b.Name, Label: "share of the sum of the phases", Parts: phases, Bars: some,
+		})
 	}
 	d.plots("phases", "Each case's time, split into phases", charts)
 	d.scalingPlots(merges)
-	d.distributionPlots("merge-distribution", "Distribution of iteration times", "time of an iteration", merges)
-	d.heatMaps("merge-pairs", slices.DeleteFunc(merges, func(c *cases.Case) bool { return c.First().Workers < 3 }))
+	d.distributionPlots(b.Name+"-distribution", "Distribution of iteration times", "time of an iteration", merges)
+	d.heatMaps(b.Name+"-pairs", slices.DeleteFunc(merges, func(c *cases.Case) bool { return c.First().Workers < 3 }))
 }

@@ -4,6 +4,7 @@ package publish
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/shufflebench/shufflebench/internal/atomicfile"
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/chart"
@@ -41,7 +43,7 @@ func Summary(w io.Writer, runs []report.Run, markdown bool) error {
 // or removes only files that it wrote itself.
 func Folder(dir string, runs []report.Run) (string, error) {
 	d := newDocument(runs, true)
-	d.files = map[string][]byte{}
+	d.files, d.plotted = map[string][]byte{}, map[string]int{}
 	var text bytes.Buffer
 	if err := d.full(&text); err != nil {
 		return "", err
@@ -64,7 +66,8 @@ func Folder(dir string, runs []report.Run) (string, error) {
 	}
 	entries, err := os.ReadDir(plots)
 	for _, entry := range entries {
-		if path := filepath.Join(plots, entry.Name()); d.files["plots/"+entry.Name()] == nil && filepath.Ext(path) == ".svg" && checkOurs(path) == nil {
+		path := filepath.Join(plots, entry.Name())
+		if d.files["plots/"+entry.Name()] == nil && filepath.Ext(path) == ".svg" && checkOurs(path) == nil {
 			err = errors.Join(err, os.Remove(path))
 		}
 	}
@@ -93,7 +96,23 @@ type document struct {
 	failures []report.Run
 	// files holds the plots by relative path; nil when none are wanted.
 	files map[string][]byte
-	err   error
+	// plotted counts the plots of each kind so far, which number their files.
+	plotted map[string]int
+	err     error
+}
+
+// A renderer writes a benchmark's parts of a report.
+type renderer struct {
+	// summary returns its table in the summary: a row for each case or sweep.
+	summary func(*document, benchmarks.Benchmark) (header []string, rows [][]string)
+	// section writes what follows its heading in the full report.
+	section func(*document, benchmarks.Benchmark)
+}
+
+// renderers is indexed by what a benchmark counts.
+var renderers = map[benchmarks.Unit]renderer{
+	benchmarks.Rows:     {summary: (*document).mergeSummary, section: (*document).mergeSection},
+	benchmarks.Messages: {summary: (*document).sendRecvSummary, section: (*document).sendRecvSection},
 }
 
 func newDocument(runs []report.Run, markdown bool) *document {
@@ -105,8 +124,12 @@ func newDocument(runs []report.Run, markdown bool) *document {
 func (d *document) full(w io.Writer) error {
 	d.Heading(1, "shufflebench results")
 	d.summary(len(d.latest) + len(d.failures))
-	d.mergeSection()
-	d.sendRecvSection()
+	for _, b := range benchmarks.All {
+		if len(d.of(b)) > 0 {
+			d.Heading(2, b.Title)
+			renderers[b.Counts].section(d, b)
+		}
+	}
 	d.trendSection()
 	d.details()
 	d.hardware()
@@ -118,41 +141,20 @@ func (d *document) full(w io.Writer) error {
 	return d.Flush(w)
 }
 
-// mostPlots is how many plots of one kind a report holds.
-const mostPlots = 12
-
-// plots adds charts of one kind, in files named after it.
-func (d *document) plots(kind, description string, charts []chart.Chart) {
-	if d.files == nil {
-		return
-	}
-	for i, c := range charts[:min(len(charts), mostPlots)] {
-		path := "plots/" + kind + ".svg"
-		if i > 0 {
-			path = fmt.Sprintf("plots/%s-%d.svg", kind, i+1)
-		}
-		picture, err := c.SVG()
-		d.files[path], d.err = picture, errors.Join(d.err, err)
-		d.Image(description, path)
-	}
-	if len(charts) > mostPlots {
-		d.Textf("%d more such plots are left out; report on fewer files to see them.", len(charts)-mostPlots)
-	}
+// of returns a benchmark's cases.
+func (d *document) of(b benchmarks.Benchmark) []*cases.Case {
+	return slices.DeleteFunc(slices.Clone(d.latest), func(c *cases.Case) bool { return c.First().Benchmark != b.Name })
 }
 
-// lines spreads series over as many charts like template as they need.
-func lines(template chart.Lines, series []chart.Series) (charts []chart.Chart) {
-	if len(series) == 0 {
-		return nil
+// sweeps groups a benchmark's cases that differ only in size, smallest first.
+// Where the benchmark sweeps no sizes, each case is alone.
+func (d *document) sweeps(b benchmarks.Benchmark) [][]*cases.Case {
+	if !b.Sweeps() {
+		return slices.Collect(slices.Chunk(d.of(b), 1))
 	}
-	count := (len(series) + chart.MostSeries - 1) / chart.MostSeries
-	for some := range slices.Chunk(series, (len(series)+count-1)/count) {
-		template.Series = some
-		charts = append(charts, template)
+	sweeps := cases.GroupBy(d.of(b), cases.WithoutSize)
+	for _, sweep := range sweeps {
+		slices.SortStableFunc(sweep, func(a, b *cases.Case) int { return cmp.Compare(a.First().Bytes, b.First().Bytes) })
 	}
-	return charts
-}
-
-func (d *document) of(benchmark string) []*cases.Case {
-	return slices.DeleteFunc(slices.Clone(d.latest), func(c *cases.Case) bool { return c.First().Benchmark != benchmark })
+	return sweeps
 }

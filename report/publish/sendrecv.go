@@ -1,9 +1,9 @@
 package publish
 
 import (
-	"cmp"
-	"slices"
+	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/chart"
@@ -11,25 +11,24 @@ import (
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
-// sweeps returns the send/recv cases that differ only in size, smallest first.
-func (d *document) sweeps() [][]*cases.Case {
-	sweeps := cases.GroupBy(d.of(report.SendRecv), cases.WithoutSize)
-	for _, sweep := range sweeps {
-		slices.SortStableFunc(sweep, func(a, b *cases.Case) int { return cmp.Compare(a.First().Bytes, b.First().Bytes) })
+func (d *document) sendRecvSummary(b benchmarks.Benchmark) (header []string, rows [][]string) {
+	for _, sweep := range d.sweeps(b) {
+		smallest, largest := sweep[0], sweep[len(sweep)-1]
+		latency := units.None
+		if pingPong(smallest) {
+			latency = units.Time(smallest.Each(cases.Time).Median()) + " at " + units.Bytes(smallest.First().Bytes)
+		}
+		rows = append(rows, []string{cases.WithoutSize(smallest), units.Count(len(smallest.Launches)),
+			latency, units.Bytes(largest.First().Bytes), bandwidth(largest.Pooled())})
 	}
-	return sweeps
+	return []string{strings.ToLower(b.Title), "launches", "latency", "largest size", "its bandwidth"}, rows
 }
 
-func (d *document) sendRecvSection() {
-	sweeps := d.sweeps()
-	if len(sweeps) == 0 {
-		return
-	}
-	d.Heading(2, "Send/recv")
+func (d *document) sendRecvSection(b benchmarks.Benchmark) {
 	var rates, latencies []chart.Series
 	var smallest, matrices []*cases.Case
 	var rows [][]string
-	for _, sweep := range sweeps {
+	for _, sweep := range d.sweeps(b) {
 		label := cases.WithoutSize(sweep[0])
 		rate, latency := chart.Series{Label: label}, chart.Series{Label: label}
 		if media := sweep[0].First().MediaLabel(); media != "" {
@@ -76,46 +75,4 @@ func tail(r *report.Run, p float64) string {
 		return units.None
 	}
 	return units.Time(r.Percentile(p))
-}
-
-// distributionPlots draws, for each case, the share of all its iterations that
-// took no longer than a given time.
-func (d *document) distributionPlots(kind, title, axis string, all []*cases.Case) {
-	if d.files == nil {
-		return
-	}
-	var series []chart.Series
-	for _, c := range all {
-		times := sample.Of(c.Pooled().Times())
-		s := chart.Series{Label: c.Label + " (" + units.Plural(len(times), "sample") + ")", NoDots: len(times) > 1}
-		steps := min(len(times), 100)
-		for step := range steps + 1 {
-			p := 100 * float64(step) / float64(steps)
-			s.Points = append(s.Points, chart.Point{X: times.Percentile(p), Y: p})
-		}
-		series = append(series, s)
-	}
-	d.plots(kind, title, lines(chart.Lines{
-		Title: title,
-		X:     chart.Axis{Label: axis, Unit: chart.Time, Log: true},
-		Y:     chart.Axis{Label: "iterations this fast or faster", Unit: chart.Percent},
-	}, series))
-}
-
-func (d *document) heatMaps(kind string, all []*cases.Case) {
-	var charts []chart.Chart
-	for _, c := range all {
-		pooled := c.Pooled()
-		heat := chart.Heat{Title: "Bandwidth per pair (" + pooled.MediaLabel() + "): " + c.Label, Ranks: pooled.Workers}
-		for _, l := range pooled.Links {
-			// Early result files time the pairs of a merge inside one card, which tells nothing.
-			if l.Bandwidth() > 0 && (pooled.Benchmark != report.Merge || l.Medium != report.SameGPU) {
-				heat.Cells = append(heat.Cells, chart.Cell{From: l.From, To: l.To, Rate: l.Bandwidth()})
-			}
-		}
-		if len(heat.Cells) > 0 {
-			charts = append(charts, heat)
-		}
-	}
-	d.plots(kind, "Heat map of the bandwidth between each pair of ranks", charts)
 }

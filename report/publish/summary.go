@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/page"
@@ -44,27 +45,13 @@ func (d *document) summary(mostRows int) {
 	}
 	d.Fields(failures...)
 
-	merges, sweeps := d.of(report.Merge), d.sweeps()
-	var rows [][]string
-	for _, c := range merges[:min(len(merges), mostRows)] {
-		pooled := c.Pooled()
-		rows = append(rows, []string{c.Label, units.Count(len(c.Launches)), units.Time(c.Each(cases.Time).Median()), spread(c),
-			units.Rate(pooled.Throughput()), bandwidth(pooled), peak(c)})
+	more := max(len(d.failures)-mostRows, 0)
+	for _, b := range benchmarks.All {
+		header, rows := renderers[b.Counts].summary(d, b)
+		d.Table(header, rows[:min(len(rows), mostRows)])
+		more += max(len(rows)-mostRows, 0)
 	}
-	d.Table([]string{"merge", "launches", "time", "range", "throughput", "bandwidth", "peak memory"}, rows)
-
-	rows = nil
-	for _, sweep := range sweeps[:min(len(sweeps), mostRows)] {
-		smallest, largest := sweep[0], sweep[len(sweep)-1]
-		latency := units.None
-		if pingPong(smallest) {
-			latency = units.Time(smallest.Each(cases.Time).Median()) + " at " + units.Bytes(smallest.First().Bytes)
-		}
-		rows = append(rows, []string{cases.WithoutSize(smallest), units.Count(len(smallest.Launches)),
-			latency, units.Bytes(largest.First().Bytes), bandwidth(largest.Pooled())})
-	}
-	d.Table([]string{"send/recv", "launches", "latency", "largest size", "its bandwidth"}, rows)
-	if more := max(len(d.failures)-mostRows, 0) + max(len(merges)-mostRows, 0) + max(len(sweeps)-mostRows, 0); more > 0 {
+	if more > 0 {
 		d.Textf("The full report has %s.", units.Plural(more, "more row"))
 	}
 	d.warnings()

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/sample"
 )
@@ -63,13 +64,14 @@ func Label(all []*Case) {
 	}
 	shown := map[string][]string{}
 	for benchmark, each := range params {
-		shown[benchmark] = append(Varying(each), "chunk-size", "left", "right", "object-type")
+		shown[benchmark] = append(Varying(each), benchmarks.Named(benchmark).LabelParams...)
 	}
 	for _, namesakes := range GroupBy(all, func(c *Case) string { return c.Name }) {
 		for i, suffix := range suffixes(namesakes) {
 			c := namesakes[i]
 			c.ID = c.Name + suffix
-			c.Label = name(c.First(), func(param string) bool { return slices.Contains(shown[c.First().Benchmark], param) }) + suffix
+			isShown := func(param string) bool { return slices.Contains(shown[c.First().Benchmark], param) }
+			c.Label = name(c.First(), isShown) + suffix
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/sample"
@@ -56,7 +57,7 @@ func Setup(r *report.Run) Facts {
 		maps.Copy(f, processors(r))
 		f["threads per worker"] = set(r.Ranks, func(k report.Rank) string { return count(int64(k.Threads)) })
 	}
-	if r.Benchmark == report.SendRecv {
+	if benchmarks.Named(r.Benchmark).Counts == benchmarks.Messages {
 		f["pattern"], f["messages per sample"] = cmp.Or(r.Pattern, "pingpong"), count(cmp.Or(r.Messages, 2))
 	} else {
 		f["result rows"], f["input bytes"] = units.Count(r.Rows), count(r.InputBytes)

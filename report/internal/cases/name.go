@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/report"
 )
 
@@ -27,7 +28,7 @@ func name(r *report.Run, shown func(param string) bool) string {
 		}
 	}
 	// A suite's failed launch stands for all its sizes.
-	if r.Benchmark == report.SendRecv && (r.Case == "" || !r.Failed()) {
+	if benchmarks.Named(r.Benchmark).Sweeps() && (r.Case == "" || !r.Failed()) {
 		parts = append(parts, "size="+exactSize(r.Bytes))
 	}
 	return strings.Join(parts, "/")
