@@ -109,6 +109,8 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 
 		run(`"wall_ns":[5],"links":[{"to":2}]`):     "there are 2 workers",
 		run(`"wall_ns":[5],"phases":[{"ns":[-1]}]`): "negative time",
+
+		run(`"wall_ns":[5],"ranks":[{"phases":[{"ns":[-1]}]}]`): "negative time",
 	} {
 		path := create(t, filepath.Join(t.TempDir(), "bad.json"), text)
 		if _, err := report.Read(filepath.Dir(path)); err == nil || !strings.Contains(err.Error(), path+": ") || !strings.Contains(err.Error(), want) {

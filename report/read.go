@@ -148,6 +148,9 @@ func (r *Run) validate() error {
 	}
 	for _, rank := range r.Ranks {
 		times = append(times, rank.ExchangeNS)
+		for _, phase := range rank.Phases {
+			times = append(times, phase.NS)
+		}
 	}
 	for _, ceiling := range r.Ceilings {
 		times = append(times, ceiling.NS)

@@ -154,11 +154,15 @@ type Pair struct {
 	Whole string `json:"whole,omitempty"`
 }
 
-// A Phase is one step of a merge.
+// A Phase is one step of an iteration.
 type Phase struct {
-	// Name is "partition", "wait", "exchange", "join" or "spill".
+	// Name is "partition", "wait", "exchange", "join" or "spill" in a merge; one
+	// that only shuffles has "unpack" in place of "join". Send/recv has phases only
+	// in [Rank.Phases]: "exchange", or in a matrix "to rank N" for each leg that
+	// the rank sends.
 	Name string `json:"name"`
-	// NS is the phase's time in each iteration, the largest over the ranks.
+	// NS is the phase's time in each iteration: the largest over the ranks in
+	// [Run.Phases], and the rank's own in [Rank.Phases].
 	NS []int64 `json:"ns"`
 }
 

@@ -165,48 +165,10 @@ func Phase(name string) func(*report.Run) float64 {
 	}
 }
 
-// Pooled returns one run that holds the iterations of all launches, so that
-// its rates are total bytes over total time.
-func (c *Case) Pooled() *report.Run {
-	pooled := *c.First()
-	pooled.Phases, pooled.Ranks, pooled.Links = slices.Clone(pooled.Phases), slices.Clone(pooled.Ranks), slices.Clone(pooled.Links)
-	join := func(samples func(*report.Run) []int64) (all []int64) {
-		for i := range c.Launches {
-			all = append(all, samples(&c.Launches[i])...)
-		}
-		return all
-	}
-	pooled.WallNS = join(func(r *report.Run) []int64 { return r.WallNS })
-	for i, phase := range pooled.Phases {
-		pooled.Phases[i].NS = join(func(r *report.Run) []int64 {
-			return at(r.Phases, slices.IndexFunc(r.Phases, func(p report.Phase) bool { return p.Name == phase.Name })).NS
-		})
-	}
-	for i := range pooled.Ranks {
-		pooled.Ranks[i].ExchangeNS = join(func(r *report.Run) []int64 { return at(r.Ranks, i).ExchangeNS })
-	}
-	for i, link := range pooled.Links {
-		pooled.Links[i].NS = join(func(r *report.Run) []int64 {
-			if l := at(r.Links, i); l.From == link.From && l.To == link.To && l.Bytes == link.Bytes {
-				return l.NS
-			}
-			return nil
-		})
-	}
-	return &pooled
-}
-
 // Typical returns the launch whose time is the median.
 func (c *Case) Typical() *report.Run {
 	median := c.Each(Time).Median()
 	return &c.Launches[slices.IndexFunc(c.Launches, func(r report.Run) bool { return Time(&r) == median })]
-}
-
-func at[T any](items []T, i int) (item T) {
-	if 0 <= i && i < len(items) {
-		item = items[i]
-	}
-	return item
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
