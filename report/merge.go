@@ -19,7 +19,7 @@ func (p *printer) merges(runs []Run) {
 
 func (p *printer) merge(r *Run) {
 	fields := []page.Field{
-		{Name: "Result", Value: units.Plural(r.Rows, "row") + ", verified"},
+		{Name: "Result", Value: r.mergeResult()},
 		{Name: "Time", Value: r.mergeTime()},
 		{Name: "Throughput", Value: r.mergeThroughput()},
 		{Name: "Bandwidth", Value: r.mergeBandwidth()},
@@ -37,6 +37,16 @@ func (p *printer) merge(r *Run) {
 	if p.iterations {
 		p.mergeIterations(r)
 	}
+}
+
+// shuffleOnly reports whether the run stopped after the exchange, and so has no output rows.
+func (r *Run) shuffleOnly() bool { return r.Params["shuffle-only"] == "true" }
+
+func (r *Run) mergeResult() string {
+	if r.shuffleOnly() {
+		return units.Plural(r.Rows, "row") + " shuffled, verified"
+	}
+	return units.Plural(r.Rows, "row") + ", verified"
 }
 
 func (r *Run) mergeTime() string {
@@ -107,7 +117,7 @@ func (r *Run) mergeImbalance() string {
 		return ""
 	}
 	text := fmt.Sprintf("largest rank over the mean: %.2f for received rows", received)
-	if output := r.imbalance(func(k Rank) int64 { return k.OutputRows }); output > 0 {
+	if output := r.imbalance(func(k Rank) int64 { return k.OutputRows }); output > 0 && !r.shuffleOnly() {
 		text += fmt.Sprintf(", %.2f for output rows", output)
 	}
 	return text
@@ -127,17 +137,21 @@ func (p *printer) ranks(r *Run) {
 	severalHosts := len(distinct(r.Ranks, func(k Rank) string { return k.Host })) > 1
 	var rows [][]string
 	for _, k := range r.Ranks {
-		var host, sent, received, bandwidth string
+		var host, output, sent, received, bandwidth string
 		if severalHosts {
 			host = k.Host
+		}
+		if !r.shuffleOnly() {
+			output = units.Count(k.OutputRows)
 		}
 		if r.Workers > 1 {
 			sent, received = units.Bytes(k.SentBytes), units.Bytes(k.ReceivedBytes)
 			bandwidth = units.Rate(sample.Rate(float64(k.SentBytes), k.ExchangeNS))
 		}
 		rows = append(rows, []string{
-			strconv.Itoa(k.Rank), host, units.Count(k.InputRows), units.Count(k.ReceivedRows), units.Count(k.OutputRows),
-			sent, received, bandwidth, bytesIfAny(k.PeakBytes + k.EngineBytes), bytesIfAny(k.LimitBytes), bytesIfAny(k.SpilledBytes), bytesIfAny(k.LoadedBytes),
+			strconv.Itoa(k.Rank), host, units.Count(k.InputRows), units.Count(k.ReceivedRows), output,
+			sent, received, bandwidth,
+			bytesIfAny(k.PeakBytes + k.EngineBytes), bytesIfAny(k.LimitBytes), bytesIfAny(k.SpilledBytes), bytesIfAny(k.LoadedBytes),
 		})
 	}
 	p.Table([]string{"rank", "host", "input rows", "received rows", "output rows",

@@ -51,7 +51,8 @@ type Run struct {
 	// Rows is the number of rows in a merge's result, or that all ranks
 	// received when it stopped after the exchange.
 	Rows int64 `json:"rows"`
-	// InputBytes is the decoded size of a merge's two tables on all ranks.
+	// InputBytes is the decoded size of a merge's input on all ranks: two tables,
+	// or one if it only shuffles one.
 	InputBytes int64 `json:"input_bytes,omitempty"`
 
 	// Bytes is the size of one send/recv message, all its buffers together.
@@ -179,8 +180,9 @@ type Rank struct {
 	// Threads is the number of threads of a host engine; zero otherwise.
 	Threads int `json:"threads,omitempty"`
 
-	// InputRows and ReceivedRows count both tables, before and after the
+	// InputRows and ReceivedRows count all input tables, before and after the
 	// exchange. ReceivedRows includes the rows that stayed on this rank.
+	// OutputRows is the rank's part of the join, and zero without one.
 	InputRows    int64 `json:"input_rows,omitempty"`
 	ReceivedRows int64 `json:"received_rows,omitempty"`
 	OutputRows   int64 `json:"output_rows,omitempty"`

@@ -20,6 +20,7 @@ type column struct {
 	figure func(*report.Run) string
 }
 
+// A new column goes last, so that readers which count columns keep working.
 var columns = []column{
 	{name: "case", text: cases.Name},
 	{name: "benchmark", text: func(r *report.Run) string { return r.Benchmark }},
@@ -51,6 +52,7 @@ var columns = []column{
 	{name: "label", text: func(r *report.Run) string { return r.Label }},
 	{name: "repeat", text: func(r *report.Run) string { return escape.Shell(r.Repeat()) }},
 	{name: "engine_bytes", figure: number(cases.EngineMemory)},
+	{name: "unpack_p50_ns", figure: number(cases.Phase("unpack"))},
 }
 
 // formula matches where a spreadsheet would start one: at the head of a cell,

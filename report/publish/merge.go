@@ -49,6 +49,9 @@ func (d *document) mergeSection(b benchmarks.Benchmark) {
 		}
 	}
 	d.Table(append([]string{"case", "result rows", "time"}, phases...), rows)
+	if slices.ContainsFunc(merges, func(c *cases.Case) bool { return c.First().Params["shuffle-only"] == "true" }) {
+		d.Textf("The result of a case that only shuffles is the rows that all ranks received.")
+	}
 	if len(bars) > 0 {
 		d.Textf("Each phase is that of its slowest rank, so the phases can add up to more than the time.")
 	}
