@@ -2,18 +2,14 @@
 package suite
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"reflect"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/pelletier/go-toml/v2"
 
 	"github.com/shufflebench/shufflebench/report"
 )
@@ -49,23 +45,14 @@ const (
 // MaxLaunches bounds the launches of one case.
 const MaxLaunches = 1_000_000
 
-// file is the top level of a suite file.
-type file struct {
-	Launches *int    `toml:"launches"`
-	Launcher any     `toml:"launcher"`
-	Limit    string  `toml:"launch-limit"`
-	Tables   []table `toml:"case"`
-}
-
 // Load reads a suite file. An error names the file, and the line or the case.
 func Load(path string) (*Suite, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	var f file
-	decoder := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff"))))
-	if err := decoder.DisallowUnknownFields().Decode(&f); err != nil {
+	f, err := decode(text)
+	if err != nil {
 		return nil, located(path, err)
 	}
 	s, err := f.suite()
@@ -114,36 +101,4 @@ func (f file) suite() (*Suite, error) {
 		return nil, errors.New("it has no cases; add a [[case]] table")
 	}
 	return s, nil
-}
-
-// goField matches the decoder's name for where a value was to go.
-var goField = regexp.MustCompile(`(struct field )?suite\.\w+\.\w+ of type `)
-
-// located adds the line to a decoding error, and the keys that would be right.
-func located(path string, err error) error {
-	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		var problems []error
-		for _, unknown := range strict.Errors {
-			line, _ := unknown.Position()
-			key, known := unknown.Key(), "a suite's keys are "+keys[file]()
-			if len(key) > 1 && key[0] == "case" {
-				key, known = key[1:], "a case's keys are "+keys[table]()+" (any other flag goes in args)"
-			}
-			problems = append(problems, fmt.Errorf("%s:%d: unknown key %q; %s", path, line, strings.Join(key, "."), known))
-		}
-		return errors.Join(problems...)
-	}
-	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := syntax.Position()
-		return fmt.Errorf("%s:%d: %s", path, line, goField.ReplaceAllString(strings.TrimPrefix(syntax.Error(), "toml: "), ""))
-	}
-	return fmt.Errorf("%s: %w", path, err)
-}
-
-func keys[T any]() string {
-	var names []string
-	for field := range reflect.TypeFor[T]().Fields() {
-		names = append(names, field.Tag.Get("toml"))
-	}
-	return strings.Join(names, ", ")
 }

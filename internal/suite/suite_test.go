@@ -81,6 +81,34 @@ min-bandwidth = "2 GiB/s"
 	}
 }
 
+func TestAnyFlagIsAnAxis(t *testing.T) {
+	const flags = "flags = { shuffle-only = [true, false], right-chunk-size = 0, frac-match = [0.1, 1] }"
+	want := []string{
+		"merge/workers=2/frac-match=0.1/shuffle-only=true: --num-workers 2 --frac-match=0.1 --right-chunk-size=0 --shuffle-only=true",
+		"merge/workers=2/frac-match=0.1/shuffle-only=false: --num-workers 2 --frac-match=0.1 --right-chunk-size=0 --shuffle-only=false",
+		"merge/workers=2/frac-match=1/shuffle-only=true: --num-workers 2 --frac-match=1 --right-chunk-size=0 --shuffle-only=true",
+		"merge/workers=2/frac-match=1/shuffle-only=false: --num-workers 2 --frac-match=1 --right-chunk-size=0 --shuffle-only=false",
+	}
+	for _, text := range []string{
+		"[[case]]\nbenchmark = 'merge'\n" + flags + "\nworkers = [2]",
+		"[[Case]]\nbenchmark = 'merge'\n" + flags + "\nWorkers = [2]",
+		"case = [{ benchmark = 'merge', " + flags + ", workers = [2] }]",
+	} {
+		s, err := load(t, text)
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+			continue
+		}
+		var got []string
+		for _, c := range s.Cases {
+			got = append(got, c.Name+": "+strings.Join(c.Args, " "))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%q gives %q", text, got)
+		}
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	const merge = "[[case]]\nbenchmark = 'merge'\n"
 	for text, want := range map[string]string{
@@ -117,6 +145,15 @@ func TestMistakesAreNamed(t *testing.T) {
 		merge + "min-bandwidth = '100Gb/s'":                 "divide bits by 8",
 		merge + "min-bandwidth = 20":                        "with a capital B",
 		merge + "min-bandwidth = '1GB/s'\nworkers = [1, 2]": "one worker sends nothing",
+
+		"workers = 2\n" + merge:                           `s.toml:1: unknown key "workers"; a suite's keys`,
+		merge + "flags = { json = 'x' }":                  "flags: json cannot be given here: the suite sets it",
+		merge + "flags = { num_workers = 2 }":             "use the key workers",
+		merge + "flags = { --seed = 1 }":                  "without the dashes",
+		merge + "flags = { seed = [] }":                   "seed: the list is empty",
+		merge + "flags = { chunk-size = 1 }\nrows = 2":    "flags: --chunk-size is given twice",
+		merge + "flags = { seed = 1 }\nargs = '--seed=2'": "--seed is given twice",
+		merge + "flags = { left-on = 1, left_on = 2 }":    "--left-on is given twice",
 	} {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "suite.file") {
 			t.Errorf("%q: got %v, want %q", text, err, want)
