@@ -13,6 +13,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/suite"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/gate"
 )
@@ -59,9 +60,8 @@ func accepted(resultPath, baselinePath string, only *regexp.Regexp) ([]report.Ru
 	if slices.ContainsFunc(results, func(r report.Run) bool { return atomicfile.SameFile(r.File, baselinePath) }) {
 		return nil, nil, fmt.Errorf("%s is part of both RESULT and BASELINE; name only the new results", baselinePath)
 	}
-	if slices.ContainsFunc(results, func(r report.Run) bool { return isSide(r, "base") }) &&
-		slices.ContainsFunc(results, func(r report.Run) bool { return isSide(r, "new") }) {
-		return nil, nil, fmt.Errorf("%s holds both sides of a gate; name its new.json", resultPath)
+	if holdsSide(results, suite.BaseSide) && holdsSide(results, suite.NewSide) {
+		return nil, nil, fmt.Errorf("%s holds both sides of a gate; name its %s.json", resultPath, suite.NewSide)
 	}
 	if err := report.CheckWritable(baselinePath); err != nil {
 		return nil, nil, err
@@ -77,4 +77,6 @@ func accepted(resultPath, baselinePath string, only *regexp.Regexp) ([]report.Ru
 	return gate.Accept(baseline, results, only)
 }
 
-func isSide(r report.Run, side string) bool { return r.Pair != nil && r.Pair.Side == side }
+func holdsSide(runs []report.Run, side string) bool {
+	return slices.ContainsFunc(runs, func(r report.Run) bool { return r.Pair != nil && r.Pair.Side == side })
+}

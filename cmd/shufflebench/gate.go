@@ -43,7 +43,7 @@ type gateOptions struct {
 
 func (o *gateOptions) define(f *cli.Flags) {
 	f.Section("The base")
-	defineSide(f, &o.base, "base-", "the new side's")
+	defineSide(f, &o.base, suite.BaseSide+"-", "the new side's")
 	f.Section("The new side")
 	defineSide(f, &o.candidate, "", "beside this program, or on the PATH")
 	f.Section("Cases")
@@ -86,8 +86,8 @@ func runGate(ctx context.Context, args []string, stdout, stderr io.Writer) error
 		return exit.Wrap(exit.BadInput, err)
 	}
 	if o.dryRun {
-		listCases(stdout, s, "base: ", &o.base)
-		listCases(stdout, s, "new: ", &o.candidate)
+		listCases(stdout, s, suite.BaseSide+": ", &o.base)
+		listCases(stdout, s, suite.NewSide+": ", &o.candidate)
 		return nil
 	}
 	g := &suite.Gate{Suite: s, Sides: [2]*suite.Side{&o.base, &o.candidate}, Floor: o.floor, FewestPairs: o.launches}
@@ -141,7 +141,8 @@ func (o *gateOptions) findPrograms(ctx context.Context, g *suite.Gate, stderr io
 	if o.base.Folder, err = findPrograms(ctx, cmp.Or(o.base.Folder, o.candidate.Folder), g.Cases, g.Scratch, stderr); err != nil {
 		return err
 	}
-	fmt.Fprintf(stderr, "base: benchmarks from %s\nnew: benchmarks from %s\n", o.base.Folder, o.candidate.Folder)
+	fmt.Fprintf(stderr, "%s: benchmarks from %s\n", suite.BaseSide, o.base.Folder)
+	fmt.Fprintf(stderr, "%s: benchmarks from %s\n", suite.NewSide, o.candidate.Folder)
 	return nil
 }
 

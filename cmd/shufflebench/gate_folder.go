@@ -20,7 +20,7 @@ import (
 type gateFolder string
 
 var (
-	resultFiles  = [2]string{"base.json", "new.json"}
+	resultFiles  = [2]string{suite.BaseSide + ".json", suite.NewSide + ".json"}
 	verdictFiles = map[string]string{"verdict.md": "markdown", "junit.xml": "junit", "verdict.json": "json"}
 )
 

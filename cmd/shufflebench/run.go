@@ -71,7 +71,7 @@ func runSuite(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 
 	session := session{suite: s, stdout: stdout, stderr: stderr}
 	if o.baseBin != "" {
-		session.sides = append(session.sides, &side{prefix: "base: ", file: newResultFile(o.baseJSON), Side: suite.Side{Folder: o.baseBin}})
+		session.sides = append(session.sides, &side{prefix: suite.BaseSide + ": ", file: newResultFile(o.baseJSON), Side: suite.Side{Folder: o.baseBin}})
 	}
 	session.sides = append(session.sides, &side{file: newResultFile(o.json), Side: suite.Side{Folder: o.bin, Label: o.label}})
 	for _, side := range session.sides {

@@ -18,7 +18,13 @@ const (
 	candidate
 )
 
-var sideNames = [2]string{base: "base", candidate: "new"}
+// The names of a gate's sides, in result files, file names, flags and messages.
+const (
+	BaseSide = "base"
+	NewSide  = "new"
+)
+
+var sideNames = [2]string{base: BaseSide, candidate: NewSide}
 
 // secondStart is how long the second side of a pair may take to get ready, beyond
 // four times what the first took. After that, a launcher is holding it back.
