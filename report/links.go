@@ -21,7 +21,7 @@ type kind struct {
 func (r *Run) kinds() (order []kind, links map[kind][]Link) {
 	links = map[kind][]Link{}
 	for _, l := range r.Links {
-		k := kind{r.betweenHosts(l), l.Transport, l.mediumLabel()}
+		k := kind{betweenHosts: r.betweenHosts(l), transport: l.Transport, medium: l.mediumLabel()}
 		if links[k] == nil {
 			order = append(order, k)
 		}
@@ -55,7 +55,9 @@ func (p *printer) paths(r *Run, exchangeNS []int64) {
 		if shown := 3; len(why) > shown {
 			why = append(why[:shown], fmt.Sprintf("%d more in the result file", len(why)-shown))
 		}
-		notes = append(notes, page.Field{Name: "Path", Value: prefixed(k.transport+" "+where+": ", strings.Join(why, "; "))})
+		notes = append(notes, page.Field{
+			Name: "Path", Value: prefixed(k.transport+" "+where+": ", strings.Join(why, "; ")),
+		})
 	}
 	if slices.ContainsFunc(r.Links, Link.inferred) {
 		const meaning = "the transport does not tell which way it took, and may have gone through host memory"

@@ -74,7 +74,8 @@ func (r *Run) mergeBandwidth() string {
 		return "none: no bytes went to another rank"
 	}
 	sent := r.total(func(k Rank) int64 { return k.SentBytes })
-	return fmt.Sprintf("%s in all (%s)", units.Rate(r.Bandwidth()), list(r.MediaLabel(), units.Bytes(sent)+" sent to other ranks"))
+	return fmt.Sprintf("%s in all (%s)",
+		units.Rate(r.Bandwidth()), list(r.MediaLabel(), units.Bytes(sent)+" sent to other ranks"))
 }
 
 func (r *Run) mergeMemory() string {
@@ -95,12 +96,14 @@ func (r *Run) mergeMemory() string {
 // spill holds only the busier direction against the one-way plain copy, since
 // both run at once, and takes it over the whole iteration, idle moments included.
 func (r *Run) spill() string {
-	spilled, loaded := r.total(func(k Rank) int64 { return k.SpilledBytes }), r.total(func(k Rank) int64 { return k.LoadedBytes })
+	spilled := r.total(func(k Rank) int64 { return k.SpilledBytes })
+	loaded := r.total(func(k Rank) int64 { return k.LoadedBytes })
 	if spilled+loaded == 0 {
 		return ""
 	}
 	text := fmt.Sprintf("%s to pinned host memory and %s from it", units.Bytes(spilled), units.Bytes(loaded))
-	if rounds := slices.MaxFunc(r.Ranks, func(a, b Rank) int { return cmp.Compare(a.Rounds, b.Rounds) }).Rounds; rounds > 0 {
+	rounds := slices.MaxFunc(r.Ranks, func(a, b Rank) int { return cmp.Compare(a.Rounds, b.Rounds) }).Rounds
+	if rounds > 0 {
 		text += ", in " + units.Plural(rounds, "round")
 	}
 	rate := sample.Rate(float64(max(spilled, loaded)), r.WallNS)
@@ -126,7 +129,7 @@ func (r *Run) mergeImbalance() string {
 func (p *printer) phases(r *Run) {
 	ps := percentiles{50, 90, 95, 99}
 	var rows [][]string
-	for _, phase := range append([]Phase{{"iteration", r.WallNS}}, r.Phases...) {
+	for _, phase := range append([]Phase{{Name: "iteration", NS: r.WallNS}}, r.Phases...) {
 		rows = append(rows, append([]string{phase.Name}, ps.cells(sample.Of(phase.NS))...))
 	}
 	p.Table(append([]string{"slowest rank"}, ps.header()...), rows)
@@ -151,7 +154,8 @@ func (p *printer) ranks(r *Run) {
 		rows = append(rows, []string{
 			strconv.Itoa(k.Rank), host, units.Count(k.InputRows), units.Count(k.ReceivedRows), output,
 			sent, received, bandwidth,
-			bytesIfAny(k.PeakBytes + k.EngineBytes), bytesIfAny(k.LimitBytes), bytesIfAny(k.SpilledBytes), bytesIfAny(k.LoadedBytes),
+			bytesIfAny(k.PeakBytes + k.EngineBytes), bytesIfAny(k.LimitBytes),
+			bytesIfAny(k.SpilledBytes), bytesIfAny(k.LoadedBytes),
 		})
 	}
 	p.Table([]string{"rank", "host", "input rows", "received rows", "output rows",
@@ -165,7 +169,9 @@ func (p *printer) mergeIterations(r *Run) {
 	}
 	var rows [][]string
 	for i, ns := range r.WallNS {
-		row := []string{strconv.Itoa(i), units.Time(float64(ns)), units.Rate(sample.Rate(float64(r.InputBytes), r.WallNS[i:i+1]))}
+		row := []string{
+			strconv.Itoa(i), units.Time(float64(ns)), units.Rate(sample.Rate(float64(r.InputBytes), r.WallNS[i:i+1])),
+		}
 		for _, phase := range r.Phases {
 			cell := units.None
 			if i < len(phase.NS) {

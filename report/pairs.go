@@ -114,7 +114,9 @@ func (p *printer) grid(workers int, links []Link, cell func(Link) string) {
 }
 
 func (p *printer) slowestPairs(links []Link, cell func(Link) string) {
-	links = slices.SortedStableFunc(slices.Values(links), func(a, b Link) int { return cmp.Compare(a.Bandwidth(), b.Bandwidth()) })
+	links = slices.SortedStableFunc(slices.Values(links), func(a, b Link) int {
+		return cmp.Compare(a.Bandwidth(), b.Bandwidth())
+	})
 	var rows [][]string
 	for _, l := range links[:min(len(links), widestGrid)] {
 		rows = append(rows, []string{strconv.Itoa(l.From), strconv.Itoa(l.To), l.mediumLabel(), cell(l)})

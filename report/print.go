@@ -147,7 +147,8 @@ func (p *printer) warnings(runs []Run) {
 		reasons = append(reasons[:shown:shown], "likewise at "+units.Plural(len(reasons)-shown, "more size"))
 	}
 	if len(reasons) > 0 {
-		texts = append(texts, "the run had not settled: "+strings.Join(reasons, "; ")+". Add warm-up iterations, or use a quieter machine.")
+		const advice = "Add warm-up iterations, or use a quieter machine."
+		texts = append(texts, "the run had not settled: "+strings.Join(reasons, "; ")+". "+advice)
 	}
 	var fields []page.Field
 	for _, text := range texts {

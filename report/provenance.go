@@ -18,11 +18,14 @@ func (p *printer) provenance(runs []Run) {
 	r := &runs[0]
 	var fields []page.Field
 	for _, m := range r.Machines {
-		fields = append(fields, page.Field{Name: "Machine", Value: m.String()}, page.Field{Name: "Busy", Value: m.busy()})
+		fields = append(fields, page.Field{Name: "Machine", Value: m.String()},
+			page.Field{Name: "Busy", Value: m.busy()})
 	}
 	for _, uuid := range distinct(r.Ranks, func(k Rank) string { return k.UUID }) {
 		sharing := slices.DeleteFunc(slices.Clone(r.Ranks), func(k Rank) bool { return k.UUID != uuid })
-		fields = append(fields, page.Field{Name: "GPU", Value: list(sharing[0].Device, uuid, units.Plural(len(sharing), "worker"))})
+		fields = append(fields, page.Field{
+			Name: "GPU", Value: list(sharing[0].Device, uuid, units.Plural(len(sharing), "worker")),
+		})
 		fields = append(fields, page.Field{Name: "GPU state", Value: worstOf(runs, uuid).state()})
 	}
 	fields = append(fields,
@@ -81,7 +84,8 @@ func (r *Run) copySpeeds() []page.Field {
 		if c.Threads > 0 {
 			threads = units.Plural(c.Threads, "thread")
 		}
-		value := fmt.Sprintf("%s (%s)", units.Rate(c.Bandwidth()), list(string(c.Medium), units.Bytes(c.Bytes), threads))
+		value := fmt.Sprintf("%s (%s)",
+			units.Rate(c.Bandwidth()), list(string(c.Medium), units.Bytes(c.Bytes), threads))
 		fields = append(fields, page.Field{Name: "Plain copy", Value: value})
 	}
 	return fields

@@ -98,7 +98,8 @@ func Decode(r io.Reader) ([]Run, error) {
 	case syntax != nil:
 		return nil, fmt.Errorf("not a shufflebench result file: invalid JSON at byte %d", syntax.Offset)
 	case file.Schema != nil && *file.Schema > Schema:
-		return nil, fmt.Errorf("schema %d is newer than this program, which reads schema %d; upgrade shufflebench", *file.Schema, Schema)
+		return nil, fmt.Errorf("schema %d is newer than this program, which reads schema %d; upgrade shufflebench",
+			*file.Schema, Schema)
 	case err != nil && mistyped == nil:
 		return nil, err
 	case file.Verdict != nil && file.Runs == nil:
@@ -106,7 +107,8 @@ func Decode(r io.Reader) ([]Run, error) {
 	case file.Schema == nil || *file.Schema < 1 || file.Runs == nil:
 		return nil, errors.New(`not a shufflebench result file: it needs "schema": 1 and a list of "runs"`)
 	case mistyped != nil:
-		return nil, fmt.Errorf("the field %s holds a JSON %s where %s belongs", mistyped.Field, mistyped.Value, mistyped.Type)
+		return nil, fmt.Errorf("the field %s holds a JSON %s where %s belongs",
+			mistyped.Field, mistyped.Value, mistyped.Type)
 	}
 	rest, err := io.ReadAll(io.LimitReader(io.MultiReader(decoder.Buffered(), text), 1<<16))
 	if err != nil {
@@ -157,7 +159,8 @@ func (r *Run) validate() error {
 	}
 	for _, link := range r.Links {
 		if min(link.From, link.To) < 0 || max(link.From, link.To) >= r.Workers {
-			return fmt.Errorf("a link goes from rank %d to rank %d, but there are %d workers", link.From, link.To, r.Workers)
+			return fmt.Errorf("a link goes from rank %d to rank %d, but there are %d workers",
+				link.From, link.To, r.Workers)
 		}
 		times = append(times, link.NS)
 	}

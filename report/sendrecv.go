@@ -34,7 +34,8 @@ func (p *printer) sweep(runs []Run) {
 		if batched {
 			messages = units.Count(int64(r.messages()))
 		}
-		row := append([]string{units.Bytes(r.Bytes), units.Count(len(r.WallNS)), messages}, ps.cells(sample.Of(r.Times()))...)
+		row := append([]string{units.Bytes(r.Bytes), units.Count(len(r.WallNS)), messages},
+			ps.cells(sample.Of(r.Times()))...)
 		row = append(row, units.Rate(r.Bandwidth()), messageRate(sample.Rate(r.messages(), r.WallNS)))
 		for _, medium := range copied {
 			var plainCopy string

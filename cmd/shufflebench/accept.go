@@ -30,7 +30,8 @@ func accept(_ context.Context, args []string, stdout, stderr io.Writer) error {
 	f := cli.NewFlags(name+" accept", aboutAccept)
 	f.Operands = "RESULT BASELINE"
 	f.Section("Flags")
-	cli.Value(f, &only, "only", "", "", "accept only the cases whose names match `REGEXP`, and keep the baseline's others", regexp.Compile)
+	cli.Value(f, &only, "only", "", "",
+		"accept only the cases whose names match `REGEXP`, and keep the baseline's others", regexp.Compile)
 	if err := f.Parse(args, stdout, stderr); err != nil {
 		return err
 	}

@@ -31,7 +31,9 @@ func compare(_ context.Context, args []string, stdout, stderr io.Writer) error {
 	f := cli.NewFlags(name+" compare", aboutCompare)
 	f.Operands = "BASE NEW"
 	f.Section("Flags")
-	cli.Value(f, &o.Floor, "floor", "", "", "smallest `CHANGE` that counts, as in 5% or 0.05, unless a case has its own (default: the gate's, or 5%)", suite.ParseFloor)
+	cli.Value(f, &o.Floor, "floor", "", "",
+		"smallest `CHANGE` that counts, as in 5% or 0.05, unless a case has its own (default: the gate's, or 5%)",
+		suite.ParseFloor)
 	f.Between(&o.Last, "last", "", 1, math.MaxInt32, "of a history as BASE, take only each case's latest `N` points")
 	f.Switch(&o.AllowNew, "allow-new", "", "a case that BASE lacks does not decide the exit status")
 	defineFormat(f, &format)
@@ -41,9 +43,11 @@ func compare(_ context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 	switch {
 	case f.NArg() != 2:
-		return exit.Errorf(exit.BadInput, "compare takes BASE and NEW, each a result file or a folder of them; see --help")
+		return exit.Errorf(exit.BadInput,
+			"compare takes BASE and NEW, each a result file or a folder of them; see --help")
 	case markdown && (format == "junit" || format == "json"):
-		return exit.Errorf(exit.BadInput, "--markdown and --format %s both want standard output; drop one of them", format)
+		return exit.Errorf(exit.BadInput, "--markdown and --format %s both want standard output; drop one of them",
+			format)
 	case markdown && format == "text":
 		format = "markdown"
 	}

@@ -49,27 +49,31 @@ func (o *gateOptions) define(f *cli.Flags) {
 	f.Section("Cases")
 	o.suiteFlags.define(f)
 	f.Section("Verdict")
-	cli.Value(f, &o.floor, "floor", "", "5%", "smallest `CHANGE` that counts, unless a case has its own", suite.ParseFloor)
+	cli.Value(f, &o.floor, "floor", "", "5%",
+		"smallest `CHANGE` that counts, unless a case has its own", suite.ParseFloor)
 	f.Duration(&o.maxTime, "max-time", "", "give up on the undecided cases after this `DURATION`")
-	f.Between(&o.launches, "launches", "", 1, suite.MaxLaunches, "launch at least `N` pairs of each case, even if it is decided sooner")
+	f.Between(&o.launches, "launches", "", 1, suite.MaxLaunches,
+		"launch at least `N` pairs of each case, even if it is decided sooner")
 	defineFormat(f, &o.format)
 	f.Text(&o.out, "out", "", "keep both result files, and the verdict as Markdown, JUnit and JSON, in `DIR`")
 }
 
 func defineSide(f *cli.Flags, side *suite.Side, prefix, defaultBin string) {
 	side.Env = map[string]string{}
-	cli.Value(f, &side.Env, prefix+"env", "", "", "set the variable `NAME=VALUE`; repeat it for more", func(text string) (map[string]string, error) {
-		name, value, ok := strings.Cut(text, "=")
-		if !ok || !steering.IsName(name) {
-			return nil, errors.New("want NAME=VALUE, as in UCX_TLS=tcp")
-		}
-		side.Env[name] = value
-		return side.Env, nil
-	})
-	cli.Value(f, &side.Args, prefix+"args", "", "", "more flags for the benchmarks, as `WORDS` with a shell's quotes", func(text string) ([]string, error) {
-		words, err := suite.Split(text)
-		return append(side.Args, words...), err
-	})
+	cli.Value(f, &side.Env, prefix+"env", "", "",
+		"set the variable `NAME=VALUE`; repeat it for more", func(text string) (map[string]string, error) {
+			name, value, ok := strings.Cut(text, "=")
+			if !ok || !steering.IsName(name) {
+				return nil, errors.New("want NAME=VALUE, as in UCX_TLS=tcp")
+			}
+			side.Env[name] = value
+			return side.Env, nil
+		})
+	cli.Value(f, &side.Args, prefix+"args", "", "",
+		"more flags for the benchmarks, as `WORDS` with a shell's quotes", func(text string) ([]string, error) {
+			words, err := suite.Split(text)
+			return append(side.Args, words...), err
+		})
 	f.Text(&side.Folder, prefix+"bin", "", "`DIR` that holds "+benchmarks.Programs()+" (default: "+defaultBin+")")
 	f.Text(&side.Label, prefix+"label", "", "`TEXT` by which reports call this side")
 }
@@ -138,7 +142,8 @@ func (o *gateOptions) findPrograms(ctx context.Context, g *suite.Gate, stderr io
 	if o.candidate.Folder, err = findPrograms(ctx, o.candidate.Folder, g.Cases, g.Scratch, stderr); err != nil {
 		return err
 	}
-	if o.base.Folder, err = findPrograms(ctx, cmp.Or(o.base.Folder, o.candidate.Folder), g.Cases, g.Scratch, stderr); err != nil {
+	folder := cmp.Or(o.base.Folder, o.candidate.Folder)
+	if o.base.Folder, err = findPrograms(ctx, folder, g.Cases, g.Scratch, stderr); err != nil {
 		return err
 	}
 	fmt.Fprintf(stderr, "%s: benchmarks from %s\n", suite.BaseSide, o.base.Folder)
@@ -167,7 +172,8 @@ func showPair(w io.Writer, step suite.PairStep, elapsed time.Duration) {
 			sides = append(sides, cmp.Or(runs[0].Label, runs[0].Pair.Side)+" "+brief(runs))
 		}
 	}
-	fmt.Fprintf(w, "[%v] %s, pair %d: %s\n", elapsed.Round(time.Second), step.Case.Name, step.Pair, strings.Join(sides, ", "))
+	fmt.Fprintf(w, "[%v] %s, pair %d: %s\n",
+		elapsed.Round(time.Second), step.Case.Name, step.Pair, strings.Join(sides, ", "))
 }
 
 func saveOrRescue(path string, runs []report.Run) error { return cli.SaveResults(path, runs, nil) }

@@ -49,7 +49,8 @@ func (dir gateFolder) prepare(others cli.Paths) error {
 	}
 	for _, file := range files {
 		if _, err := os.Stat(dir.path(file)); err == nil && !ours {
-			return fmt.Errorf("--out: %s exists and is not from a gate; move it, or choose another folder", dir.path(file))
+			return fmt.Errorf("--out: %s exists and is not from a gate; move it, or choose another folder",
+				dir.path(file))
 		}
 		if err := report.CheckWritable(dir.path(file)); err != nil {
 			return fmt.Errorf("--out: %w", err)
@@ -67,7 +68,8 @@ func (dir gateFolder) save(g *suite.Gate, verdict *gate.Comparison, write func(s
 		err = errors.Join(err, write(dir.path(resultFiles[i]), side.Runs))
 	}
 	for file, format := range verdictFiles {
-		err = errors.Join(err, atomicfile.Write(dir.path(file), func(w io.Writer) error { return printVerdict(w, verdict, format) }))
+		err = errors.Join(err,
+			atomicfile.Write(dir.path(file), func(w io.Writer) error { return printVerdict(w, verdict, format) }))
 	}
 	return err
 }

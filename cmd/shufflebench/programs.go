@@ -23,14 +23,16 @@ func findPrograms(ctx context.Context, given string, cases []suite.Case, scratch
 	if given != "" {
 		folder, err := filepath.Abs(given)
 		if program := lacks(folder, cases); err == nil && program != "" {
-			err = fmt.Errorf("%s holds no program %s; build it there with: go build -o %s/ ./cmd/... (in a checkout)", given, program, given)
+			err = fmt.Errorf("%s holds no program %s; build it there with: go build -o %s/ ./cmd/... (in a checkout)",
+				given, program, given)
 		}
 		return folder, err
 	}
 	if self, err := os.Executable(); err == nil && lacks(filepath.Dir(self), cases) == "" {
 		return filepath.Dir(self), nil
 	}
-	if current, _ := exec.CommandContext(ctx, "go", "list", "-m").Output(); strings.TrimSpace(string(current)) == module {
+	current, _ := exec.CommandContext(ctx, "go", "list", "-m").Output()
+	if strings.TrimSpace(string(current)) == module {
 		fmt.Fprintln(stderr, "building the benchmarks of this checkout")
 		args := []string{"build", "-o", scratch + "/"}
 		for _, b := range benchmarks.All {

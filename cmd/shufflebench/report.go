@@ -56,7 +56,8 @@ func makeReport(_ context.Context, args []string, stdout, stderr io.Writer) erro
 	case f.NArg() == 0:
 		return exit.Errorf(exit.BadInput, "name the result files, or folders of them, to report on; see --help")
 	case out != "" && format != "markdown":
-		return exit.Errorf(exit.BadInput, "--out writes the full report; --format %s goes to standard output, so redirect it to a file", format)
+		return exit.Errorf(exit.BadInput,
+			"--out writes the full report; --format %s goes to standard output, so redirect it to a file", format)
 	}
 	runs, err := readAll(f.Args())
 	if err != nil {

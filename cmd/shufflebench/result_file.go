@@ -27,7 +27,8 @@ func newResultFile(path string) *resultFile {
 		return f
 	}
 	if earlier, err := report.Read(path); err != nil || hasFigures(earlier) {
-		f.aside = strings.TrimSuffix(atomicfile.RealPath(path), ".json") + ".unfinished-" + strings.ToLower(rand.Text()[:6]) + ".json"
+		stem := strings.TrimSuffix(atomicfile.RealPath(path), ".json")
+		f.aside = stem + ".unfinished-" + strings.ToLower(rand.Text()[:6]) + ".json"
 	}
 	return f
 }

@@ -37,7 +37,8 @@ func runSuite(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	f := cli.NewFlags(name+" run", aboutRun)
 	f.Section("Flags")
 	f.ResultFile(&o.json, "json", "write the result `FILE`; - is standard output")
-	f.Between(&o.launches, "launches", "", 1, suite.MaxLaunches, "`N` launches of each case (default: the suite's, or 10)")
+	f.Between(&o.launches, "launches", "", 1, suite.MaxLaunches,
+		"`N` launches of each case (default: the suite's, or 10)")
 	f.Text(&o.label, "label", "", "`TEXT` by which reports call these results, and keep them apart from others")
 	o.define(f)
 	f.Text(&o.bin, "bin", "",
@@ -71,9 +72,13 @@ func runSuite(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 
 	session := session{suite: s, stdout: stdout, stderr: stderr}
 	if o.baseBin != "" {
-		session.sides = append(session.sides, &side{prefix: suite.BaseSide + ": ", file: newResultFile(o.baseJSON), Side: suite.Side{Folder: o.baseBin}})
+		session.sides = append(session.sides, &side{
+			prefix: suite.BaseSide + ": ", file: newResultFile(o.baseJSON), Side: suite.Side{Folder: o.baseBin},
+		})
 	}
-	session.sides = append(session.sides, &side{file: newResultFile(o.json), Side: suite.Side{Folder: o.bin, Label: o.label}})
+	session.sides = append(session.sides, &side{
+		file: newResultFile(o.json), Side: suite.Side{Folder: o.bin, Label: o.label},
+	})
 	for _, side := range session.sides {
 		if side.Folder, err = findPrograms(ctx, side.Folder, s.Cases, scratch, stderr); err != nil {
 			return exit.Wrap(exit.BadInput, err)

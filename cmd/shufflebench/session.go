@@ -51,7 +51,8 @@ func (s *session) run(ctx context.Context, scratch string) error {
 	for _, side := range s.sides {
 		unsaved = errors.Join(unsaved, side.file.finish(side.Runs, err == nil, s.stdout))
 		if unsaved == nil && side.file.aside != "" {
-			fmt.Fprintf(s.stderr, "%s: the earlier results in %s are kept; this run's are in %s\n", name, side.file.path, side.file.aside)
+			fmt.Fprintf(s.stderr, "%s: the earlier results in %s are kept; this run's are in %s\n",
+				name, side.file.path, side.file.aside)
 		}
 	}
 	last := s.sides[len(s.sides)-1]
@@ -69,7 +70,9 @@ func (s *session) run(ctx context.Context, scratch string) error {
 		}
 	}
 	if len(s.sides) > 1 {
-		fmt.Fprintf(s.stderr, "for the verdict: %s\n", escape.Shell([]string{name, "compare", s.sides[0].file.current(), last.file.current()}))
+		fmt.Fprintf(s.stderr, "for the verdict: %s\n", escape.Shell([]string{
+			name, "compare", s.sides[0].file.current(), last.file.current(),
+		}))
 	}
 	// As in compare, a wrong result goes before a broken limit, and that before a failure.
 	failures, breaches := s.outcome(), checkLimits(last.Runs)
@@ -97,7 +100,8 @@ func (s *session) show(side *side, step suite.Step) {
 	if step.Done < step.Total {
 		left = fmt.Sprintf(", about %v left", max(step.Left.Round(time.Second), time.Second))
 	}
-	fmt.Fprintf(s.stderr, "[%d/%d%s] %s%s: %s\n", step.Done, step.Total, left, side.prefix, step.Case.Name, brief(step.Runs))
+	fmt.Fprintf(s.stderr, "[%d/%d%s] %s%s: %s\n",
+		step.Done, step.Total, left, side.prefix, step.Case.Name, brief(step.Runs))
 }
 
 // brief sums up one launch.

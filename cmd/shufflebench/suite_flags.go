@@ -24,14 +24,16 @@ type suiteFlags struct {
 func (o *suiteFlags) define(f *cli.Flags) {
 	f.Operands = "SUITE"
 	cli.Value(f, &o.only, "only", "", "", "run only the cases whose names match `REGEXP`", regexp.Compile)
-	cli.Value(f, &o.launcher, "launcher", "", "", "`COMMAND` to start each launch through, in place of the suite's; {workers} is the case's", suite.Split)
+	cli.Value(f, &o.launcher, "launcher", "", "",
+		"`COMMAND` to start each launch through, in place of the suite's; {workers} is the case's", suite.Split)
 	f.Switch(&o.dryRun, "dry-run", "", "list the cases and their commands, and stop")
 }
 
 // load reads the suite, and lets the flags override it.
 func (o *suiteFlags) load(f *cli.Flags) (*suite.Suite, error) {
 	if f.NArg() != 1 {
-		return nil, fmt.Errorf("%s takes one suite file, such as ci/suites/smoke.toml; see --help", strings.TrimPrefix(f.Name(), name+" "))
+		return nil, fmt.Errorf("%s takes one suite file, such as ci/suites/smoke.toml; see --help",
+			strings.TrimPrefix(f.Name(), name+" "))
 	}
 	s, err := suite.Load(f.Arg(0))
 	if err != nil {
@@ -41,7 +43,8 @@ func (o *suiteFlags) load(f *cli.Flags) (*suite.Suite, error) {
 		s.Launcher = o.launcher
 	}
 	if o.only != nil {
-		if s.Cases = slices.DeleteFunc(s.Cases, func(c suite.Case) bool { return !o.only.MatchString(c.Name) }); len(s.Cases) == 0 {
+		s.Cases = slices.DeleteFunc(s.Cases, func(c suite.Case) bool { return !o.only.MatchString(c.Name) })
+		if len(s.Cases) == 0 {
 			return nil, fmt.Errorf("--only %q matches no case; --dry-run without it lists them", o.only)
 		}
 	}

@@ -13,7 +13,8 @@ import (
 // defineFormat defines the --format of compare and gate.
 func defineFormat(f *cli.Flags, format *string) {
 	*format = "text"
-	f.Choice(format, "format", "", "`FORM` of the output: text, markdown, compact (Markdown for a pull-request comment), junit or json",
+	f.Choice(format, "format", "",
+		"`FORM` of the output: text, markdown, compact (Markdown for a pull-request comment), junit or json",
 		"text", "markdown", "compact", "junit", "json")
 }
 
@@ -21,7 +22,9 @@ func printVerdict(w io.Writer, c *gate.Comparison, format string) error {
 	if format == "junit" {
 		return export.ComparisonJUnit(w, c)
 	}
-	return c.Print(w, gate.PrintOptions{Markdown: format != "text", Compact: format == "compact", JSON: format == "json"})
+	return c.Print(w, gate.PrintOptions{
+		Markdown: format != "text", Compact: format == "compact", JSON: format == "json",
+	})
 }
 
 // conclude prints a verdict, and returns an error with its status unless it passed.

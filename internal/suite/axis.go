@@ -142,7 +142,8 @@ func (t table) checkVariables() error {
 		}
 		values, _ := t.Env[name].([]any)
 		if slices.ContainsFunc(values, func(value any) bool { return steering.IsSecret(name, fmt.Sprint(value)) }) {
-			return fmt.Errorf("%s looks like a secret, and a list would put it into the case's name; give it one value", name)
+			return fmt.Errorf("%s looks like a secret, and a list would put it into the case's name; give it one value",
+				name)
 		}
 	}
 	return nil
@@ -170,7 +171,8 @@ func shareRows(c *Case, value string) error {
 	case c.Workers == 0:
 		return errors.New("set workers too, to say how the rows are shared out")
 	case rows%c.Workers != 0:
-		return fmt.Errorf("it does not divide among %d workers; use a multiple, such as %d", c.Workers, (rows/c.Workers+1)*c.Workers)
+		return fmt.Errorf("it does not divide among %d workers; use a multiple, such as %d",
+			c.Workers, (rows/c.Workers+1)*c.Workers)
 	}
 	return setRows(c, strconv.FormatInt(rows/c.Workers, 10))
 }

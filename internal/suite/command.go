@@ -34,7 +34,8 @@ func (s *Suite) CheckLauncher() error {
 		return nil
 	}
 	if _, err := exec.LookPath(s.Launcher[0]); err != nil {
-		return fmt.Errorf("the launcher %s is not an installed program; install it, or give its full path", s.Launcher[0])
+		return fmt.Errorf("the launcher %s is not an installed program; install it, or give its full path",
+			s.Launcher[0])
 	}
 	for _, c := range s.Cases {
 		if c.workers() == 0 && s.countsWorkers() {

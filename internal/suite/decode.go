@@ -77,13 +77,15 @@ func located(path string, err error) error {
 			if len(key) > 1 && key[0] == "case" {
 				key, known = key[1:], "a case's keys are "+keys[table]()+" (any other flag goes in flags or args)"
 			}
-			problems = append(problems, fmt.Errorf("%s:%d: unknown key %q; %s", path, line, strings.Join(key, "."), known))
+			problems = append(problems,
+				fmt.Errorf("%s:%d: unknown key %q; %s", path, line, strings.Join(key, "."), known))
 		}
 		return errors.Join(problems...)
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()
-		return fmt.Errorf("%s:%d: %s", path, line, goField.ReplaceAllString(strings.TrimPrefix(syntax.Error(), "toml: "), ""))
+		return fmt.Errorf("%s:%d: %s",
+			path, line, goField.ReplaceAllString(strings.TrimPrefix(syntax.Error(), "toml: "), ""))
 	}
 	return fmt.Errorf("%s: %w", path, err)
 }

@@ -50,9 +50,9 @@ type gatedCase struct {
 	decided, failed bool
 }
 
-// worthALook thins out the verdicts of a case with very many pairs, since each takes
+// verdictDue thins out the verdicts of a case with very many pairs, since each takes
 // time in proportion to their number. The test holds whenever it is looked at.
-func worthALook(pairs int) bool { return pairs%(pairs/100+1) == 0 }
+func verdictDue(pairs int) bool { return pairs%(pairs/100+1) == 0 }
 
 // Run adds pairs to the undecided cases, one to each in a round, and calls after
 // when each pair has ended. It returns when no case is undecided or ctx ends. A case
@@ -74,7 +74,7 @@ func (g *Gate) Run(ctx context.Context, after func(PairStep)) {
 			if wholeBefore == "" && !c.failed {
 				step.Whole = c.whole
 			}
-			if worthALook(c.pairs) {
+			if verdictDue(c.pairs) {
 				step.Verdict = g.Verdict()
 				g.decide(c, step.Verdict)
 			}
@@ -132,7 +132,9 @@ func (g *Gate) Verdict() *gate.Comparison {
 	}
 	for _, c := range g.Cases {
 		if !launched[c.Name] {
-			verdict.Cases = append(verdict.Cases, gate.Case{Name: c.Name, Label: c.Name, Verdict: gate.Missing, Reason: "the gate ended before its first pair"})
+			verdict.Cases = append(verdict.Cases, gate.Case{
+				Name: c.Name, Label: c.Name, Verdict: gate.Missing, Reason: "the gate ended before its first pair",
+			})
 		}
 	}
 	return verdict

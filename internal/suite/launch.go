@@ -31,13 +31,13 @@ type launch struct {
 	overdue   error
 
 	// ended is closed once no process is left. Then runs holds the results, or one
-	// run that records the failure, or nothing if the launch was called off.
+	// run that records the failure, or nothing if the launch was canceled.
 	ended chan struct{}
 	runs  []report.Run
 }
 
-// errCalledOff stops a launch whose results are not wanted any more.
-var errCalledOff = errors.New("called off")
+// errCanceled stops a launch whose results are not wanted any more.
+var errCanceled = errors.New("canceled")
 
 // A launchOptions holds what a gate adds to a launch.
 type launchOptions struct {
@@ -60,13 +60,16 @@ func (s *Suite) start(ctx context.Context, c Case, side *Side, scratch string, o
 		runs, err := s.execute(own, l, c, side, scratch, o)
 		cause := context.Cause(own)
 		switch {
-		case err != nil && (ctx.Err() != nil || errors.Is(cause, errCalledOff)) && exit.Status(err) != exit.WrongResult:
+		case err != nil && (ctx.Err() != nil || errors.Is(cause, errCanceled)) && exit.Status(err) != exit.WrongResult:
 			return
 		case err != nil:
 			if errors.Is(cause, l.overdue) {
 				err = l.overdue
 			}
-			runs = []report.Run{{Benchmark: c.Benchmark, Workers: int(c.Workers), Error: err.Error(), ExitStatus: exit.Status(err), Started: started}}
+			runs = []report.Run{{
+				Benchmark: c.Benchmark, Workers: int(c.Workers), Error: err.Error(), ExitStatus: exit.Status(err),
+				Started: started,
+			}}
 		}
 		for i := range runs {
 			r := &runs[i]
@@ -106,9 +109,9 @@ func (l *launch) await(giveUp <-chan struct{}) (turns.Request, bool) {
 	return turns.Request{}, false
 }
 
-// callOff ends the launch, unless it has ended, and waits for its processes.
-func (l *launch) callOff() {
-	l.stop(errCalledOff)
+// cancel ends the launch, unless it has ended, and waits for its processes.
+func (l *launch) cancel() {
+	l.stop(errCanceled)
 	<-l.ended
 }
 
@@ -145,7 +148,8 @@ func (s *Suite) execute(ctx context.Context, l *launch, c Case, side *Side, pare
 	if o.inTurns {
 		variables[turns.Variable] = "1"
 	}
-	words := slices.Concat([]string{filepath.Join(side.Folder, c.Program())}, s.arguments(c, side, scratch), o.args, []string{"--json", result})
+	program := filepath.Join(side.Folder, c.Program())
+	words := slices.Concat([]string{program}, s.arguments(c, side, scratch), o.args, []string{"--json", result})
 	environment := os.Environ()
 	if len(s.Launcher) > 0 {
 		// mpirun does not pass its own environment to other hosts, and both sides
@@ -175,7 +179,8 @@ func (s *Suite) execute(ctx context.Context, l *launch, c Case, side *Side, pare
 		return nil, failure(c, err, stderr.String())
 	}
 	if _, err := os.Stat(result); err != nil {
-		return nil, fmt.Errorf("%s wrote no result file; under a launcher, the folder of the results must be shared by all hosts", c.Program())
+		return nil, fmt.Errorf("%s wrote no result file; "+
+			"under a launcher, the folder of the results must be shared by all hosts", c.Program())
 	}
 	runs, err := report.Read(result)
 	if err == nil && len(runs) == 0 {

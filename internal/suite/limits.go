@@ -21,7 +21,8 @@ func (t table) limits() (l report.Limits, err error) {
 	if t.MaxTime != nil {
 		longest, err := time.ParseDuration(strings.ReplaceAll(fmt.Sprint(t.MaxTime), " ", ""))
 		if err != nil || longest <= 0 {
-			return l, fmt.Errorf(`max-time is %v; want a positive time with its unit, such as "7ms" or "1.5us"`, t.MaxTime)
+			return l, fmt.Errorf(`max-time is %v; want a positive time with its unit, such as "7ms" or "1.5us"`,
+				t.MaxTime)
 		}
 		l.MaxNS = int64(longest)
 	}

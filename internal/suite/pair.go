@@ -32,7 +32,7 @@ var secondStart = 10 * time.Second
 
 // An outcome is what one attempt at a pair gave.
 type outcome struct {
-	// runs is empty for a side that was called off or never started.
+	// runs is empty for a side that was canceled or never started.
 	runs [2][]report.Run
 	// turns holds the timed iterations of each turn, by side and by run.
 	turns [2][][]int
@@ -41,7 +41,8 @@ type outcome struct {
 }
 
 func (o outcome) complete() bool {
-	return len(o.runs[base]) > 0 && len(o.runs[candidate]) > 0 && firstFailure(o.runs[base]) == nil && firstFailure(o.runs[candidate]) == nil
+	return len(o.runs[base]) > 0 && len(o.runs[candidate]) > 0 &&
+		firstFailure(o.runs[base]) == nil && firstFailure(o.runs[candidate]) == nil
 }
 
 // pair launches a case on both sides, and returns what to record of each: the results
@@ -57,7 +58,8 @@ func (g *Gate) pair(ctx context.Context, c *gatedCase) [2][]report.Run {
 	if c.whole != "" {
 		o = outcome{}
 		for _, side := range []int{first, 1 - first} {
-			if o.runs[side] = g.whole(ctx, c.Case, g.Sides[side], g.Scratch, c.sizes[side]); firstFailure(o.runs[side]) != nil {
+			o.runs[side] = g.whole(ctx, c.Case, g.Sides[side], g.Scratch, c.sizes[side])
+			if firstFailure(o.runs[side]) != nil {
 				break
 			}
 		}
@@ -86,15 +88,16 @@ func (g *Gate) pair(ctx context.Context, c *gatedCase) [2][]report.Run {
 
 // inTurns starts one side, and once that sleeps the other, and then alternates them.
 func (g *Gate) inTurns(ctx context.Context, c *gatedCase, first int) (o outcome) {
-	var players [2]*player
-	start := func(side int) *player {
-		players[side] = &player{launch: g.start(ctx, c.Case, g.Sides[side], g.Scratch, launchOptions{inTurns: true, args: c.sizes[side]})}
-		return players[side]
+	var sides [2]*turnTaker
+	start := func(side int) *turnTaker {
+		options := launchOptions{inTurns: true, args: c.sizes[side]}
+		sides[side] = &turnTaker{launch: g.start(ctx, c.Case, g.Sides[side], g.Scratch, options)}
+		return sides[side]
 	}
 	defer func() {
-		for side, p := range players {
+		for side, p := range sides {
 			if p != nil {
-				p.callOff()
+				p.cancel()
 				o.runs[side], o.turns[side] = p.runs, p.turns
 			}
 		}
@@ -114,19 +117,20 @@ func (g *Gate) inTurns(ctx context.Context, c *gatedCase, first int) (o outcome)
 	}()
 	b := start(1 - first)
 	switch b.listen(waiting.Done()); {
-	case a.broken() || ctx.Err() != nil:
+	case a.failed() || ctx.Err() != nil:
 		return outcome{}
 	case !b.waiting && !b.hasEnded():
-		return outcome{noTurns: fmt.Sprintf("one side was not ready within %v while the other was alive; the launcher may not hold two jobs", patience.Round(time.Second))}
-	case !b.waiting && b.broken():
+		const late = "one side was not ready within %v while the other was alive; the launcher may not hold two jobs"
+		return outcome{noTurns: fmt.Sprintf(late, patience.Round(time.Second))}
+	case !b.waiting && b.failed():
 		return outcome{noTurns: failedBeside(b, c.pairs)}
 	case !b.waiting:
 		return outcome{noTurns: ranThrough(b, 1-first)}
 	}
 
 	alternate(ctx, a, b)
-	for side, p := range players {
-		if p.restless() && !a.broken() && !b.broken() {
+	for side, p := range sides {
+		if p.busyWaits() && !a.failed() && !b.failed() {
 			o.noTurns = fmt.Sprintf("the %s side used a CPU for %.0f%% of the time that it waited, which would slow the other",
 				sideNames[side], 100*p.request.Spent.Seconds()/p.request.Waited.Seconds())
 		}
@@ -135,17 +139,18 @@ func (g *Gate) inTurns(ctx context.Context, c *gatedCase, first int) (o outcome)
 }
 
 // ranThrough explains a launch that ended without asking for a turn, unless it failed.
-func ranThrough(p *player, side int) string {
-	if p.broken() {
+func ranThrough(p *turnTaker, side int) string {
+	if p.failed() {
 		return ""
 	}
-	return fmt.Sprintf("the %s side asked for none: its build is too old, or standard input does not reach its rank 0", sideNames[side])
+	return fmt.Sprintf("the %s side asked for none: its build is too old, or standard input does not reach its rank 0",
+		sideNames[side])
 }
 
 // failedBeside explains a launch that failed to start while the other side was
 // alive, where that may be the reason: in a case's first pair, or for lack of
 // memory. The whole launches then show whether it was. Any other failure stands.
-func failedBeside(p *player, pairs int) string {
+func failedBeside(p *turnTaker, pairs int) string {
 	f := firstFailure(p.runs)
 	switch {
 	case f == nil || f.ExitStatus == exit.WrongResult:

@@ -28,7 +28,7 @@ func (o *errorOutput) Write(p []byte) (int, error) {
 		if request, ok := turns.ParseRequest(string(o.partial)); ok {
 			select {
 			case o.requests <- request:
-			default: // nobody listens to a launch that was called off
+			default: // nobody listens to a launch that was canceled
 			}
 		} else {
 			o.tail = append(o.tail, o.partial...)
@@ -45,7 +45,8 @@ func (o *errorOutput) String() string { return string(o.tail) + string(o.partial
 // one, since a launcher adds much around it.
 func failure(c Case, err error, stderr string) error {
 	status := exit.RunFailed
-	if ended, ok := errors.AsType[*exec.ExitError](err); ok && (ended.ExitCode() == exit.BadInput || ended.ExitCode() == exit.WrongResult) {
+	ended, ok := errors.AsType[*exec.ExitError](err)
+	if ok && (ended.ExitCode() == exit.BadInput || ended.ExitCode() == exit.WrongResult) {
 		status = ended.ExitCode()
 	}
 	if i := strings.LastIndex(stderr, c.Program()+": "); i >= 0 {

@@ -81,7 +81,8 @@ func (f file) suite() (*Suite, error) {
 		total += t.count()
 	}
 	if total > maxCases {
-		return nil, fmt.Errorf("its axes make %s cases, and the limit is %s; shorten the lists, or split the suite", humanize.Commaf(total), humanize.Comma(maxCases))
+		return nil, fmt.Errorf("its axes make %s cases, and the limit is %s; shorten the lists, or split the suite",
+			humanize.Commaf(total), humanize.Comma(maxCases))
 	}
 	origin := map[string]int{}
 	for i, t := range f.Tables {
@@ -91,7 +92,8 @@ func (f file) suite() (*Suite, error) {
 		}
 		for _, c := range cases {
 			if first := origin[c.Name]; first > 0 {
-				return nil, fmt.Errorf("case %d gives the name %q, which case %d already gave; set a name, or drop the repeated value", i+1, c.Name, first)
+				return nil, fmt.Errorf("case %d gives the name %q, which case %d already gave; "+
+					"set a name, or drop the repeated value", i+1, c.Name, first)
 			}
 			origin[c.Name] = i + 1
 		}

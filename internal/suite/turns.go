@@ -23,7 +23,7 @@ const (
 	fewestTurns = 20
 
 	// A side that keeps working while it waits, as a library's polling thread would, slows
-	// its rival and so hides its own cost. On a crowded machine such a thread gets only a
+	// the other and so hides its own cost. On a crowded machine such a thread gets only a
 	// small part of a CPU, so a side is allowed little: what settling down and each waking
 	// cost, several times over, and a share of the wait for heartbeats and UCX's polling.
 	settlingCPU = 20 * time.Millisecond
@@ -31,8 +31,8 @@ const (
 	waitingCPU  = 0.05
 )
 
-// A player is one side's launch in a pair that takes turns.
-type player struct {
+// A turnTaker is one side's launch in a pair that takes turns.
+type turnTaker struct {
 	*launch
 	// request is the latest; waiting says that it has not been granted yet.
 	request turns.Request
@@ -44,8 +44,8 @@ type player struct {
 	turns [][]int
 }
 
-// listen waits for the player's next request, unless it ends or giveUp is closed.
-func (p *player) listen(giveUp <-chan struct{}) {
+// listen waits for the side's next request, unless it ends or giveUp is closed.
+func (p *turnTaker) listen(giveUp <-chan struct{}) {
 	request, asked := p.await(giveUp)
 	if p.waiting = asked; !asked {
 		return
@@ -58,8 +58,8 @@ func (p *player) listen(giveUp <-chan struct{}) {
 	}
 }
 
-// play grants one turn and waits for its end, or for the rival's death.
-func (p *player) play(inBursts bool, rival *player) {
+// takeTurn grants one turn and waits for its end, or for the other side's death.
+func (p *turnTaker) takeTurn(inBursts bool, other *turnTaker) {
 	grant := turns.Grant{Timed: 1}
 	if pace := p.pace; inBursts && pace > 0 {
 		grant.LeadIn = int64(leadIn/pace) + 1
@@ -69,39 +69,39 @@ func (p *player) play(inBursts bool, rival *player) {
 		p.turns[len(p.turns)-1] = append(p.turns[len(p.turns)-1], int(timed))
 	}
 	fmt.Fprintln(p.grants, grant) // if this fails, the launch has ended, and says why
-	if rival.waiting {
-		p.listen(rival.ended)
+	if other.waiting {
+		p.listen(other.ended)
 	} else {
 		p.listen(nil)
 	}
 }
 
 // stage orders the states of a launch: each loop, then the end of that loop.
-func (p *player) stage() int {
+func (p *turnTaker) stage() int {
 	if p.request.Left == 0 {
 		return 2*p.request.Loop + 1
 	}
 	return 2 * p.request.Loop
 }
 
-func (p *player) restless() bool {
+func (p *turnTaker) busyWaits() bool {
 	wakings := time.Duration(len(slices.Concat(p.turns...)))
 	return p.request.Spent > settlingCPU+wakings*wakingCPU+time.Duration(waitingCPU*float64(p.request.Waited))
 }
 
-// broken reports whether the launch has ended without results.
-func (p *player) broken() bool {
+// failed reports whether the launch has ended without results.
+func (p *turnTaker) failed() bool {
 	return p.hasEnded() && (len(p.runs) == 0 || firstFailure(p.runs) != nil)
 }
 
-// alternate gives two waiting players their turns until both have ended, or one
+// alternate gives two waiting sides their turns until both have ended, or one
 // has failed. Only one is ever awake.
 //
 // While both are inside the same loop, each round has one turn of each in random
 // order, and of the same kind, so that turns with equal indexes can be compared.
 // Otherwise the one that is behind catches up alone.
-func alternate(ctx context.Context, a, b *player) {
-	for (a.waiting || b.waiting) && !a.broken() && !b.broken() && ctx.Err() == nil {
+func alternate(ctx context.Context, a, b *turnTaker) {
+	for (a.waiting || b.waiting) && !a.failed() && !b.failed() && ctx.Err() == nil {
 		if rand.IntN(2) == 0 {
 			a, b = b, a
 		}
@@ -110,9 +110,9 @@ func alternate(ctx context.Context, a, b *player) {
 		}
 		together := b.waiting && b.stage() == a.stage() && a.request.Left > 0
 		inBursts := a.pace < shortIteration || together && b.pace < shortIteration
-		a.play(inBursts, b)
+		a.takeTurn(inBursts, b)
 		if together && a.waiting {
-			b.play(inBursts, a)
+			b.takeTurn(inBursts, a)
 		}
 	}
 }

@@ -85,7 +85,7 @@ func TestEveryTimedIterationBelongsToATurn(t *testing.T) {
 
 // grantsOf returns what alternate grants two launches of 1,000 iterations at these paces.
 func grantsOf(t *testing.T, paces ...time.Duration) (first [2]turns.Grant) {
-	var players [2]*player
+	var sides [2]*turnTaker
 	var launches sync.WaitGroup
 	for i, pace := range paces {
 		input, grants := io.Pipe()
@@ -103,10 +103,10 @@ func grantsOf(t *testing.T, paces ...time.Duration) (first [2]turns.Grant) {
 				first[i], left = cmp.Or(first[i], grant), max(left-grant.Timed, 0)
 			}
 		})
-		players[i] = &player{launch: l}
-		players[i].listen(nil)
+		sides[i] = &turnTaker{launch: l}
+		sides[i].listen(nil)
 	}
-	alternate(t.Context(), players[0], players[1])
+	alternate(t.Context(), sides[0], sides[1])
 	launches.Wait()
 	return first
 }
@@ -126,14 +126,14 @@ func TestShortIterationsRunInBurstsOnBothSides(t *testing.T) {
 
 func TestAWaitingLaunchSleepsAndOutlastsItsTimeout(t *testing.T) {
 	g, c := realGate(t, smallMerge+"args = '--iter 1 --timeout 2s'")
-	p := &player{launch: g.start(t.Context(), c.Case, g.Sides[base], g.Scratch, launchOptions{inTurns: true})}
-	defer p.callOff()
+	p := &turnTaker{launch: g.start(t.Context(), c.Case, g.Sides[base], g.Scratch, launchOptions{inTurns: true})}
+	defer p.cancel()
 	p.listen(nil)
 	time.Sleep(3 * time.Second)
-	if p.play(false, &player{}); !p.waiting || p.request.Waited < 3*time.Second || p.request.Spent > p.request.Waited/20 {
+	if p.takeTurn(false, &turnTaker{}); !p.waiting || p.request.Waited < 3*time.Second || p.request.Spent > p.request.Waited/20 {
 		t.Errorf("asked for %+v; ended with %+v", p.request, p.runs)
 	}
-	p.play(false, &player{})
+	p.takeTurn(false, &turnTaker{})
 	if len(p.runs) != 1 || p.runs[0].Failed() {
 		t.Errorf("ended with %+v", p.runs)
 	}
@@ -148,21 +148,21 @@ func TestAWorkerThatDiesAsleepEndsThePair(t *testing.T) {
 		t.Fatal(err)
 	}
 	g.Sides[candidate].Env = map[string]string{"SHUFFLEBENCH_WORKER_WRAPPER": wrapper, "PIDS": pids}
-	var players [2]*player
-	for side := range players {
-		players[side] = &player{launch: g.start(t.Context(), c.Case, g.Sides[side], g.Scratch, launchOptions{inTurns: true})}
-		defer players[side].callOff()
-		players[side].listen(nil)
+	var sides [2]*turnTaker
+	for side := range sides {
+		sides[side] = &turnTaker{launch: g.start(t.Context(), c.Case, g.Sides[side], g.Scratch, launchOptions{inTurns: true})}
+		defer sides[side].cancel()
+		sides[side].listen(nil)
 	}
 	var pid int
 	text, _ := os.ReadFile(pids)
 	if _, err := fmt.Sscan(string(text), &pid); err != nil || syscall.Kill(pid, syscall.SIGKILL) != nil {
 		t.Fatalf("cannot kill a worker of %q", text)
 	}
-	alternate(t.Context(), players[base], players[candidate])
-	players[base].callOff()
-	if runs := players[candidate].runs; len(players[base].runs) > 0 || len(runs) != 1 || !strings.Contains(runs[0].Error, "killed") {
-		t.Errorf("the base left %+v, and the new side %+v", players[base].runs, runs)
+	alternate(t.Context(), sides[base], sides[candidate])
+	sides[base].cancel()
+	if runs := sides[candidate].runs; len(sides[base].runs) > 0 || len(runs) != 1 || !strings.Contains(runs[0].Error, "killed") {
+		t.Errorf("the base left %+v, and the new side %+v", sides[base].runs, runs)
 	}
 }
 

@@ -26,7 +26,10 @@ func SmallerIsBetter(w io.Writer, runs []report.Run) error {
 	return action(w, runs, func(c *cases.Case) []entry {
 		times := c.Each(cases.Time)
 		return []entry{
-			{Name: "time", Unit: "ns", Value: times.Median(), Range: fmt.Sprintf("%.0f to %.0f", times[0], times[len(times)-1])},
+			{
+				Name: "time", Unit: "ns", Value: times.Median(),
+				Range: fmt.Sprintf("%.0f to %.0f", times[0], times[len(times)-1]),
+			},
 			{Name: "peak memory", Unit: "bytes", Value: c.Each(cases.PoolMemory).Median()},
 			{Name: "engine memory", Unit: "bytes", Value: c.Each(cases.EngineMemory).Median()},
 		}

@@ -72,7 +72,7 @@ func ComparisonJUnit(w io.Writer, c *gate.Comparison) error {
 }
 
 func newOutcome(message string, command []string) *outcome {
-	return &outcome{escape.Line(message), escape.Shell(command)}
+	return &outcome{Message: escape.Line(message), Command: escape.Shell(command)}
 }
 
 func seconds(ns float64) string { return fmt.Sprintf("%.9f", ns/1e9) }

@@ -24,7 +24,8 @@ func Accept(baseline, results []report.Run, only *regexp.Regexp) (updated []repo
 		case only != nil && !only.MatchString(name) && (r.Case == "" || !only.MatchString(r.Case)):
 			continue
 		case r.Failed():
-			return nil, nil, fmt.Errorf("%s failed (%s); run it again, or accept the other cases with --only", name, r.Failure())
+			return nil, nil, fmt.Errorf("%s failed (%s); run it again, or accept the other cases with --only",
+				name, r.Failure())
 		case !taken[name]:
 			names = append(names, name)
 		}

@@ -36,7 +36,8 @@ func (j judge) explain(c *Case, sides *match) string {
 	}
 	switch {
 	case needed >= mostLaunches:
-		parts = append(parts, fmt.Sprintf("it would take %s %s or more: use a quieter machine or another floor", units.Count(needed), samples))
+		parts = append(parts, fmt.Sprintf("it would take %s %s or more: use a quieter machine or another floor",
+			units.Count(needed), samples))
 	case needed > 0:
 		parts = append(parts, fmt.Sprintf("about %d %s would do", needed, samples))
 	}
@@ -66,7 +67,8 @@ func phaseClause(c *Case, sides *match, m Metric) string {
 		return ""
 	}
 	c.Phase = moved.phase
-	return fmt.Sprintf(", most of all in the %s phase (%s to %s)", moved.phase, units.Time(moved.from), units.Time(moved.from+moved.by))
+	return fmt.Sprintf(", most of all in the %s phase (%s to %s)",
+		moved.phase, units.Time(moved.from), units.Time(moved.from+moved.by))
 }
 
 // pathClause names a change of path, which explains a change in time better than a phase does.

@@ -75,7 +75,9 @@ func wrong(r report.Run) bool { return r.ExitStatus == wrongResult || r.Error ==
 func notComparable(c *Case, m *match) {
 	base, candidate := m.base.Each(cases.Time).Median(), m.candidate.Each(cases.Time).Median()
 	c.Verdict, c.Metrics, c.Differences, c.Phase, c.open = NotComparable, nil, nil, "", false
-	c.times = []Metric{{Name: Time, Verdict: NotComparable, Base: base, New: candidate, Ratio: candidate / base, High: math.Inf(1)}}
+	c.times = []Metric{
+		{Name: Time, Verdict: NotComparable, Base: base, New: candidate, Ratio: candidate / base, High: math.Inf(1)},
+	}
 	c.Reason = fmt.Sprintf("time was %s, is %s; %s",
 		units.Time(base), units.Time(candidate), strings.Join(cases.Contrast(m.base.Setup, m.candidate.Setup), "; "))
 }

@@ -12,7 +12,8 @@ import (
 func breaches(c *cases.Case) (reasons []string) {
 	limits := c.First().Limits
 	if time := c.Each(cases.Time).Median(); limits.MaxNS > 0 && time > float64(limits.MaxNS) {
-		reasons = append(reasons, fmt.Sprintf("time is %s, over its max-time of %s", units.Time(time), units.Time(float64(limits.MaxNS))))
+		reasons = append(reasons,
+			fmt.Sprintf("time is %s, over its max-time of %s", units.Time(time), units.Time(float64(limits.MaxNS))))
 	}
 	if limits.MinBandwidth == 0 {
 		return reasons
@@ -20,9 +21,11 @@ func breaches(c *cases.Case) (reasons []string) {
 	least := float64(limits.MinBandwidth)
 	switch what, rate := lowestBandwidth(c); {
 	case rate == 0:
-		reasons = append(reasons, "no bytes went to another rank, so its min-bandwidth of "+units.Rate(least)+" is not met")
+		reasons = append(reasons,
+			"no bytes went to another rank, so its min-bandwidth of "+units.Rate(least)+" is not met")
 	case rate < least:
-		reasons = append(reasons, fmt.Sprintf("%s is %s, under its min-bandwidth of %s", what, units.Rate(rate), units.Rate(least)))
+		reasons = append(reasons,
+			fmt.Sprintf("%s is %s, under its min-bandwidth of %s", what, units.Rate(rate), units.Rate(least)))
 	}
 	return reasons
 }

@@ -47,7 +47,9 @@ func matchCases(baseRuns, newRuns []report.Run, last int) []*match {
 		base = takeMatches(matches, base, key)
 	}
 	for _, c := range base {
-		replaced := slices.ContainsFunc(matches, func(m *match) bool { return m.candidate != nil && m.candidate.Name == c.Name })
+		replaced := slices.ContainsFunc(matches, func(m *match) bool {
+			return m.candidate != nil && m.candidate.Name == c.Name
+		})
 		if !joinHistory(matches, c) && (last == 0 || current[c.Name] && !replaced) {
 			matches = append(matches, &match{base: c})
 		}
@@ -175,7 +177,9 @@ func (m *match) gated() []string {
 	if m.likeness() == unlike || len(m.newFailures) > 0 {
 		return nil
 	}
-	return slices.DeleteFunc([]string{Time, PeakMemory}, func(name string) bool { return !recorded(m.base, name) || !recorded(m.candidate, name) })
+	return slices.DeleteFunc([]string{Time, PeakMemory}, func(name string) bool {
+		return !recorded(m.base, name) || !recorded(m.candidate, name)
+	})
 }
 
 // recorded reports whether every launch has the metric.

@@ -95,14 +95,19 @@ func (c *Comparison) floors() string {
 func (c *Comparison) caveats() (fields []page.Field) {
 	for _, same := range cases.GroupBy(c.Cases, func(one Case) string { return one.whole }) {
 		if same[0].whole != "" {
-			fields = append(fields, page.Field{Name: "whole launches", Value: someOf(same) + " took no turns, because " + same[0].whole})
+			fields = append(fields, page.Field{
+				Name: "whole launches", Value: someOf(same) + " took no turns, because " + same[0].whole,
+			})
 		}
 	}
 	const worthSaying = 0.1
 	busy := slices.DeleteFunc(slices.Clone(c.Cases), func(one Case) bool { return !(one.busy >= worthSaying) })
 	if len(busy) > 0 {
 		most := slices.MaxFunc(busy, func(a, b Case) int { return cmp.Compare(a.busy, b.busy) }).busy
-		fields = append(fields, page.Field{Name: "busy", Value: "other work took up to " + units.Percent(most) + " of the CPU time, during " + someOf(busy)})
+		fields = append(fields, page.Field{
+			Name:  "busy",
+			Value: "other work took up to " + units.Percent(most) + " of the CPU time, during " + someOf(busy),
+		})
 	}
 	var warnings []string
 	for _, one := range c.Cases {
@@ -142,7 +147,10 @@ func (c *Comparison) Outcome() string {
 	if len(parts) == 0 {
 		parts = []string{"neither side has any runs"}
 	}
-	headline := map[int]string{passed: "Passed", regression: "Regression", wrongResult: "Wrong result", runFailed: "Run failed", noVerdict: "No verdict"}
+	headline := map[int]string{
+		passed: "Passed", regression: "Regression", wrongResult: "Wrong result", runFailed: "Run failed",
+		noVerdict: "No verdict",
+	}
 	return headline[c.ExitStatus()] + ": " + strings.Join(parts, ", ")
 }
 
@@ -167,7 +175,10 @@ func (c Case) rows() [][]string {
 		if !math.IsInf(m.High, 1) {
 			interval = fmt.Sprintf("%.3f to %.3f", m.Low, m.High)
 		}
-		rows = append(rows, []string{label, launches, m.Name, format(m.Base), format(m.New), fmt.Sprintf("%.3f", m.Ratio), interval, string(m.Verdict)})
+		rows = append(rows, []string{
+			label, launches, m.Name, format(m.Base), format(m.New), fmt.Sprintf("%.3f", m.Ratio), interval,
+			string(m.Verdict),
+		})
 		label, launches = "", ""
 	}
 	return rows

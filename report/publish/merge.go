@@ -18,7 +18,9 @@ func (d *document) mergeSummary(b benchmarks.Benchmark) (header []string, rows [
 			units.Rate(pooled.Throughput()), bandwidth(pooled), peak(c),
 		})
 	}
-	return []string{strings.ToLower(b.Title), "launches", "time", "range", "throughput", "bandwidth", "peak memory"}, rows
+	return []string{
+		strings.ToLower(b.Title), "launches", "time", "range", "throughput", "bandwidth", "peak memory",
+	}, rows
 }
 
 func (d *document) mergeSection(b benchmarks.Benchmark) {

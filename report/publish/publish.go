@@ -154,7 +154,9 @@ func (d *document) sweeps(b benchmarks.Benchmark) [][]*cases.Case {
 	}
 	sweeps := cases.GroupBy(d.of(b), cases.WithoutSize)
 	for _, sweep := range sweeps {
-		slices.SortStableFunc(sweep, func(a, b *cases.Case) int { return cmp.Compare(a.First().Bytes, b.First().Bytes) })
+		slices.SortStableFunc(sweep, func(a, b *cases.Case) int {
+			return cmp.Compare(a.First().Bytes, b.First().Bytes)
+		})
 	}
 	return sweeps
 }

@@ -26,7 +26,10 @@ func (d *document) scalingPlots(merges []*cases.Case) {
 		chart.Lines{Title: "Scaling with workers", X: chart.Axis{Label: "workers", Log: true}, Y: throughput},
 		append(families(merges, inAll, workers), families(merges, each, workers)...)))
 	d.plots("scaling-size", "Throughput against input size", lines(
-		chart.Lines{Title: "Scaling with input", X: chart.Axis{Label: "input of all workers", Unit: chart.Size, Log: true}, Y: throughput},
+		chart.Lines{
+			Title: "Scaling with input", X: chart.Axis{Label: "input of all workers", Unit: chart.Size, Log: true},
+			Y: throughput,
+		},
 		families(merges, count, input)))
 }
 
@@ -45,7 +48,8 @@ func families(merges []*cases.Case, held func(*cases.Case) string, x func(*cases
 		for _, route := range routes {
 			family := slices.Concat(alone, route)
 			slices.SortStableFunc(family, func(a, b *cases.Case) int { return cmp.Compare(x(a), x(b)) })
-			if family = slices.CompactFunc(family, func(a, b *cases.Case) bool { return x(a) == x(b) }); len(family) < 2 {
+			family = slices.CompactFunc(family, func(a, b *cases.Case) bool { return x(a) == x(b) })
+			if len(family) < 2 {
 				continue
 			}
 			s := chart.Series{Label: strings.ToUpper(family[0].First().Type) + ", " + held(family[0])}

@@ -57,9 +57,14 @@ func (d *document) sendRecvSection(b benchmarks.Benchmark) {
 	}
 	size := chart.Axis{Label: "message size", Unit: chart.Size, Log: true}
 	d.plots("bandwidth", "Bandwidth against message size", lines(
-		chart.Lines{Title: "Bandwidth against size", X: size, Y: chart.Axis{Label: "bandwidth", Unit: chart.Rate, Log: true}}, rates))
+		chart.Lines{
+			Title: "Bandwidth against size", X: size, Y: chart.Axis{Label: "bandwidth", Unit: chart.Rate, Log: true},
+		}, rates))
 	d.plots("latency", "Latency against message size", lines(
-		chart.Lines{Title: "Latency against size", X: size, Y: chart.Axis{Label: "half a round trip, median", Unit: chart.Time, Log: true}}, latencies))
+		chart.Lines{
+			Title: "Latency against size", X: size,
+			Y: chart.Axis{Label: "half a round trip, median", Unit: chart.Time, Log: true},
+		}, latencies))
 	d.distributionPlots("latency-distribution", "Distribution of latency", "half a round trip", smallest)
 	d.heatMaps("pairs", matrices)
 	d.Table([]string{"case", "size", "samples", "time", "range", "p99", "bandwidth"}, rows)

@@ -87,7 +87,9 @@ func (d *document) warnings() {
 		fields = append(fields, page.Field{Name: "Warning", Value: where + ": " + text})
 	}
 	if len(texts) > most {
-		fields = append(fields, page.Field{Name: "Warning", Value: "the result files hold " + units.Count(len(texts)-most) + " more"})
+		fields = append(fields, page.Field{
+			Name: "Warning", Value: "the result files hold " + units.Count(len(texts)-most) + " more",
+		})
 	}
 	d.Fields(fields...)
 }

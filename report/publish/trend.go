@@ -81,7 +81,8 @@ func (t trend) when(c sample.Change) string {
 
 // changedAt words what differs between a sitting and the one before it.
 func (t trend) changedAt(i int) string {
-	return cmp.Or(strings.Join(cases.Differences(t.sittings[i-1], t.sittings[i]), "; "), "nothing that is recorded changed")
+	return cmp.Or(strings.Join(cases.Differences(t.sittings[i-1], t.sittings[i]), "; "),
+		"nothing that is recorded changed")
 }
 
 // finding words a change, and for a step what changed in the environment with it.
@@ -118,8 +119,10 @@ func (d *document) trendSection() {
 		charts = append(charts, t.chart())
 	}
 	d.Heading(2, "Trend")
-	d.Textf("Cases with a history: %d; with a step in it: %d; with a drift: %d. A point is the launches of one build that ran together. "+
-		"A step is a change of %.0f%% or more, or of the case's own floor, that lies well outside the noise between points "+
+	d.Textf("Cases with a history: %d; with a step in it: %d; with a drift: %d. "+
+		"A point is the launches of one build that ran together. "+
+		"A step is a change of %.0f%% or more, or of the case's own floor, "+
+		"that lies well outside the noise between points "+
 		"and has at least two points on each side. A drift is such a change spread over five points or more.",
 		len(d.trends), stepped, drifted, 100*gate.DefaultFloor)
 	d.Table([]string{"case", "kind", "last before", "first after", "before", "after", "change"}, rows)
@@ -135,13 +138,16 @@ func (d *document) latestChanges(mostRows int) {
 	for _, t := range d.trends[:min(len(d.trends), mostRows)] {
 		last := len(t.times) - 1
 		ratio := t.times[last] / t.times[last-1]
-		rows = append(rows, []string{t.label(), units.Count(len(t.times)), units.Time(t.times[last-1]), units.Time(t.times[last]), signed(ratio)})
+		rows = append(rows, []string{
+			t.label(), units.Count(len(t.times)), units.Time(t.times[last-1]), units.Time(t.times[last]), signed(ratio),
+		})
 		if len(t.changes) > 0 {
 			findings = append(findings, t.finding(t.changes[len(t.changes)-1]))
 		}
 		// One point is not a step yet, but it is the one that a nightly's reader came for.
 		if max(ratio, 1/ratio) >= 1+t.floor() {
-			text := fmt.Sprintf("%s: %s at %s, on one point: %s", t.label(), signed(ratio), t.describe(last), t.changedAt(last))
+			text := fmt.Sprintf("%s: %s at %s, on one point: %s",
+				t.label(), signed(ratio), t.describe(last), t.changedAt(last))
 			findings = append(findings, page.Field{Name: "Latest", Value: text})
 		}
 	}

@@ -46,7 +46,7 @@ func Group(runs []report.Run) (all []*Case, failures []report.Run) {
 			c = &Case{Name: name, Setup: setup}
 			index[key], all = c, append(all, c)
 		}
-		id := launch{c, run.Started.UnixNano(), sample.Sum(run.WallNS)}
+		id := launch{c: c, started: run.Started.UnixNano(), total: sample.Sum(run.WallNS)}
 		if file, seen := files[id]; seen && file != run.File && !run.Started.IsZero() {
 			continue
 		}

@@ -51,7 +51,8 @@ func Setup(r *report.Run) Facts {
 		paths[l.Transport]++
 	}
 	if len(paths) > 1 {
-		f["pairs per transport"] = set(sortedKeys(paths), func(name string) string { return fmt.Sprint(paths[name], " ", name) })
+		f["pairs per transport"] = set(sortedKeys(paths),
+			func(name string) string { return fmt.Sprint(paths[name], " ", name) })
 	}
 	if r.Type != "gpu" {
 		maps.Copy(f, processors(r))

@@ -39,7 +39,7 @@ func Latest(lines []Line) []*Case {
 func Lines(all []*Case) (lines []Line) {
 	for _, family := range GroupBy(all, func(c *Case) string { return c.Family() }) {
 		for _, labelled := range GroupBy(sittings(family), func(c *Case) string { return c.First().Label }) {
-			lines = append(lines, thread(labelled)...)
+			lines = append(lines, assignLines(labelled)...)
 		}
 	}
 	latest := Latest(lines)
@@ -53,11 +53,11 @@ func Lines(all []*Case) (lines []Line) {
 }
 
 // OneLine reports whether cases of one family follow each other in a single history.
-func OneLine(family ...*Case) bool { return len(thread(sittings(family))) == 1 }
+func OneLine(family ...*Case) bool { return len(assignLines(sittings(family))) == 1 }
 
-// thread puts each sitting on the line that last had its variant, or else on the
+// assignLines puts each sitting on the line that last had its variant, or else on the
 // most alike line that is not measured beside it, or else on a new one.
-func thread(sittings []*Case) (lines []Line) {
+func assignLines(sittings []*Case) (lines []Line) {
 	keys, byVariant := map[*Case]string{}, map[string][]*Case{}
 	for _, s := range sittings {
 		keys[s] = s.conditions().Key()
@@ -119,7 +119,8 @@ func Variants(all []*Case) (split []*Case) {
 func sittings(all []*Case) (points []*Case) {
 	for _, c := range all {
 		// By build and variant, since two of them may alternate.
-		for _, launches := range together(c.Launches, func(r *report.Run) string { return build(r) + variant(r).Key() }) {
+		key := func(r *report.Run) string { return build(r) + variant(r).Key() }
+		for _, launches := range together(c.Launches, key) {
 			points = append(points, &Case{Name: c.Name, Setup: c.Setup, Launches: launches})
 		}
 	}

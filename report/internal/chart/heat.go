@@ -38,7 +38,7 @@ func (h Heat) SVG() ([]byte, error) {
 	p.Add(h)
 	var keys []key
 	for _, share := range []float64{1, 0.5, 0.1} {
-		keys = append(keys, key{units.Rate(share * h.fastest()), []plot.Thumbnailer{swatch(shade(share))}})
+		keys = append(keys, key{label: units.Rate(share * h.fastest()), thumb: []plot.Thumbnailer{swatch(shade(share))}})
 	}
 	return render(p, min(110+30*vg.Length(h.Ranks), 480), keys)
 }

@@ -38,7 +38,7 @@ func (s Shares) SVG() ([]byte, error) {
 	p.Add(s)
 	var keys []key
 	for i, part := range s.Parts {
-		keys = append(keys, key{part, []plot.Thumbnailer{swatch(hues[i])}})
+		keys = append(keys, key{label: part, thumb: []plot.Thumbnailer{swatch(hues[i])}})
 	}
 	return render(p, 85+20*vg.Length(len(s.Bars)), keys)
 }

@@ -106,7 +106,8 @@ func (p *Page) Image(description, path string) {
 
 // Folded adds Markdown that a reader opens with a click. It is not escaped.
 func (p *Page) Folded(summary, markdown string) {
-	summary = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@"+wordJoiner).Replace(escape.Line(summary))
+	entities := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@"+wordJoiner)
+	summary = entities.Replace(escape.Line(summary))
 	p.block("<details><summary>" + summary + "</summary>\n\n" + markdown + "\n</details>")
 }
 

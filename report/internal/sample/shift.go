@@ -43,7 +43,8 @@ func ShiftOf(from, to Sample) Shift {
 		from, to = to, from
 	}
 	thresholds := &benchmath.DefaultThresholds
-	s.P = min(1, benchmath.AssumeNothing.Compare(benchmath.NewSample(from, thresholds), benchmath.NewSample(to, thresholds)).P)
+	before, after := benchmath.NewSample(from, thresholds), benchmath.NewSample(to, thresholds)
+	s.P = min(1, benchmath.AssumeNothing.Compare(before, after).P)
 	return s
 }
 

@@ -13,7 +13,7 @@ func Steps(series []float64, floor float64) []int {
 		return nil
 	}
 	smooth, noise := denoise(series)
-	return stepFinder{smooth, floor, noise}.between(0, len(series))
+	return stepFinder{series: smooth, floor: floor, noise: noise}.between(0, len(series))
 }
 
 // denoise returns a series without its lone outliers, and the deviation of its noise.
