@@ -25,11 +25,11 @@ func acceptForStaging(table *Table) error {
 func (s *stager) Shapes() []packed.Shape { return shapesOf(s.tables) }
 
 func (s *stager) CopyIn(c packed.Copies) error {
-	return s.engine.backend.Carry(backend.In, c.Dst, c.Src)
+	return s.engine.backend.Transfer(backend.HostToEngine, c.Dst, c.Src)
 }
 
 func (s *stager) CopyOut(c packed.Copies) error {
-	return s.engine.backend.Carry(backend.Out, c.Dst, c.Src)
+	return s.engine.backend.Transfer(backend.EngineToHost, c.Dst, c.Src)
 }
 
 func (s *stager) Chunk(table int, from, to int64) (packed.Packer, packed.Copies, error) {

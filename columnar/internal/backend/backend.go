@@ -45,19 +45,19 @@ type Backend interface {
 
 	// Sync waits for all earlier calls.
 	Sync() error
-	// Carry copies each src to its dst and waits for that alone. It may run
+	// Transfer copies each src to its dst and waits for that alone. It may run
 	// beside other calls, on another goroutine, one call each way at a time.
-	Carry(way Way, dst, src []memory.Buffer) error
+	Transfer(dir Direction, dst, src []memory.Buffer) error
 	Close() error
 }
 
-// Way is the direction of a copy between the engine's memory and the host's.
-type Way uint8
+// Direction is that of a copy between the engine's memory and the host's.
+type Direction uint8
 
-// The ways.
+// The directions.
 const (
-	In Way = iota
-	Out
+	HostToEngine Direction = iota
+	EngineToHost
 )
 
 // Form is what a move takes from its source row. The numbers are those of

@@ -24,7 +24,7 @@ type Backend struct {
 	pool        *memory.Pool
 	device      *cuda.Device
 	stream      *cuda.Stream
-	carriers    [2]*cuda.Stream // for Carry, by way
+	copyStreams [2]*cuda.Stream // for Transfer, by direction
 	sharedBytes int             // the most that a block may use
 	kernels     map[kernel]*cuda.Kernel
 	staging     staging
@@ -39,9 +39,9 @@ func New(pool *memory.Pool) (*Backend, error) {
 	device := (*cuda.Device)(pool.Device())
 	b := &Backend{pool: pool, device: device, stream: device.Stream(), kernels: map[kernel]*cuda.Kernel{}}
 	b.sharedBytes = device.Info().SharedBytesPerBlock
-	for way := range b.carriers {
+	for dir := range b.copyStreams {
 		var err error
-		if b.carriers[way], err = device.NewStream(); err != nil {
+		if b.copyStreams[dir], err = device.NewStream(); err != nil {
 			return nil, errors.Join(err, b.Close())
 		}
 	}
@@ -51,9 +51,9 @@ func New(pool *memory.Pool) (*Backend, error) {
 // Close implements [backend.Backend].
 func (b *Backend) Close() error {
 	err := errors.Join(b.Sync(), b.freeStaging())
-	for way, stream := range b.carriers {
+	for dir, stream := range b.copyStreams {
 		if stream != nil {
-			err, b.carriers[way] = errors.Join(err, stream.Close()), nil
+			err, b.copyStreams[dir] = errors.Join(err, stream.Close()), nil
 		}
 	}
 	return err
@@ -115,9 +115,9 @@ func (b *Backend) Sync() error {
 	return b.stream.Sync()
 }
 
-// Carry implements [backend.Backend].
-func (b *Backend) Carry(way backend.Way, dst, src []memory.Buffer) error {
-	stream := b.carriers[way]
+// Transfer implements [backend.Backend].
+func (b *Backend) Transfer(dir backend.Direction, dst, src []memory.Buffer) error {
+	stream := b.copyStreams[dir]
 	for i := range dst {
 		if dst[i].Len() == 0 {
 			continue

@@ -119,8 +119,8 @@ func (b *Backend) Fill(dst memory.Buffer, value byte) error { return memory.Fill
 // Sync implements [backend.Backend].
 func (b *Backend) Sync() error { return nil }
 
-// Carry implements [backend.Backend].
-func (b *Backend) Carry(_ backend.Way, dst, src []memory.Buffer) error {
+// Transfer implements [backend.Backend].
+func (b *Backend) Transfer(_ backend.Direction, dst, src []memory.Buffer) error {
 	for i := range dst {
 		copy(dst[i].Bytes(), src[i].Bytes())
 	}
