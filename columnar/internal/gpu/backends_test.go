@@ -54,13 +54,13 @@ func (r rig) must(err error) {
 func (r rig) put(words []uint64) memory.Buffer {
 	buffer, err := r.pool.Allocate(8 * int64(len(words)))
 	r.must(err)
-	r.must(memory.Copy(buffer, memory.Wrap(bytesOf(words...))))
+	r.must(memory.Copy(buffer, memory.Wrap(array(nil, words).bytes)))
 	return buffer
 }
 
 func (r rig) get(buffer memory.Buffer) []uint64 {
 	words := make([]uint64, buffer.Len()/8)
-	r.must(memory.Copy(memory.Wrap(bytesOf(words...)), buffer))
+	r.must(memory.Copy(memory.Wrap(array(nil, words).bytes), buffer))
 	return words
 }
 
@@ -163,14 +163,14 @@ func TestBatchesHoldEveryRowOnce(t *testing.T) {
 	var cut tiling
 	cut.cut(&job, 25_000)
 	var next [2]uint32
-	left := cut.stretches
+	left := cut.spans
 	for _, b := range cut.batches {
 		bounds := cut.bounds[b.firstBound:][:2*b.partitions+1]
 		for i, tile := range bounds[:len(bounds)-1] {
 			for ; tile < bounds[i+1]; left = left[1:] {
 				s := left[0]
 				if int(s.role) != i%2 || s.row != next[i%2] || int(s.firstTile-tile) != b.firstTile || int64(s.entry)+int64(s.rows) > b.entries {
-					t.Fatalf("stretch %+v of batch %+v: want role %d from row %d and tile %d", s, b, i%2, next[i%2], tile)
+					t.Fatalf("span %+v of batch %+v: want role %d from row %d and tile %d", s, b, i%2, next[i%2], tile)
 				}
 				next[i%2], tile = next[i%2]+s.rows, tile+(s.rows+indexTile-1)/indexTile
 			}

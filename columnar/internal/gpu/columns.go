@@ -14,17 +14,23 @@ var (
 
 const selectItems = 8
 
-// move is ColumnMove of lanes.cuh.
+// A move is a [backend.ColumnMove] as the kernels read it. It mirrors Move in moves.cuh.
 type move struct {
 	src, dst, beyond uint64
 	stride           uint32
 	form, width      uint16
 }
 
+// isWords reports whether the move reads a plain array of 8-byte values.
+func (m move) isWords() bool { return m.form == uint16(backend.Value) && m.stride == 8 }
+
 func describeMoves(moves []backend.ColumnMove) []move {
 	described := make([]move, len(moves))
-	for i, l := range moves {
-		described[i] = move{address(l.Src), address(l.Dst), address(l.Beyond), uint32(l.Stride), uint16(l.Form), uint16(l.Width)}
+	for i, m := range moves {
+		described[i] = move{
+			src: address(m.Src), dst: address(m.Dst), beyond: address(m.Beyond),
+			stride: uint32(m.Stride), form: uint16(m.Form), width: uint16(m.Width),
+		}
 	}
 	return described
 }
@@ -32,8 +38,8 @@ func describeMoves(moves []backend.ColumnMove) []move {
 // indexOfWords finds the move of a key column that is its own words, which a
 // kernel has read already. It gives -1 if there is none.
 func indexOfWords(moves []move, words backend.Words) int {
-	return slices.IndexFunc(moves, func(l move) bool {
-		return l.src == address(words.Values) && l.form == uint16(backend.Value) && l.stride == 8
+	return slices.IndexFunc(moves, func(m move) bool {
+		return m.src == address(words.Values) && m.isWords()
 	})
 }
 
@@ -45,15 +51,16 @@ func (b *Backend) Pack(bits, bytes memory.Buffer) error {
 
 // Select implements [backend.Backend].
 func (b *Backend) Select(flags memory.Buffer, want byte, moves []backend.ColumnMove) (int64, error) {
-	uploaded, at, err := b.upload(bytesOf(describeMoves(moves)...), zeros(1))
+	var movesAt, countAt uint64
+	uploaded, err := b.upload(array(&movesAt, describeMoves(moves)), counters(&countAt, 1))
 	if err != nil {
 		return 0, err
 	}
 	defer b.pool.Release(uploaded)
 	err = b.launch(selectRows, threadEach((flags.Len()+selectItems-1)/selectItems),
-		address(flags), uint64(flags.Len()), uint64(want), at[0], uint64(len(moves)), at[1])
+		address(flags), uint64(flags.Len()), uint64(want), movesAt, uint64(len(moves)), countAt)
 	if err != nil {
 		return 0, err
 	}
-	return b.counter(at[1])
+	return b.counter(countAt)
 }

@@ -1,8 +1,8 @@
 // Package gpu is the engine that runs on a CUDA device.
 //
 // One scatter splits rows by rank and partition (scatter.cuh). The join then
-// moves no column again: it sorts a small index of each partition (index.cuh)
-// and joins that in shared memory (join.cuh). Each .cu file is a module of its
+// moves no column again: it sorts a small index of each partition and joins
+// that in shared memory, as join.go explains. Each .cu file is a module of its
 // own, so that the driver compiles only those that a job uses.
 package gpu
 
@@ -73,7 +73,8 @@ func threadEach(n int64) grid {
 
 func (b *Backend) launch(k kernel, g grid, args ...uint64) error {
 	if g.sharedBytes > b.sharedBytes {
-		return fmt.Errorf("kernel %s needs %d bytes of shared memory, and this GPU allows %d", k.name, g.sharedBytes, b.sharedBytes)
+		return fmt.Errorf("kernel %s needs %d bytes of shared memory, and this GPU allows %d",
+			k.name, g.sharedBytes, b.sharedBytes)
 	}
 	loaded, ok := b.kernels[k]
 	if !ok {

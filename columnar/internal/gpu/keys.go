@@ -10,7 +10,7 @@ var (
 	keyCast  = kernel{"keys", "key_cast"}
 )
 
-// key is Key of keys.cuh.
+// key mirrors Key in keys.cuh.
 type key struct {
 	validity, offsets, values uint64
 	factors                   [4]uint64
@@ -20,33 +20,40 @@ type key struct {
 func describeKeys(keys ...backend.Key) []key {
 	described := make([]key, len(keys))
 	for i, k := range keys {
-		described[i] = key{address(k.Validity), address(k.Offsets), address(k.Values), k.Factors, uint32(k.Class), uint32(k.Width)}
+		described[i] = key{
+			validity: address(k.Validity), offsets: address(k.Offsets), values: address(k.Values),
+			factors: k.Factors, class: uint32(k.Class), width: uint32(k.Width),
+		}
 	}
 	return described
 }
 
 // Words implements [backend.Backend].
 func (b *Backend) Words(keys backend.Keys, out backend.Words) error {
-	uploaded, at, err := b.upload(bytesOf(describeKeys(keys.Columns...)...))
+	var keysAt uint64
+	uploaded, err := b.upload(array(&keysAt, describeKeys(keys.Columns...)))
 	if err != nil {
 		return err
 	}
 	defer b.pool.Release(uploaded)
 	return b.launch(keyWords, threadEach(keys.Rows),
-		at[0], uint64(len(keys.Columns)), flag(keys.Narrow), uint64(keys.Rows), address(out.Values), address(out.Valid))
+		keysAt, uint64(len(keys.Columns)), flag(keys.Narrow), uint64(keys.Rows),
+		address(out.Values), address(out.Valid))
 }
 
 // Cast implements [backend.Backend].
 func (b *Backend) Cast(dst memory.Buffer, width int, float bool, src backend.Key) (bool, error) {
-	uploaded, at, err := b.upload(bytesOf(describeKeys(src)...), zeros(1))
+	var keyAt, lostAt uint64
+	uploaded, err := b.upload(array(&keyAt, describeKeys(src)), counters(&lostAt, 1))
 	if err != nil {
 		return false, err
 	}
 	defer b.pool.Release(uploaded)
 	rows := dst.Len() / int64(width)
-	if err := b.launch(keyCast, threadEach(rows), at[0], uint64(rows), uint64(width), flag(float), address(dst), at[1]); err != nil {
+	err = b.launch(keyCast, threadEach(rows), keyAt, uint64(rows), uint64(width), flag(float), address(dst), lostAt)
+	if err != nil {
 		return false, err
 	}
-	lost, err := b.counter(at[1])
+	lost, err := b.counter(lostAt)
 	return lost == 0, err
 }

@@ -27,22 +27,23 @@ func (b *Backend) Count(inputs ...backend.Routed) ([]backend.Histogram, error) {
 	for _, in := range inputs {
 		buckets += in.Buckets
 	}
-	uploaded, at, err := b.upload(make([]byte, 4*buckets))
+	var countsAt uint64
+	uploaded, err := b.upload(array(&countsAt, make([]uint32, buckets)))
 	if err != nil {
 		return nil, err
 	}
 	defer b.pool.Release(uploaded)
-	totals := at[0]
+	totals := countsAt
 	for _, in := range inputs {
 		blocks := min(blocksFor(in.Rows, countThreads*countItems), 4*b.device.Info().Multiprocessors)
-		err := b.launch(countRows, grid{blocks, countThreads, 4 * in.Buckets},
+		err := b.launch(countRows, grid{blocks: blocks, threads: countThreads, sharedBytes: 4 * in.Buckets},
 			address(in.Values), address(in.Valid), uint64(in.Rows), in.Seed, uint64(in.Buckets), totals)
 		if err != nil {
 			return nil, err
 		}
 		totals += 4 * uint64(in.Buckets)
 	}
-	pinned, err := b.download(at[0], 4*buckets)
+	pinned, err := b.download(countsAt, 4*buckets)
 	if err != nil {
 		return nil, err
 	}
@@ -56,33 +57,45 @@ func (b *Backend) Count(inputs ...backend.Routed) ([]backend.Histogram, error) {
 
 // Scatter implements [backend.Backend].
 func (b *Backend) Scatter(job backend.Scatter) error {
+	// The kernel reads the words to route the rows. If a move carries them too, it
+	// goes first and is not read again.
 	moves := describeMoves(job.Moves)
+	unread := moves
 	words := indexOfWords(moves, job.Words)
 	if words >= 0 {
 		moves[0], moves[words] = moves[words], moves[0]
+		unread = moves[1:]
 	}
-	uploaded, at, err := b.upload(bytesOf(job.Starts...), bytesOf(moves...))
+	var prefetch uint64
+	if len(unread) > 0 && unread[0].isWords() {
+		prefetch = unread[0].src
+	}
+
+	var cursorsAt, movesAt uint64
+	uploaded, err := b.upload(array(&cursorsAt, job.Starts), array(&movesAt, moves))
 	if err != nil {
 		return err
 	}
 	defer b.pool.Release(uploaded)
-	var next uint64
-	if i := int(flag(words >= 0)); i < len(moves) && moves[i].form == uint16(backend.Value) && moves[i].stride == 8 {
-		next = moves[i].src
-	}
+
 	module, shape := "scatter", scatterGrid(job.Routed, 1024)
 	if shape.sharedBytes+scatterStaticBytes > b.sharedBytes {
 		module, shape = "scatter_small", scatterGrid(job.Routed, 512)
 	}
-	return b.launch(kernel{module, "scatter_rows"}, shape,
-		address(job.Values), address(job.Valid), uint64(job.Rows), job.Seed, uint64(job.Buckets), at[0], uint64(job.Kept),
-		at[1], uint64(len(moves)), flag(words >= 0), next)
+	return b.launch(kernel{module: module, name: "scatter_rows"}, shape,
+		address(job.Values), address(job.Valid), uint64(job.Rows), job.Seed, uint64(job.Buckets),
+		cursorsAt, uint64(job.Kept),
+		movesAt, uint64(len(moves)), flag(words >= 0), prefetch)
 }
 
 // scatterStaticBytes bounds the shared memory that the kernel declares itself.
 const scatterStaticBytes = 256
 
 func scatterGrid(in backend.Routed, threads int) grid {
+	const (
+		rowBytes    = 8 + 2 // a staged value and its bucket
+		bucketBytes = 4 + 4 // a start and a shift
+	)
 	tile := threads * scatterItems
-	return grid{blocksFor(in.Rows, tile), threads, tile*(8+2) + in.Buckets*(4+4)}
+	return grid{blocks: blocksFor(in.Rows, tile), threads: threads, sharedBytes: tile*rowBytes + in.Buckets*bucketBytes}
 }

@@ -63,44 +63,48 @@ func (b *Backend) freeStaging() error {
 	return pool.Close()
 }
 
-// bytesOf views values that hold no Go pointer.
-func bytesOf[T any](values ...T) []byte {
-	if len(values) == 0 {
-		return nil
-	}
-	return unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), len(values)*int(unsafe.Sizeof(values[0])))
+// A part is one array of an upload.
+type part struct {
+	bytes   []byte
+	address *uint64 // set to where the bytes are on the device
 }
 
-// zeros is n 64-bit counters to upload.
-func zeros(n int) []byte { return make([]byte, 8*n) }
+// array is a part made of values that hold no Go pointer.
+func array[T any](address *uint64, values []T) part {
+	var zero T
+	first := (*byte)(unsafe.Pointer(unsafe.SliceData(values)))
+	return part{bytes: unsafe.Slice(first, len(values)*int(unsafe.Sizeof(zero))), address: address}
+}
+
+// counters is a part made of n 64-bit zeros.
+func counters(address *uint64, n int) part { return part{bytes: make([]byte, 8*n), address: address} }
 
 // upload queues one copy of parts into a buffer for the caller to release, and
-// gives each part's address.
-func (b *Backend) upload(parts ...[]byte) (memory.Buffer, []uint64, error) {
+// sets each part's address.
+func (b *Backend) upload(parts ...part) (memory.Buffer, error) {
 	var size int64
 	for _, part := range parts {
-		size += padded(len(part))
+		size += padded(len(part.bytes))
 	}
 	pinned, err := b.stage(size)
 	if err != nil {
-		return memory.Buffer{}, nil, err
+		return memory.Buffer{}, err
 	}
 	buffer, err := b.pool.Allocate(size)
 	if err != nil {
-		return buffer, nil, err
+		return buffer, err
 	}
-	addresses := make([]uint64, len(parts))
 	var at int64
-	for i, part := range parts {
-		copy(pinned.Bytes()[at:], part)
-		addresses[i] = address(buffer) + uint64(at)
-		at += padded(len(part))
+	for _, part := range parts {
+		copy(pinned.Bytes()[at:], part.bytes)
+		*part.address = address(buffer) + uint64(at)
+		at += padded(len(part.bytes))
 	}
 	if err := b.launch(copyWords, threadEach(size/8), address(buffer), address(pinned), uint64(size/8)); err != nil {
 		b.pool.Release(buffer)
-		return memory.Buffer{}, nil, err
+		return memory.Buffer{}, err
 	}
-	return buffer, addresses, nil
+	return buffer, nil
 }
 
 // download waits for all queued work and gives n bytes from the device, which

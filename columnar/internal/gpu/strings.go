@@ -59,7 +59,8 @@ func (b *Backend) MoveStrings(m backend.StringMove) error {
 	if len(runs) == 0 {
 		runs = []int64{0, rows}
 	}
-	uploaded, at, err := b.upload(bytesOf(runs...))
+	var runsAt uint64
+	uploaded, err := b.upload(array(&runsAt, runs))
 	if err != nil {
 		return err
 	}
@@ -67,5 +68,5 @@ func (b *Backend) MoveStrings(m backend.StringMove) error {
 	n := len(runs) - 1
 	steps := blocksFor(rows, n*moveRows)
 	return b.launch(moveStrings, grid{blocks: steps * n, threads: moveThreads},
-		at[0], uint64(n), uint64(steps), address(m.Starts), address(m.Src), address(m.Offsets), address(m.Dst))
+		runsAt, uint64(n), uint64(steps), address(m.Starts), address(m.Src), address(m.Offsets), address(m.Dst))
 }

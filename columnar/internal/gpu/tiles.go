@@ -9,8 +9,9 @@ const (
 	tileBytes = 16
 )
 
-// stretch is Stretch of index.cu.
-type stretch struct {
+// A tiledSpan is a [backend.Span] with its first entry and its first tile. It
+// mirrors TiledSpan in index.cu.
+type tiledSpan struct {
 	entry                      uint64
 	row, rows, firstTile, role uint32
 }
@@ -26,8 +27,8 @@ type batch struct {
 // A tiling counts the tiles of both sides' partitions, and puts them in batches.
 // A kernel lists them, since the GPU would stand idle while the host did.
 type tiling struct {
-	stretches []stretch
-	tiles     int
+	spans []tiledSpan
+	tiles int
 	// bounds has, for each batch, where the build and the probe tiles of each
 	// partition start, and where the last end, counting from its first tile.
 	bounds  []uint32
@@ -36,7 +37,7 @@ type tiling struct {
 
 // cut leaves out the partitions in which a side is empty.
 func (t *tiling) cut(job *backend.Match, batchEntries int64) {
-	*t = tiling{stretches: t.stretches[:0], bounds: t.bounds[:0], batches: t.batches[:0]}
+	*t = tiling{spans: t.spans[:0], bounds: t.bounds[:0], batches: t.batches[:0]}
 	var open *batch
 	for partition, build := range job.Build.Partitions {
 		probe := job.Probe.Partitions[partition]
@@ -49,7 +50,10 @@ func (t *tiling) cut(job *backend.Match, batchEntries int64) {
 		}
 		for role, spans := range [2][]backend.Span{build, probe} {
 			for _, span := range spans {
-				t.stretches = append(t.stretches, stretch{uint64(open.entries), span.Start, span.Rows, uint32(t.tiles), uint32(role)})
+				t.spans = append(t.spans, tiledSpan{
+					entry: uint64(open.entries), row: span.Start, rows: span.Rows,
+					firstTile: uint32(t.tiles), role: uint32(role),
+				})
 				open.entries += int64(span.Rows+7) &^ 7 // the next starts on a sector
 				t.tiles += blocksFor(int64(span.Rows), indexTile)
 				open.tiles = t.tiles - open.firstTile
@@ -63,7 +67,9 @@ func (t *tiling) cut(job *backend.Match, batchEntries int64) {
 // largest gives the most that any batch has of each thing.
 func (t *tiling) largest() (most batch) {
 	for _, b := range t.batches {
-		most.tiles, most.partitions, most.entries = max(most.tiles, b.tiles), max(most.partitions, b.partitions), max(most.entries, b.entries)
+		most.tiles = max(most.tiles, b.tiles)
+		most.partitions = max(most.partitions, b.partitions)
+		most.entries = max(most.entries, b.entries)
 	}
 	return most
 }

@@ -1,4 +1,4 @@
-// What all kernels share: the hash, and sums over a warp or a block.
+// What all kernels share: the hash, and scans over a warp or a block.
 #pragma once
 
 typedef unsigned char u8;
@@ -27,9 +27,9 @@ INLINE u64 thread_in_grid() { return blockIdx.x * u64(blockDim.x) + threadIdx.x;
 
 INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
-// sum_through gives the sum of x over this thread and the earlier ones of its warp.
+// warp_inclusive_scan gives the sum of x over this lane and the earlier ones.
 template <typename T>
-INLINE T sum_through(T x) {
+INLINE T warp_inclusive_scan(T x) {
   UNROLL for (int step = 1; step < 32; step *= 2) {
     T earlier = __shfl_up_sync(ALL_LANES, x, step);
     if (threadIdx.x % 32 >= step) x += earlier;
@@ -37,20 +37,21 @@ INLINE T sum_through(T x) {
   return x;
 }
 
-// sum_before gives the sum of x over the block's earlier threads, and in total
-// that over all. Every thread calls it, and the block must synchronise before
-// the next call.
+// block_exclusive_scan gives the sum of x over the block's earlier threads, and
+// in total that over all. Every thread calls it, and the block must synchronise
+// before the next call.
 template <typename T>
-INLINE T sum_before(T x, T& total) {
+INLINE T block_exclusive_scan(T x, T& total) {
   __shared__ T by_warp[32];
   const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-  const T through = sum_through(x);
-  if (lane == 31) by_warp[warp] = through;
+  const T inclusive = warp_inclusive_scan(x);
+  if (lane == 31) by_warp[warp] = inclusive;
   __syncthreads();
+  // Every warp scans the warps' totals for itself, which saves a second barrier.
   const T mine = lane < blockDim.x / 32 ? by_warp[lane] : 0;
-  const T warps = sum_through(mine);
+  const T warps = warp_inclusive_scan(mine);
   total = __shfl_sync(ALL_LANES, warps, 31);
-  return __shfl_sync(ALL_LANES, warps - mine, warp) + through - x;
+  return __shfl_sync(ALL_LANES, warps - mine, warp) + inclusive - x;
 }
 
 // counts_to_starts replaces n counts in shared memory by their running total,
@@ -63,7 +64,7 @@ INLINE u32 counts_to_starts(u32* counts, u32 n, Visit visit) {
   u32 mine = 0, total;
 #pragma unroll 1
   for (u32 i = first; i < last; i++) mine += counts[i];
-  u32 start = sum_before(mine, total);
+  u32 start = block_exclusive_scan(mine, total);
 #pragma unroll 1
   for (u32 i = first; i < last; i++) {
     const u32 count = counts[i];

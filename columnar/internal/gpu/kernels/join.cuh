@@ -1,4 +1,5 @@
-// The join of one group of one partition, by one block.
+// The join of one group of one partition, by one block. The essay in join.go
+// explains the whole join and draws its buffers.
 //
 // The group's build entries go into a chained table in shared memory. Probe
 // entries whose hash bits match queue up as candidates; the whole block then
@@ -9,24 +10,25 @@
 #pragma once
 #include "index.cuh"
 #include "keys.cuh"
-#include "lanes.cuh"
+#include "moves.cuh"
 
 constexpr int JOIN_THREADS = 256, JOIN_ITEMS = 4, JOIN_BLOCKS = EXACT_WORDS ? 6 : 4;
 constexpr u32 CHUNK = JOIN_THREADS * JOIN_ITEMS; // entries in the table, and probed at a time
 constexpr u32 HEADS = CHUNK, QUEUE = CHUNK;
 constexpr u32 RUN_BITS = 8, MAX_RUNS = 1 << RUN_BITS; // tiles that one block reads on each side
 
-// A spot is where a row is: its run, above its place in that run's tile.
-constexpr u32 SPOT_BITS = RUN_BITS + PLACE_BITS;
+// A locator is where a row is: its run, above its offset in that run's tile.
+constexpr u32 LOCATOR_BITS = RUN_BITS + OFFSET_BITS;
 
+// A Side is the columns of one input. It mirrors sideParams in join.go.
 struct Side {
   const u64* words;
   u64* words_out; // may be null, as may matched
   u8* matched;
   const Key* keys;
-  const Lane* others;
+  const Move* others;
   u32 other_count;
-  Lane first; // of width 0 if there is none
+  Move first; // of width 0 if there is none
 };
 
 // Inputs is what every join kernel is given.
@@ -40,7 +42,9 @@ struct Inputs {
   const u16* runs;
 };
 
-// Runs lists where a group's entries lie, in up to MAX_RUNS tiles.
+// Runs lists where a group's entries lie, in up to MAX_RUNS tiles. It numbers
+// them from 0 as if the runs lay end to end: number n is in the first run r
+// with n < end[r], at entries[first_entry + u32(shift[r] + n)].
 struct Runs {
   u32 end[MAX_RUNS];   // counting the group's entries through this run
   u32 shift[MAX_RUNS]; // from that count to the entry, after first_entry
@@ -49,18 +53,25 @@ struct Runs {
   u32 count, total; // runs and entries, also those that are not listed
 };
 
-// Node n is entry n-1 of the build chunk; node 0 ends a chain.
+// Shared is a block's hash table and queue. Node n is entry n-1 of the build
+// chunk; node 0 ends a chain.
+//
+//   heads[hash bits % HEADS] = node
+//   links[node]              = | 19 hash bits | next node: 13 bits |
+//   locators[node]           = | run: 8 bits | offset in the tile: 13 bits |
+//   queue[slot]              = | build node - 1 | probe row's locator: 21 bits |
 struct Shared {
   alignas(16) u32 heads[HEADS];
   u32 links[CHUNK + 1]; // a node's hash bits, above the next node
-  u32 spots[CHUNK + 1];
-  u32 queue[QUEUE]; // a node less 1, above a probe row's spot
-  u32 queued;
+  u32 locators[CHUNK + 1];
+  u32 queue[QUEUE]; // a node less 1, above a probe row's locator
+  u32 queued; // pushes since the queue was emptied; above QUEUE if some failed
   Runs runs[2];
 };
-static_assert(CHUNK <= 1 << (32 - SPOT_BITS), "a node must fit beside a spot");
+static_assert(CHUNK <= 1 << (32 - LOCATOR_BITS), "a node must fit beside a locator");
 
-// list_runs is called by one whole warp.
+// list_runs fills r with a group's runs in count tiles. One whole warp calls it,
+// and takes 32 tiles at a time. Every lane stays in the loop, for the scan.
 INLINE void list_runs(Runs& r, const Inputs& in, u32 first_tile, u32 count, u32 group) {
   const u32 lane = threadIdx.x % 32, groups = in.groups;
   const u64 first_entry = count ? in.tiles[first_tile].entry : 0;
@@ -75,7 +86,7 @@ INLINE void list_runs(Runs& r, const Inputs& in, u32 first_tile, u32 count, u32 
       start = __ldg(bounds);
       length = __ldg(bounds + 1) - start;
     }
-    const u32 end = total + sum_through(length);
+    const u32 end = total + warp_inclusive_scan(length);
     if (t < MAX_RUNS) {
       r.end[t] = end;
       r.shift[t] = u32(tile.entry - first_entry) + start - (end - length);
@@ -87,40 +98,49 @@ INLINE void list_runs(Runs& r, const Inputs& in, u32 first_tile, u32 count, u32 
 }
 
 INLINE void clear_table(Shared& s) {
-  UNROLL for (u32 i = 0; i < HEADS / 4 / JOIN_THREADS; i++) reinterpret_cast<uint4*>(s.heads)[threadIdx.x + i * JOIN_THREADS] = {};
+  UNROLL for (u32 i = 0; i < HEADS / 4 / JOIN_THREADS; i++) {
+    reinterpret_cast<uint4*>(s.heads)[threadIdx.x + i * JOIN_THREADS] = {};
+  }
   if (threadIdx.x == 0) s.queued = 0;
 }
 
 // list_both clears the table, and lists the runs of count tiles from first on,
-// on each side.
+// on each side: x is the build side and y the probe side. A warp takes each.
 INLINE void list_both(Shared& s, const Inputs& in, uint2 first, uint2 count, u32 group) {
   const u32 warp = threadIdx.x / 32;
   clear_table(s);
-  if (warp < 2) list_runs(s.runs[warp], in, warp == BUILD ? first.x : first.y, warp == BUILD ? count.x : count.y, group);
+  if (warp < 2) {
+    list_runs(s.runs[warp], in, warp == BUILD ? first.x : first.y, warp == BUILD ? count.x : count.y, group);
+  }
   __syncthreads();
 }
 
 // A Chunk is one thread's share of up to CHUNK entries. Each warp has an equal
-// stretch of them, and a thread's items are 32 apart.
+// share of them, and a thread's items are 32 apart.
 struct Chunk {
   u32 first;               // the number, within the chunk, of item 0
   u32 count;               // of items
   u32 entries[JOIN_ITEMS];
   u32 runs[(JOIN_ITEMS + 3) / 4]; // a byte for each
 
-  INLINE u32 spot(int i) const { return (runs[i / 4] >> i % 4 * 8 & 0xff) << PLACE_BITS | (entries[i] & PLACE_MASK); }
+  INLINE u32 locator(int i) const {
+    return (runs[i / 4] >> i % 4 * 8 & 0xff) << OFFSET_BITS | (entries[i] & OFFSET_MASK);
+  }
 };
 
 // load_chunk reads the chunk that starts at entry number from.
 INLINE Chunk load_chunk(const Runs& r, const u32* entries, u32 from) {
-  const u32 n = min(r.total - from, CHUNK), stretch = (n + JOIN_THREADS - 1) / JOIN_THREADS * 32;
-  const u32 begin = threadIdx.x / 32 * stretch, end = min(begin + stretch, n);
+  const u32 n = min(r.total - from, CHUNK), per_warp = (n + JOIN_THREADS - 1) / JOIN_THREADS * 32;
+  const u32 begin = threadIdx.x / 32 * per_warp, end = min(begin + per_warp, n);
   Chunk c = {begin + threadIdx.x % 32};
   c.count = c.first < end ? (end - c.first + 31) / 32 : 0;
   entries += r.first_entry;
   u32 run = 0, number = from + min(c.first, n - 1);
+  // A binary search finds the run of item 0. Later items walk on from there.
 #pragma unroll 1
-  for (u32 step = 0x80000000u >> __clz(r.count); step; step /= 2) run += run + step < r.count && r.end[run + step - 1] <= number ? step : 0;
+  for (u32 step = 0x80000000u >> __clz(r.count); step; step /= 2) {
+    run += run + step < r.count && r.end[run + step - 1] <= number ? step : 0;
+  }
   // Items past the count repeat the last entry, so that no load is behind a branch.
   UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
     c.entries[i] = __ldg(entries + (r.shift[run] + number));
@@ -133,18 +153,25 @@ INLINE Chunk load_chunk(const Runs& r, const u32* entries, u32 from) {
   return c;
 }
 
-INLINE u32 row_at(const Runs& r, u32 spot) { return r.row[spot >> PLACE_BITS & (MAX_RUNS - 1)] + (spot & PLACE_MASK); }
+// row_at gives the row of a locator. It ignores the bits above LOCATOR_BITS, so a
+// queued pair can be passed as it is.
+INLINE u32 row_at(const Runs& r, u32 locator) {
+  return r.row[locator >> OFFSET_BITS & (MAX_RUNS - 1)] + (locator & OFFSET_MASK);
+}
 
-INLINE u32& head_of(Shared& s, u32 entry) { return s.heads[(entry >> PLACE_BITS) % HEADS]; }
+INLINE u32& head_of(Shared& s, u32 entry) { return s.heads[(entry >> OFFSET_BITS) % HEADS]; }
 
-INLINE bool same_bits(u32 link, u32 entry) { return (link ^ entry) <= PLACE_MASK; }
+// same_bits compares the hash bits, which a link and an entry hold in the same place.
+INLINE bool same_bits(u32 link, u32 entry) { return (link ^ entry) <= OFFSET_MASK; }
 
+// insert pushes each entry on the front of its chain. A head is exchanged before
+// its node's link is written, so the block must synchronise before it probes.
 INLINE void insert(Shared& s, const Chunk& c) {
   UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
     const u32 node = c.first + 32 * i + 1;
     if (i < c.count) {
-      s.links[node] = (c.entries[i] & ~PLACE_MASK) | atomicExch(&head_of(s, c.entries[i]), node);
-      s.spots[node] = c.spot(i);
+      s.links[node] = (c.entries[i] & ~OFFSET_MASK) | atomicExch(&head_of(s, c.entries[i]), node);
+      s.locators[node] = c.locator(i);
     }
   }
 }
@@ -158,47 +185,52 @@ INLINE bool same_key(const Inputs& in, u32 build_row, u32 probe_row) {
 
 // output writes the queued candidates, from slot first on, whose keys are equal.
 // A thread takes one: more would cost the registers that keep blocks resident.
+// A thread with no pair keeps NO_ROW and goes on, since reserve needs them all.
 template <bool EXACT>
 INLINE void output(Shared& s, const Inputs& in, u32 first, u32 queued) {
   u32 rows[2][1] = {{NO_ROW}, {NO_ROW}};
   if (const u32 slot = first + threadIdx.x; slot < queued) {
     const u32 pair = s.queue[slot];
-    *rows[BUILD] = row_at(s.runs[BUILD], s.spots[(pair >> SPOT_BITS) + 1]);
+    *rows[BUILD] = row_at(s.runs[BUILD], s.locators[(pair >> LOCATOR_BITS) + 1]);
     *rows[PROBE] = row_at(s.runs[PROBE], pair);
   }
-  // Nearly every candidate is a match, so its first lanes are read at once too.
+  // Nearly every candidate is a match, so with exact words each side's first move
+  // is read along with the word, before the two words are compared.
   u64 words[2][1], values[2][1];
   UNROLL for (u32 role = BUILD; EXACT && role <= PROBE; role++) {
     const Side& side = in.sides[role];
     load_values<u64>(reinterpret_cast<const u8*>(side.words), 8, rows[role], words[role]);
-    if (side.first.width) load_lane(side.first, rows[role], values[role]);
+    if (side.first.width) load_move(side.first, rows[role], values[role]);
   }
-  if (*rows[BUILD] != NO_ROW && !(EXACT ? *words[BUILD] == *words[PROBE] : same_key<false>(in, *rows[BUILD], *rows[PROBE]))) {
+  if (*rows[BUILD] != NO_ROW &&
+      !(EXACT ? *words[BUILD] == *words[PROBE] : same_key<false>(in, *rows[BUILD], *rows[PROBE]))) {
     *rows[BUILD] = *rows[PROBE] = NO_ROW;
   }
   UNROLL for (u32 role = BUILD; !EXACT && role <= PROBE; role++) {
-    if (in.sides[role].first.width) load_lane(in.sides[role].first, rows[role], values[role]);
+    if (in.sides[role].first.width) load_move(in.sides[role].first, rows[role], values[role]);
   }
-  const Claim<1> room = claim(rows[BUILD], in.pairs, in.capacity);
+  const Reservation<1> room = reserve(rows[BUILD], in.pairs, in.capacity);
   if (!room.granted) return;
   UNROLL for (u32 role = BUILD; role <= PROBE; role++) {
     const Side& side = in.sides[role];
-    if (side.first.width) store_lane(side.first, rows[role], values[role], room);
+    if (side.first.width) store_move(side.first, rows[role], values[role], room);
     if (*rows[role] == NO_ROW) continue;
     if (EXACT && side.words_out) __stcs(side.words_out + room.base + *room.at, *words[BUILD]);
     if (side.matched) side.matched[*rows[role]] = 1;
   }
-  UNROLL for (u32 role = BUILD; role <= PROBE; role++) gather(in.sides[role].others, in.sides[role].other_count, rows[role], room);
+  UNROLL for (u32 role = BUILD; role <= PROBE; role++) {
+    gather(in.sides[role].others, in.sides[role].other_count, rows[role], room);
+  }
 }
 
 // flag_matches marks the probe rows that match, and stops at each one's first.
 template <bool EXACT>
 INLINE void flag_matches(Shared& s, const Inputs& in, const Chunk& c) {
   UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
-    for (u32 at = i < c.count ? head_of(s, c.entries[i]) : 0; at; at = s.links[at] & PLACE_MASK) {
+    for (u32 at = i < c.count ? head_of(s, c.entries[i]) : 0; at; at = s.links[at] & OFFSET_MASK) {
       if (!same_bits(s.links[at], c.entries[i])) continue;
-      const u32 row = row_at(s.runs[PROBE], c.spot(i));
-      if (same_key<EXACT>(in, row_at(s.runs[BUILD], s.spots[at]), row)) {
+      const u32 row = row_at(s.runs[PROBE], c.locator(i));
+      if (same_key<EXACT>(in, row_at(s.runs[BUILD], s.locators[at]), row)) {
         in.sides[PROBE].matched[row] = 1;
         break;
       }
@@ -206,9 +238,10 @@ INLINE void flag_matches(Shared& s, const Inputs& in, const Chunk& c) {
   }
 }
 
-INLINE bool push(Shared& s, u32 node, u32 spot) {
+// push queues a candidate, and says whether there was room.
+INLINE bool push(Shared& s, u32 node, u32 locator) {
   const u32 slot = atomicAdd(&s.queued, 1);
-  if (slot < QUEUE) s.queue[slot] = (node - 1) << SPOT_BITS | spot;
+  if (slot < QUEUE) s.queue[slot] = (node - 1) << LOCATOR_BITS | locator;
   return slot < QUEUE;
 }
 
@@ -217,18 +250,18 @@ INLINE bool push(Shared& s, u32 node, u32 spot) {
 //
 // A match is pushed when the next is found, or else after the loop, so with
 // unique keys the loop stays short and the warp pushes once, together.
-INLINE u32 queue_chain(Shared& s, u32 at, u32 entry, u32 spot) {
+INLINE u32 queue_chain(Shared& s, u32 at, u32 entry, u32 locator) {
   u32 found = 0;
   while (at) {
     const u32 link = s.links[at];
     if (same_bits(link, entry)) {
-      if (found && !push(s, found, spot)) break;
+      if (found && !push(s, found, locator)) break;
       found = at;
     }
-    at = link & PLACE_MASK;
+    at = link & OFFSET_MASK;
   }
   __syncwarp();
-  return found && push(s, found, spot) ? 0 : found;
+  return found && push(s, found, locator) ? 0 : found;
 }
 
 // probe outputs the matches of one chunk of probe entries. It ends with the
@@ -244,7 +277,9 @@ INLINE void probe(Shared& s, const Inputs& in, Chunk c, u32 from) {
     if (again) {
       UNROLL for (int i = 0; i < JOIN_ITEMS; i++) left[i] = resume[i];
     }
-    UNROLL for (int i = 0; i < JOIN_ITEMS; i++) any |= left[i] = queue_chain(s, left[i], c.entries[i], c.spot(i));
+    // left is where each item's chain goes on. Another round follows if any
+    // thread of the block found the queue full.
+    UNROLL for (int i = 0; i < JOIN_ITEMS; i++) any |= left[i] = queue_chain(s, left[i], c.entries[i], c.locator(i));
     const bool more = __syncthreads_or(any);
     if (more) {
       UNROLL for (int i = 0; i < JOIN_ITEMS; i++) resume[i] = left[i];
@@ -264,6 +299,9 @@ INLINE void probe(Shared& s, const Inputs& in, Chunk c, u32 from) {
 
 // join_runs joins the listed runs, with the table cleared. It ends with the
 // block synchronised.
+//
+// Usually each side is one chunk. Otherwise this is a block nested loop: every
+// build chunk in turn fills the table, and all probe chunks are run past it.
 template <bool EXACT>
 INLINE void join_runs(Shared& s, const Inputs& in) {
   const Runs &builds = s.runs[BUILD], &probes = s.runs[PROBE];

@@ -12,20 +12,24 @@ struct Heavy {
 constexpr u32 UNIT_BITS = 42;
 constexpr u64 UNIT_MASK = (1ull << UNIT_BITS) - 1;
 
+// pieces_for is how many pieces leave each about entries_each entries, in at most
+// MAX_RUNS tiles. A piece is whole tiles, so it may well hold more entries.
 INLINE u32 pieces_for(const Runs& r, u32 entries_each) {
   return max((r.count + MAX_RUNS - 1) / MAX_RUNS, min(r.count, (r.total + entries_each - 1) / entries_each));
 }
 
 // Parameters are read at no cost, which a structure in memory is not, and a
-// binding passes at most 8 bytes in each.
-#define SIDE_PARAMETERS(p)                                                                                  \
-  const u64 *p##words, u64 *p##words_out, u8 *p##matched, const Key *p##keys, const Lane *__restrict__ p##others, \
-      u32 p##other_count, const u8 *p##src, u8 *p##dst, u32 p##stride, u16 p##form, u16 p##width
-#define SIDE(p) \
-  { p##words, p##words_out, p##matched, p##keys, p##others, p##other_count, {p##src, p##dst, nullptr, p##stride, p##form, p##width} }
-#define JOIN_PARAMETERS                                                                                     \
-  SIDE_PARAMETERS(build_), SIDE_PARAMETERS(probe_), u32 keys, u32 groups, u32 flags_only, u64 capacity,     \
-      u64 *pairs, const Tile *__restrict__ tiles, const u32 *entries, const u16 *runs,                      \
+// binding passes at most 8 bytes in each. joinParams in join.go keeps the same order.
+#define SIDE_PARAMETERS(p)                                                    \
+  const u64 *p##words, u64 *p##words_out, u8 *p##matched, const Key *p##keys, \
+      const Move *__restrict__ p##others, u32 p##other_count,                 \
+      const u8 *p##src, u8 *p##dst, u32 p##stride, u16 p##form, u16 p##width
+#define SIDE(p)                                                            \
+  {p##words, p##words_out, p##matched, p##keys, p##others, p##other_count, \
+   {p##src, p##dst, nullptr, p##stride, p##form, p##width}}
+#define JOIN_PARAMETERS                                                                                 \
+  SIDE_PARAMETERS(build_), SIDE_PARAMETERS(probe_), u32 keys, u32 groups, u32 flags_only, u64 capacity, \
+      u64 *pairs, const Tile *__restrict__ tiles, const u32 *entries, const u16 *runs,                  \
       const u32 *__restrict__ bounds, u64 *counter, Heavy *heavy
 #define INPUTS {{SIDE(build_), SIDE(probe_)}, keys, groups, flags_only, capacity, pairs, tiles, entries, runs}
 
@@ -36,7 +40,8 @@ extern "C" __global__ void __launch_bounds__(JOIN_THREADS, JOIN_BLOCKS) join_gro
   const Inputs in = INPUTS;
   const u32 partition = blockIdx.x / groups, group = blockIdx.x % groups;
   bounds += 2 * partition;
-  const uint2 first = make_uint2(bounds[0], bounds[1]), count = make_uint2(first.y - first.x, bounds[2] - first.y);
+  const uint2 first = make_uint2(bounds[0], bounds[1]);
+  const uint2 count = make_uint2(first.y - first.x, bounds[2] - first.y);
   list_both(s, in, first, count, group);
   const Runs &build = s.runs[BUILD], &probe = s.runs[PROBE];
   if (build.total == 0 || probe.total == 0) return;
@@ -44,6 +49,8 @@ extern "C" __global__ void __launch_bounds__(JOIN_THREADS, JOIN_BLOCKS) join_gro
     join_runs<EXACT_WORDS>(s, in);
   } else if (threadIdx.x == 0) {
     const u32 build_pieces = pieces_for(build, CHUNK), probe_pieces = pieces_for(probe, 2 * CHUNK);
+    // One addition takes both a place in the list and a range of units, so the
+    // list is sorted by first_unit.
     const u64 before = atomicAdd(counter, (1ull << UNIT_BITS) + u64(build_pieces) * probe_pieces);
     heavy[before >> UNIT_BITS] = {before & UNIT_MASK, partition, group, {build_pieces, probe_pieces}};
   }
@@ -62,6 +69,7 @@ extern "C" __global__ void __launch_bounds__(JOIN_THREADS, JOIN_BLOCKS) join_hea
   const Inputs in = INPUTS;
   const u64 left = *counter;
   for (u64 unit = blockIdx.x; unit < (left & UNIT_MASK); unit += gridDim.x) {
+    // A binary search finds the last group that starts at or before this unit.
     u32 low = 0;
     for (u32 high = u32(left >> UNIT_BITS); high - low > 1;) {
       const u32 middle = (low + high) / 2;

@@ -3,17 +3,26 @@
 // Its speed depends on the length of the runs that it writes, since each end of
 // a run is a write to part of a sector. So a tile is as large as the card allows.
 #pragma once
-#include "lanes.cuh"
+#include "moves.cuh"
 #include "route.cuh"
 
 constexpr int SCATTER_ITEMS = 8, TILE = SCATTER_THREADS * SCATTER_ITEMS;
 
-// scatter_rows sorts a tile by bucket in shared memory, one lane at a time, so
-// that each bucket's rows leave as one run. If words_first, lane 0 is the
+// scatter_rows sorts a tile by bucket in shared memory, one move at a time, so
+// that each bucket's rows leave as one run. If words_first, move 0 is the
 // words. Unless null, next is the 8-byte values that are read after them.
+//
+// A row's slot in the stage is worked out once and serves every move, which is
+// why all columns come out in the same order. Dynamic shared memory, whose size
+// scatterGrid in partition.go computes, holds:
+//
+//   | stage: u64[TILE] | starts: u32[buckets] | shifts: u32[buckets] | staged_buckets: u16[TILE] |
+//
+// cursors has each bucket's next free position in the output, for all blocks.
+// Positions from kept on go to a move's beyond in place of its dst.
 extern "C" __global__ void __launch_bounds__(SCATTER_THREADS, 1024 / SCATTER_THREADS)
 scatter_rows(const u64* words, const u8* valid, u32 rows, u64 seed, u32 buckets, u32* cursors, u32 kept,
-             const Lane* __restrict__ lanes, u32 lane_count, u32 words_first, const u64* next) {
+             const Move* __restrict__ moves, u32 move_count, u32 words_first, const u64* next) {
   extern __shared__ u64 stage[];
   u32* starts = reinterpret_cast<u32*>(stage + TILE); // in the stage, by bucket
   u32* shifts = starts + buckets;                     // from there to the output
@@ -23,11 +32,13 @@ scatter_rows(const u64* words, const u8* valid, u32 rows, u64 seed, u32 buckets,
   const u32 first = tile_first + threadIdx.x;
   u64 values[SCATTER_ITEMS];
   load_words<SCATTER_ITEMS, SCATTER_THREADS>(words, first, rows, values);
+  // Sixteen values are one 128-byte line.
   if (next && threadIdx.x * 16 < tile_rows) prefetch(next + tile_first + threadIdx.x * 16);
   for (u32 b = threadIdx.x; b < buckets; b += SCATTER_THREADS) starts[b] = 0;
   __syncthreads();
 
-  u32 slots[SCATTER_ITEMS]; // first the bucket and the place in it, then the place in the stage
+  // Count the tile's rows by bucket. The count that a row finds is its rank there.
+  u32 slots[SCATTER_ITEMS]; // first bucket << 16 | rank, then the slot in the stage
   UNROLL for (int i = 0; i < SCATTER_ITEMS; i++) {
     const u32 row = first + i * SCATTER_THREADS;
     if (row < rows) {
@@ -36,6 +47,8 @@ scatter_rows(const u64* words, const u8* valid, u32 rows, u64 seed, u32 buckets,
     }
   }
   __syncthreads();
+  // Reserve each bucket's run in the output. A shift may wrap below zero: adding
+  // one of the bucket's slots brings it back.
   counts_to_starts<SCATTER_THREADS>(starts, buckets, [&](u32 bucket, u32 start, u32 count) {
     if (count) shifts[bucket] = atomicAdd(&cursors[bucket], count) - start;
   });
@@ -49,32 +62,35 @@ scatter_rows(const u64* words, const u8* valid, u32 rows, u64 seed, u32 buckets,
     }
   }
 
-  // Each turn stages a lane, starts to read the next, and writes the staged one.
+  // Each turn stages a move, starts to read the next, and writes the staged one, so
+  // the reads overlap the writes. Turn -1 only reads: it is skipped where move 0
+  // is the words, which are in values already.
 #pragma unroll 1
-  for (int l = words_first ? 0 : -1; l < int(lane_count); l++) {
-    if (l >= 0) {
+  for (int m = words_first ? 0 : -1; m < int(move_count); m++) {
+    if (m >= 0) {
       UNROLL for (int i = 0; i < SCATTER_ITEMS; i++) {
         if (first + i * SCATTER_THREADS < rows) stage[slots[i]] = values[i];
       }
     }
-    if (l + 1 < int(lane_count)) {
+    if (m + 1 < int(move_count)) {
       u32 mine[SCATTER_ITEMS];
       UNROLL for (int i = 0; i < SCATTER_ITEMS; i++) {
         mine[i] = first + i * SCATTER_THREADS < rows ? first + i * SCATTER_THREADS : NO_ROW;
       }
-      load_lane(lanes[l + 1], mine, values);
+      load_move(moves[m + 1], mine, values);
     }
-    if (l < 0) continue;
+    if (m < 0) continue;
     __syncthreads();
-    const u32 stride = lanes[l].stride;
-    u8 *dst = lanes[l].dst, *beyond = lanes[l].beyond - u64(kept) * stride;
-    with_width(lanes[l].width, [&](auto type) {
+    const u32 stride = moves[m].stride;
+    u8 *dst = moves[m].dst, *beyond = moves[m].beyond - u64(kept) * stride;
+    // Neighbouring threads take neighbouring slots, so the writes within a run coalesce.
+    with_width(moves[m].width, [&](auto type) {
 #pragma unroll 4
       for (u32 slot = threadIdx.x; slot < tile_rows; slot += SCATTER_THREADS) {
         const u32 position = shifts[staged_buckets[slot]] + slot;
         *reinterpret_cast<decltype(type)*>((position < kept ? dst : beyond) + u64(position) * stride) = stage[slot];
       }
     });
-    if (l + 1 < int(lane_count)) __syncthreads();
+    if (m + 1 < int(move_count)) __syncthreads();
   }
 }

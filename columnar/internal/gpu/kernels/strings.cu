@@ -19,7 +19,7 @@ INLINE u64 load_lengths(const u32* lengths, u64 rows, u32 (&mine)[SCAN_ITEMS]) {
 extern "C" __global__ void sum_lengths(const u32* lengths, u64 rows, u64* sums) {
   u32 mine[SCAN_ITEMS];
   u64 total;
-  sum_before(load_lengths(lengths, rows, mine), total);
+  block_exclusive_scan(load_lengths(lengths, rows, mine), total);
   if (threadIdx.x == 0) sums[blockIdx.x] = total;
 }
 
@@ -29,7 +29,7 @@ extern "C" __global__ void scan_sums(u64* sums, u64 n) {
   for (u64 first = 0; first < n; first += blockDim.x) {
     const u64 at = first + threadIdx.x;
     u64 total;
-    const u64 before = sum_before(at < n ? sums[at] : 0, total);
+    const u64 before = block_exclusive_scan(at < n ? sums[at] : 0, total);
     if (at < n) sums[at] = carried + before;
     carried += total;
     __syncthreads();
@@ -39,10 +39,10 @@ extern "C" __global__ void scan_sums(u64* sums, u64 n) {
 extern "C" __global__ void write_offsets(const u32* lengths, u64 rows, const u64* sums, u64* offsets) {
   u32 mine[SCAN_ITEMS];
   u64 total;
-  const u64 before = sum_before(load_lengths(lengths, rows, mine), total);
+  const u64 before = block_exclusive_scan(load_lengths(lengths, rows, mine), total);
   u64 start = sums[blockIdx.x] + __shfl_sync(ALL_LANES, before, 0);
   UNROLL for (int i = 0; i < SCAN_ITEMS; i++) {
-    const u64 row = first_row() + 32 * i, end = start + sum_through(u64(mine[i]));
+    const u64 row = first_row() + 32 * i, end = start + warp_inclusive_scan(u64(mine[i]));
     if (row <= rows) offsets[row] = end - mine[i];
     start = __shfl_sync(ALL_LANES, end, 31);
   }
@@ -66,7 +66,8 @@ move_strings(const u64* __restrict__ bounds, u32 runs, u32 steps, const u64* __r
   __shared__ u64 all_ends[MOVE_THREADS], all_shifts[MOVE_THREADS];
   const u32 lane = threadIdx.x % 32, run = blockIdx.x % runs, step = blockIdx.x / runs;
   u64 *ends = all_ends + threadIdx.x - lane, *shifts = all_shifts + threadIdx.x - lane;
-  const u64 rows = bounds[run + 1] - bounds[run], each = u64(ceilf(__fdiv_ru(__ull2float_ru(rows), __uint2float_rd(steps))));
+  const u64 rows = bounds[run + 1] - bounds[run];
+  const u64 each = u64(ceilf(__fdiv_ru(__ull2float_ru(rows), __uint2float_rd(steps))));
   const u64 first = bounds[run] + step * each, last = min(first + each, bounds[run + 1]);
   const u64 base = reinterpret_cast<u64>(dst); // positions below are addresses
   for (u64 row = first + threadIdx.x; row - lane < last; row += MOVE_THREADS) {

@@ -1,11 +1,12 @@
-// Reading and writing lanes, N rows a thread so that the loads overlap.
+// Reading and writing columns, N rows a thread so that the loads overlap.
 #pragma once
 #include "common.cuh"
 
 enum Form : u32 { VALUE, BIT_VALUE, LENGTH };
 
-// Lane is gpu.lane.
-struct Lane {
+// A Move carries one machine word a row from a source column to its output. It
+// mirrors move in columns.go.
+struct Move {
   const u8* src;
   u8* dst;
   u8* beyond;
@@ -21,11 +22,11 @@ INLINE void load_values(const u8* src, u32 stride, const u32 (&rows)[N], u64 (&v
   }
 }
 
-// load_lane reads the rows that are not NO_ROW.
+// load_move reads the rows that are not NO_ROW.
 template <int N>
-INLINE void load_lane(const Lane& lane, const u32 (&rows)[N], u64 (&values)[N]) {
-  const u8* src = lane.src;
-  const u32 form = lane.form, width = lane.width, stride = lane.stride;
+INLINE void load_move(const Move& move, const u32 (&rows)[N], u64 (&values)[N]) {
+  const u8* src = move.src;
+  const u32 form = move.form, width = move.width, stride = move.stride;
   if (form == VALUE) {
     if (width == 8) load_values<u64>(src, stride, rows, values);
     else if (width == 4) load_values<u32>(src, stride, rows, values);
@@ -56,22 +57,25 @@ INLINE void with_width(u32 width, Body body) {
   else body(u8());
 }
 
-// A Claim is room in an output for those of a thread's N rows that it keeps.
+// A Reservation is room in an output for those of a thread's N rows that it keeps.
 template <int N>
-struct Claim {
+struct Reservation {
   u64 base;     // the block's first position
   u32 at[N];    // from base
   bool granted; // false when the output is full
 };
 
-// claim adds the block's rows that are not NO_ROW to *count. Every thread calls
-// it, and the block must synchronise before the next call.
+// reserve adds the block's rows that are not NO_ROW to *count, with one atomic
+// addition for the whole block. The count grows even if there is no room, so
+// that the host learns how large the output has to be. Every thread calls it,
+// and the block must synchronise before the next call.
 template <int N>
-INLINE Claim<N> claim(const u32 (&rows)[N], u64* count, u64 capacity) {
+INLINE Reservation<N> reserve(const u32 (&rows)[N], u64* count, u64 capacity) {
   __shared__ u64 base;
   __shared__ u32 by_warp[32], total;
-  Claim<N> c;
+  Reservation<N> c;
   const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  // Number the kept rows within the warp: by item, and then by lane.
   u32 in_warp = 0;
   UNROLL for (int i = 0; i < N; i++) {
     const u32 kept = __ballot_sync(ALL_LANES, rows[i] != NO_ROW);
@@ -80,10 +84,11 @@ INLINE Claim<N> claim(const u32 (&rows)[N], u64* count, u64 capacity) {
   }
   if (lane == 0) by_warp[warp] = in_warp;
   __syncthreads();
+  // The first warp turns the warps' counts into their starts.
   if (warp == 0) {
-    const u32 mine = lane < blockDim.x / 32 ? by_warp[lane] : 0, through = sum_through(mine);
-    by_warp[lane] = through - mine;
-    if (lane == 31) total = through, base = through ? atomicAdd(count, u64(through)) : 0;
+    const u32 mine = lane < blockDim.x / 32 ? by_warp[lane] : 0, inclusive = warp_inclusive_scan(mine);
+    by_warp[lane] = inclusive - mine;
+    if (lane == 31) total = inclusive, base = inclusive ? atomicAdd(count, u64(inclusive)) : 0;
   }
   __syncthreads();
   UNROLL for (int i = 0; i < N; i++) c.at[i] += by_warp[warp];
@@ -92,27 +97,28 @@ INLINE Claim<N> claim(const u32 (&rows)[N], u64* count, u64 capacity) {
   return c;
 }
 
-// store_lane writes the values of the rows that are not NO_ROW to their claimed
-// places. They are not read again, so they are the first to leave L2.
+// store_move writes the values of the rows that are not NO_ROW to their
+// reserved positions. They are not read again, so they are the first to leave L2.
 template <int N>
-INLINE void store_lane(const Lane& lane, const u32 (&rows)[N], const u64 (&values)[N], const Claim<N>& c) {
-  const u32 stride = lane.stride;
-  u8* dst = lane.dst + c.base * stride;
-  with_width(lane.width, [&](auto type) {
+INLINE void store_move(const Move& move, const u32 (&rows)[N], const u64 (&values)[N], const Reservation<N>& c) {
+  const u32 stride = move.stride;
+  u8* dst = move.dst + c.base * stride;
+  with_width(move.width, [&](auto type) {
     UNROLL for (int i = 0; i < N; i++) {
-      if (rows[i] != NO_ROW) __stcs(reinterpret_cast<decltype(type)*>(dst + u64(c.at[i]) * stride), decltype(type)(values[i]));
+      using T = decltype(type);
+      if (rows[i] != NO_ROW) __stcs(reinterpret_cast<T*>(dst + u64(c.at[i]) * stride), T(values[i]));
     }
   });
 }
 
-// gather copies rows to their claimed places, in each of n lanes.
+// gather copies rows to their reserved positions, in each of n moves.
 template <int N>
-INLINE void gather(const Lane* lanes, u32 n, const u32 (&rows)[N], const Claim<N>& c) {
+INLINE void gather(const Move* moves, u32 n, const u32 (&rows)[N], const Reservation<N>& c) {
 #pragma unroll 1
-  for (u32 l = 0; l < n; l++) {
-    const Lane lane = lanes[l];
+  for (u32 m = 0; m < n; m++) {
+    const Move move = moves[m];
     u64 values[N];
-    load_lane(lane, rows, values);
-    store_lane(lane, rows, values, c);
+    load_move(move, rows, values);
+    store_move(move, rows, values, c);
   }
 }
