@@ -15,17 +15,17 @@ func prefetch(bytes []byte)
 //go:noescape
 func hashVectors(out []uint32, words []uint64, seed, n uint64)
 
-// collectRows adds at least one row of two moves to the lines of their buckets.
+// collectRows adds at least one row of two columns to the lines of their buckets.
 // It swaps the lines that fill for spare ones, and gives their number.
 //
 //go:noescape
-func collectRows(lines *linePair, next *uint32, turnover *turnover, buckets []uint32, first, second *uint64) int
+func collectRows(lines *linePair, next *uint32, swaps *lineSwaps, buckets []uint32, first, second *uint64) int
 
 // writeLines writes out the full lines, which are then spare. Meanwhile it
 // prefetches as many lines some way past ahead.
 //
 //go:noescape
-func writeLines(lines *linePair, outlets *outlet, turnover *turnover, count int, ahead *uint64)
+func writeLines(lines *linePair, cursors *lineCursor, swaps *lineSwaps, count int, ahead *uint64)
 
 // fence orders writeLines's stores before all later ones.
 func fence()

@@ -69,11 +69,11 @@ eight:
 	VZEROUPPER
 	RET
 
-// func collectRows(lines *linePair, next *uint32, turnover *turnover, buckets []uint32, first, second *uint64) int
+// func collectRows(lines *linePair, next *uint32, swaps *lineSwaps, buckets []uint32, first, second *uint64) int
 TEXT ·collectRows(SB), NOSPLIT, $0-72
 	MOVQ lines+0(FP), DI
 	MOVQ next+8(FP), R8
-	MOVQ turnover+16(FP), R9
+	MOVQ swaps+16(FP), R9
 	MOVQ buckets_base+24(FP), SI
 	MOVQ buckets_len+32(FP), CX
 	MOVQ first+48(FP), R10
@@ -93,11 +93,11 @@ row:
 	MOVQ    BX, R12
 	SHLQ    $32, R12
 	ORQ     AX, R12
-	MOVQ    R12, turnover_full(R9)(DX*8)
+	MOVQ    R12, lineSwaps_full(R9)(DX*8)
 	ADDL    $16, AX
 	XORL    R13, R13
 	TESTB   $127, AL
-	CMOVLEQ turnover_spare(R9)(DX*4), AX
+	CMOVLEQ lineSwaps_spare(R9)(DX*4), AX
 	SETEQ   R13
 	ADDQ    R13, DX
 	MOVL    AX, (R8)(BX*4)
@@ -106,7 +106,7 @@ row:
 	MOVQ    DX, ret+64(FP)
 	RET
 
-// LOAD reads four rows of the line pair at AX, and leaves a lane in each of two
+// LOAD reads four rows of the line pair at AX, and leaves a column in each of two
 // registers.
 #define LOAD(from, first, second) \
 	VMOVDQU     (from+0)(AX), X0          \
@@ -116,11 +116,11 @@ row:
 	VPUNPCKLQDQ Y1, Y0, first             \
 	VPUNPCKHQDQ Y1, Y0, second
 
-// func writeLines(lines *linePair, outlets *outlet, turnover *turnover, count int, ahead *uint64)
+// func writeLines(lines *linePair, cursors *lineCursor, swaps *lineSwaps, count int, ahead *uint64)
 TEXT ·writeLines(SB), NOSPLIT, $0-40
 	MOVQ lines+0(FP), DI
-	MOVQ outlets+8(FP), R8
-	MOVQ turnover+16(FP), R9
+	MOVQ cursors+8(FP), R8
+	MOVQ swaps+16(FP), R9
 	MOVQ count+24(FP), R10
 	MOVQ $-1, CX
 	MOVQ ahead+32(FP), SI
@@ -129,18 +129,18 @@ TEXT ·writeLines(SB), NOSPLIT, $0-40
 line:
 	PREFETCHT0 2048(SI)
 	ADDQ   $64, SI
-	MOVL   turnover_full(R9)(CX*8), AX
-	MOVL   (turnover_full+4)(R9)(CX*8), BX
+	MOVL   lineSwaps_full(R9)(CX*8), AX
+	MOVL   (lineSwaps_full+4)(R9)(CX*8), BX
 	ANDL   $-128, AX
-	MOVL   AX, turnover_spare(R9)(CX*4)
+	MOVL   AX, lineSwaps_spare(R9)(CX*4)
 	ADDQ   DI, AX
-	IMUL3Q $outlet__size, BX, BX
+	IMUL3Q $lineCursor__size, BX, BX
 	ADDQ   R8, BX
-	MOVQ   outlet_lines(BX), R12
-	MOVQ   (outlet_lines+8)(BX), R13
-	ADDQ   $64, outlet_lines(BX)
-	ADDQ   $64, (outlet_lines+8)(BX)
-	MOVQ   outlet_skip(BX), DX
+	MOVQ   lineCursor_lines(BX), R12
+	MOVQ   (lineCursor_lines+8)(BX), R13
+	ADDQ   $64, lineCursor_lines(BX)
+	ADDQ   $64, (lineCursor_lines+8)(BX)
+	MOVQ   lineCursor_skip(BX), DX
 	TESTQ  DX, DX
 	JNE    shared
 	LOAD(0, Y2, Y4)
@@ -164,7 +164,7 @@ shared:
 	ADDQ    $8, DX
 	CMPQ    DX, $64
 	JNE     shared
-	MOVQ    $0, outlet_skip(BX)
+	MOVQ    $0, lineCursor_skip(BX)
 	JMP     onward
 
 // func fence()

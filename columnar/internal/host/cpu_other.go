@@ -18,7 +18,7 @@ func prefetch(bytes []byte) {
 // These are called only where vectors is true.
 var (
 	hashVectors func(out []uint32, words []uint64, seed, n uint64)
-	collectRows func(lines *linePair, next *uint32, turnover *turnover, buckets []uint32, first, second *uint64) int
-	writeLines  func(lines *linePair, outlets *outlet, turnover *turnover, count int, ahead *uint64)
+	collectRows func(lines *linePair, next *uint32, swaps *lineSwaps, buckets []uint32, first, second *uint64) int
+	writeLines  func(lines *linePair, cursors *lineCursor, swaps *lineSwaps, count int, ahead *uint64)
 	fence       func()
 )

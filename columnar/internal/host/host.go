@@ -106,7 +106,7 @@ func (b *Backend) OwnBytes() int64 {
 		t, s, c := &b.workers[i].table, &b.workers[i].stage, &b.workers[i].combiner
 		total += capacityBytes(t.heads) + capacityBytes(t.nodes) + capacityBytes(t.weights) +
 			capacityBytes(s.buckets) + capacityBytes(s.order) + capacityBytes(s.runs) +
-			capacityBytes(c.lines) + capacityBytes(c.next) + capacityBytes(c.outlets)
+			capacityBytes(c.lines) + capacityBytes(c.next) + capacityBytes(c.cursors)
 	}
 	return total
 }

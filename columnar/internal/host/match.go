@@ -158,7 +158,7 @@ func (b *batch) filter(t *table, places []uint32, row uint32) int {
 	heads, mask, tests, walks, live := t.heads, t.nodeMask, &t.tests, &b.walks, uint(0)
 	for i, place := range places {
 		head := heads[place/tags]
-		walks[live%batchRows] = walk{row + uint32(i), head & mask}
+		walks[live%batchRows] = walk{row: row + uint32(i), next: head & mask}
 		live += uint(one(head&tests[place%tags] != 0))
 	}
 	return int(live)
@@ -173,7 +173,7 @@ func (b *batch) step(nodes []node, words []uint64, live int) int {
 		at := nodes[w.next]
 		b.buildRows[pairs%(2*batchRows)], b.probeRows[pairs%(2*batchRows)] = at.row, w.row
 		pairs += uint(one(at.word == words[w.row]))
-		b.walks[kept%batchRows] = walk{w.row, at.next}
+		b.walks[kept%batchRows] = walk{row: w.row, next: at.next}
 		kept += uint(one(at.next != 0))
 	}
 	b.pairs = int(pairs)
@@ -202,7 +202,7 @@ func (m *matching) flush(b *batch) bool {
 }
 
 // warm reads rows ahead in order, which is several times faster than missing the
-// cache on each that matches. It stops at as many moves as the cache can keep.
+// cache on each that matches. It stops at as many columns as the cache can keep.
 func (s *side) warm(from, rows int) {
 	for i := range min(len(s.Moves), 4) {
 		if s.Moves[i].Src.Address() != s.Values.Address() {

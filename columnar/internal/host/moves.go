@@ -19,8 +19,11 @@ type move struct {
 	dst           [2][]byte // Dst and Beyond
 }
 
-func viewMove(l *backend.ColumnMove) move {
-	return move{l.Form, l.Width, l.Stride, l.Src.Bytes(), [2][]byte{l.Dst.Bytes(), l.Beyond.Bytes()}}
+func viewMove(m *backend.ColumnMove) move {
+	return move{
+		form: m.Form, width: m.Width, stride: m.Stride,
+		src: m.Src.Bytes(), dst: [2][]byte{m.Dst.Bytes(), m.Beyond.Bytes()},
+	}
 }
 
 func viewMoves(moves []backend.ColumnMove) []move {
@@ -36,31 +39,31 @@ func as[T machineWord](bytes []byte) []T {
 }
 
 // gather writes the value of each of rows to one destination, from row at on.
-func (l *move) gather(which, at int, rows []uint32) {
+func (m *move) gather(which, at int, rows []uint32) {
 	if len(rows) == 0 {
 		return
 	}
-	dst := l.dst[which][at*l.stride:]
+	dst := m.dst[which][at*m.stride:]
 	switch {
-	case l.form == backend.BitValue:
+	case m.form == backend.BitValue:
 		for i, row := range rows {
-			if dst[i] = 1; len(l.src) > 0 {
-				dst[i] = bit(l.src, int(row))
+			if dst[i] = 1; len(m.src) > 0 {
+				dst[i] = bit(m.src, int(row))
 			}
 		}
-	case l.form == backend.Length:
-		lengths, offsets := as[uint32](dst), as[uint64](l.src)
+	case m.form == backend.Length:
+		lengths, offsets := as[uint32](dst), as[uint64](m.src)
 		for i, row := range rows {
 			lengths[i] = uint32(offsets[row+1] - offsets[row])
 		}
-	case l.width == 8:
-		gatherValues(as[uint64](dst), as[uint64](l.src), l.stride/8, rows)
-	case l.width == 4:
-		gatherValues(as[uint32](dst), as[uint32](l.src), l.stride/4, rows)
-	case l.width == 2:
-		gatherValues(as[uint16](dst), as[uint16](l.src), l.stride/2, rows)
+	case m.width == 8:
+		gatherValues(as[uint64](dst), as[uint64](m.src), m.stride/8, rows)
+	case m.width == 4:
+		gatherValues(as[uint32](dst), as[uint32](m.src), m.stride/4, rows)
+	case m.width == 2:
+		gatherValues(as[uint16](dst), as[uint16](m.src), m.stride/2, rows)
 	default:
-		gatherValues(dst, l.src, l.stride, rows)
+		gatherValues(dst, m.src, m.stride, rows)
 	}
 }
 

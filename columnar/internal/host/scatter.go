@@ -4,12 +4,12 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 )
 
-// stageRows is how many rows a thread sorts by bucket at a time, for the moves
+// stageRows is how many rows a thread sorts by bucket at a time, for the columns
 // that a combiner cannot take.
 //
 // Writing each row straight to its bucket keeps a cache line and a page open
-// per bucket and move, and waits for memory on most of them. Sorting a block's
-// row numbers first lets every move be read from L2 and written in runs.
+// per bucket and column, and waits for memory on most of them. Sorting a block's
+// row numbers first lets every column be read from L2 and written in runs.
 const stageRows = 32 << 10
 
 // A stage is one block of rows, sorted by bucket.
@@ -31,6 +31,7 @@ type stagedRun struct {
 func (s *stage) count(counts *[backend.MaxBuckets]uint32, in *backend.Routed, from, to int) {
 	s.buckets = sized(s.buckets, to-from)
 	route(s.buckets, in, from)
+	// Taking %m changes no bucket, and lets the compiler drop the bounds checks.
 	const m = backend.MaxBuckets
 	b := s.buckets
 	for ; len(b) > 4; b = b[4:] {
@@ -67,11 +68,14 @@ func (b *Backend) Count(inputs ...backend.Routed) ([]backend.Histogram, error) {
 	return histograms, nil
 }
 
-// Scatter implements [backend.Backend]. Both ways of moving a move keep the
-// order of a bucket's rows.
+// Scatter implements [backend.Backend]. A column goes through a combiner if it
+// can, and otherwise through a stage. Both keep the order of a bucket's rows, so
+// the columns stay aligned with each other.
 func (b *Backend) Scatter(job backend.Scatter) error {
 	pairs, staged := pairUp(job.Moves)
 	b.split(job.Rows, func(thread, from, to int) {
+		// Count split the rows in the same way. So within each bucket this thread
+		// starts where the earlier ones end, and no two need to coordinate.
 		cursors := append([]uint32{}, job.Starts...)
 		for _, earlier := range job.Histogram.ByThread[:thread] {
 			for bucket, n := range earlier {
@@ -90,6 +94,8 @@ func (b *Backend) Scatter(job backend.Scatter) error {
 	return nil
 }
 
+// sort is a stable counting sort of the row numbers between from and to. Each of
+// ends is first its bucket's count, then its start, and at last its end.
 func (s *stage) sort(in *backend.Routed, from, to int) {
 	clear(s.ends[:in.Buckets])
 	s.count(&s.ends, in, from, to)
@@ -111,6 +117,8 @@ func (s *stage) sort(in *backend.Routed, from, to int) {
 // Stores that miss the cache complete one after another; prefetches overlap.
 const runsAhead = 3
 
+// write copies the sorted block, which starts at row from, to its buckets, one
+// column after another, and advances cursors. No bucket straddles job.Kept.
 func (s *stage) write(job *backend.Scatter, moves []backend.ColumnMove, cursors []uint32, from int) {
 	s.runs = s.runs[:0]
 	var start uint32
@@ -127,7 +135,8 @@ func (s *stage) write(job *backend.Scatter, moves []backend.ColumnMove, cursors 
 	}
 	for i := range moves {
 		move := viewMove(&moves[i])
-		// The next move's block, or else the next block's words, comes in meanwhile.
+		// The next column's block, or else the next block's words, is prefetched
+		// meanwhile, an equal share with each run.
 		next := job.Values.Bytes()[8*(from+len(s.order)):]
 		next = next[:min(len(next), 8*len(s.order))]
 		if i+1 < len(moves) {

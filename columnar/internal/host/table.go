@@ -18,7 +18,10 @@ type side struct {
 }
 
 func viewSide(s *backend.Side) side {
-	return side{s, memory.View[uint64](s.Values), s.Valid.Bytes(), s.Matched.Bytes(), viewKeys(s.Keys), viewMoves(s.Moves)}
+	return side{
+		Side: s, words: memory.View[uint64](s.Values), valid: s.Valid.Bytes(), matched: s.Matched.Bytes(),
+		keys: viewKeys(s.Keys), moves: viewMoves(s.Moves),
+	}
 }
 
 func (s *side) skips(row int) bool { return len(s.valid) > 0 && bit(s.valid, row) == 0 }
@@ -95,7 +98,7 @@ func (t *table) insert(places []uint32, words []uint64, row, n uint32) {
 	for i, place := range places[:len(words)] {
 		head := heads[place/tags]
 		next := head & mask
-		nodes[i] = node{words[i], row + uint32(i), next}
+		nodes[i] = node{word: words[i], row: row + uint32(i), next: next}
 		heads[place/tags] = head ^ next | marks[place%tags] | (n + uint32(i))
 	}
 }
