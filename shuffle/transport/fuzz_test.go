@@ -10,7 +10,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/memory"
 )
 
-// FuzzTCPStream feeds a receiving lane any bytes in reads of any size. It must
+// FuzzTCPStream feeds a receiving stream any bytes in reads of any size. It must
 // accept exactly the stream that a sender would have written.
 func FuzzTCPStream(f *testing.F) {
 	lengths := []int{5, 0, 3}
@@ -25,7 +25,7 @@ func FuzzTCPStream(f *testing.F) {
 	f.Add(valid[:20], uint8(6))
 	f.Add(bytes.Repeat([]byte{0xff}, 64), uint8(16))
 	f.Fuzz(func(t *testing.T, stream []byte, step uint8) {
-		l, messages := lane{inbound: true}, make([]Message, len(lengths))
+		l, messages := tcpStream{inbound: true}, make([]Message, len(lengths))
 		for i, n := range lengths {
 			messages[i].Buffer = memory.Wrap(make([]byte, n))
 			l.add(&messages[i])

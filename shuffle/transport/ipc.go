@@ -13,15 +13,16 @@ import (
 
 // ipc moves messages between the ranks of one machine.
 //
-// Each direction of a pair is a ring in shared memory. Small host messages
-// travel in the ring. For any other the ring carries only a reference into the
-// sender's slab, which the receiver maps once and copies from, so the bytes
-// move once, straight to their place, and device memory never visits the host.
-// The sender learns that it may reuse a buffer when the receiver's count of
-// consumed cells passes the reference. Memory that cannot be shared goes in
-// fragments: host memory through the ring's slots, and device memory through
-// a [bounce] buffer. A pair of GPUs without CUDA IPC is staged: all its device
-// buffers go that way, through pinned host memory.
+// Each direction of a pair is a ring in shared memory, which ipc_ring.go draws.
+// Small host messages travel in the ring. For any other the ring carries only a
+// reference into the sender's slab, which the receiver maps once and copies from,
+// so the bytes move once, straight to their place, and device memory never visits
+// the host. The sender learns that it may reuse a buffer when the receiver's
+// count of consumed cells passes the reference.
+//
+// Memory that cannot be shared goes in fragments: host memory through the ring's
+// slots, and device memory through a [bounceBuffer]. A pair of GPUs without CUDA
+// IPC is staged: all its device buffers go that way, through pinned host memory.
 //
 // Each link has a stream of its own, so that all peers' copies run at once and
 // each is seen to end on its own. Only where all peers are on this rank's GPU do
@@ -70,8 +71,8 @@ func (t *ipc) Path(peer group.Rank) Path {
 }
 
 func (t *ipc) Exchange(sends, receives []Message) error {
-	if len(sends) == 1 && len(receives) == 0 && t.sendLone(&sends[0]) ||
-		len(sends) == 0 && len(receives) == 1 && t.receiveLone(&receives[0]) {
+	if len(sends) == 1 && len(receives) == 0 && t.trySendInline(&sends[0]) ||
+		len(sends) == 0 && len(receives) == 1 && t.tryReceiveInline(&receives[0]) {
 		return nil
 	}
 	t.active, t.hostCopyTime = t.active[:0], 0

@@ -28,14 +28,14 @@ func bounceBytes(kind slab.Kind, peers int) int64 {
 	return n
 }
 
-// A bounce buffer passes on device buffers that the receiver cannot read where
+// A bounceBuffer passes on device buffers that the receiver cannot read where
 // they lie. It is pinned shared memory on a staged link, and otherwise GPU
 // memory, for managed and borrowed buffers.
 //
 // It is a pipeline of queueDepth slots. The sender queues a copy into each free
 // slot, posts a slot once its copy is complete, and has it back when the
 // receiver has copied it out. So both GPUs copy at the same time.
-type bounce struct {
+type bounceBuffer struct {
 	*slab.Slab
 	queue *copyQueue // one mark for each slot that is filled and not yet posted
 	slots [queueDepth]struct {
@@ -48,7 +48,7 @@ type bounce struct {
 	offset int64
 }
 
-func newBounce(kind slab.Kind, device *cuda.Device, peers int) (*bounce, error) {
+func newBounceBuffer(kind slab.Kind, device *cuda.Device, peers int) (*bounceBuffer, error) {
 	size := bounceBytes(kind, peers)
 	buffer, err := slab.New(kind, device, size, false)
 	if err != nil {
@@ -63,12 +63,12 @@ func newBounce(kind slab.Kind, device *cuda.Device, peers int) (*bounce, error) 
 	if err != nil {
 		return nil, errors.Join(err, buffer.Free())
 	}
-	return &bounce{Slab: buffer, queue: queue}, nil
+	return &bounceBuffer{Slab: buffer, queue: queue}, nil
 }
 
-func (b *bounce) slotBytes() int64 { return b.Size() / queueDepth }
+func (b *bounceBuffer) slotBytes() int64 { return b.Size() / queueDepth }
 
-func (b *bounce) close() error { return errors.Join(b.queue.close(), b.Free()) }
+func (b *bounceBuffer) close() error { return errors.Join(b.queue.close(), b.Free()) }
 
 // bounces reports whether a buffer goes through the link's bounce buffer.
 func (l *ipcLink) bounces(b memory.Buffer) bool {
@@ -84,7 +84,7 @@ func (l *ipcLink) bounces(b memory.Buffer) bool {
 func (t *ipc) postBounced(l *ipcLink, total int64) (n int64, err error) {
 	s := &l.out
 	if s.bounce == nil {
-		if s.bounce, err = newBounce(slab.GPU, t.device, t.peers); err != nil {
+		if s.bounce, err = newBounceBuffer(slab.GPU, t.device, t.peers); err != nil {
 			return 0, err
 		}
 	}

@@ -40,7 +40,7 @@ func (t *ipc) newProbe() (probe *slab.Slab, handle slab.Handle, err error) {
 // tryCUDAIPC returns "" if this rank can read the peer's GPU memory directly,
 // and otherwise the cause, with the cure where there is one.
 func (t *ipc) tryCUDAIPC(peer group.Rank, probe slab.Handle, scratch uintptr) string {
-	mine, theirs := t.sites[t.group.Rank()], t.sites[peer]
+	mine, theirs := t.rankInfos[t.group.Rank()], t.rankInfos[peer]
 	otherGPU := mine.GPU != theirs.GPU
 	switch {
 	case os.Getenv(noCUDAIPCVariable) == "1":
@@ -109,7 +109,7 @@ func (t *ipc) equip(obstacles []map[group.Rank]string, failed pairErrors) {
 	for _, l := range links {
 		var err error
 		if l.in.queue, err = newCopyQueue(t.device); err == nil && l.staged() {
-			l.out.bounce, err = newBounce(slab.Pinned, t.device, t.peers)
+			l.out.bounce, err = newBounceBuffer(slab.Pinned, t.device, t.peers)
 		}
 		if err != nil {
 			failed[l.peer] = err

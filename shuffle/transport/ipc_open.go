@@ -13,9 +13,9 @@ import (
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
-// An invitation is the first record on a link's socket. The descriptor of the
+// A mailboxOffer is the first record on a link's socket. The descriptor of the
 // sender's mailbox comes with it.
-type invitation struct {
+type mailboxOffer struct {
 	Rings int64       // in the mailbox
 	Ring  int64       // the one that the reader is to write to
 	Probe slab.Handle // GPU memory for the reader to try; zero without CUDA IPC
@@ -28,7 +28,7 @@ func openIPC(s *setup, peers []group.Rank) (Transport, error) {
 		switch {
 		case !s.sameMachine(s.group.Rank(), peer):
 			failed[peer] = errors.New("they are on different hosts or in different network namespaces; use auto, tcp or ucx")
-		case (s.device == nil) != (s.sites[peer].GPU == ""):
+		case (s.device == nil) != (s.rankInfos[peer].GPU == ""):
 			failed[peer] = errors.New("only one of them has a GPU; use auto or tcp")
 		default:
 			near = append(near, peer)
@@ -77,17 +77,17 @@ func (t *ipc) invite() (probe *slab.Slab, err error) {
 	if t.peers == 0 {
 		return nil, nil
 	}
-	letter := invitation{Rings: int64(t.peers)}
+	offered := mailboxOffer{Rings: int64(t.peers)}
 	if t.device != nil {
 		if t.stream, err = t.device.NewStream(); err != nil {
 			return nil, err
 		}
-		if probe, letter.Probe, err = t.newProbe(); err != nil {
+		if probe, offered.Probe, err = t.newProbe(); err != nil {
 			return probe, err
 		}
 	}
 	var file int
-	if t.mailbox, file, err = newMailbox(letter.Rings); err != nil {
+	if t.mailbox, file, err = newMailbox(offered.Rings); err != nil {
 		return probe, err
 	}
 	defer closeFile(file)
@@ -95,12 +95,12 @@ func (t *ipc) invite() (probe *slab.Slab, err error) {
 		if l == nil {
 			continue
 		}
-		l.in = receiver{ring: t.mailbox.ring(letter.Ring), mappings: map[uint64]mapping{}}
-		// A peer that has given up is found out when its own invitation is read.
-		if err := writeRecord(l.socket, &letter, file); err != nil && !errors.Is(err, unix.EPIPE) {
+		l.in = receiver{ring: t.mailbox.ring(offered.Ring), mappings: map[uint64]mapping{}}
+		// A peer that has given up is found out when its own offer is read.
+		if err := writeRecord(l.socket, &offered, file); err != nil && !errors.Is(err, unix.EPIPE) {
 			return probe, fmt.Errorf("passing shared memory to rank %d: %w", l.peer, err)
 		}
-		letter.Ring++
+		offered.Ring++
 	}
 	return probe, nil
 }
@@ -112,12 +112,12 @@ func (t *ipc) acceptAll(probe *slab.Slab, obstacles map[group.Rank]string, faile
 		if l == nil {
 			continue
 		}
-		var letter invitation
-		if err := t.accept(l, &letter); err != nil {
+		var offered mailboxOffer
+		if err := t.accept(l, &offered); err != nil {
 			failed[l.peer] = err
 		} else if probe != nil {
 			// Peers read only the start of this rank's probe, so the rest is scratch.
-			if obstacle := t.tryCUDAIPC(l.peer, letter.Probe, probe.Address()+probeBytes); obstacle != "" {
+			if obstacle := t.tryCUDAIPC(l.peer, offered.Probe, probe.Address()+probeBytes); obstacle != "" {
 				obstacles[l.peer] = obstacle
 			}
 		}
@@ -125,21 +125,21 @@ func (t *ipc) acceptAll(probe *slab.Slab, obstacles map[group.Rank]string, faile
 	}
 }
 
-func (t *ipc) accept(l *ipcLink, letter *invitation) error {
-	file, err := readRecord(l.socket, letter)
-	for ; errors.Is(err, unix.EAGAIN) && t.group.Err() == nil; file, err = readRecord(l.socket, letter) {
+func (t *ipc) accept(l *ipcLink, offered *mailboxOffer) error {
+	file, err := readRecord(l.socket, offered)
+	for ; errors.Is(err, unix.EAGAIN) && t.group.Err() == nil; file, err = readRecord(l.socket, offered) {
 		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(l.socket), Events: unix.POLLIN}}, int(napTime.Milliseconds()))
 	}
 	if err != nil {
 		return fmt.Errorf("receiving shared memory from rank %d: %w", l.peer, err)
 	}
 	defer closeFile(file)
-	if l.mailbox, err = mapMailbox(file, letter.Rings); err != nil {
+	if l.mailbox, err = mapMailbox(file, offered.Rings); err != nil {
 		return fmt.Errorf("mapping the shared memory of rank %d: %w", l.peer, err)
 	}
-	if letter.Ring < 0 || letter.Ring >= letter.Rings {
-		return fmt.Errorf("rank %d offered ring %d of %d", l.peer, letter.Ring, letter.Rings)
+	if offered.Ring < 0 || offered.Ring >= offered.Rings {
+		return fmt.Errorf("rank %d offered ring %d of %d", l.peer, offered.Ring, offered.Rings)
 	}
-	l.out = sender{ring: l.mailbox.ring(letter.Ring), exported: map[uint64]*slab.Slab{}}
+	l.out = sender{ring: l.mailbox.ring(offered.Ring), exported: map[uint64]*slab.Slab{}}
 	return nil
 }

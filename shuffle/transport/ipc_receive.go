@@ -70,6 +70,8 @@ func (t *ipc) receive(l *ipcLink) (moved bool, err error) {
 		}
 		r.taken++
 		r.queued = r.queued || r.queue.pending() > 0 // cells are released in order
+		// A cell whose copy is done is released at once. Others wait for a mark on
+		// the link's own stream, or for finishCopies on the shared one.
 		switch {
 		case !r.queued:
 			err = t.settle(l, r.position)
@@ -111,6 +113,8 @@ func (t *ipc) retire(l *ipcLink) (moved bool, err error) {
 	}
 }
 
+// take copies what a cell brings into the current receive. A copy that involves
+// the GPU is only queued, and the cell stays in use until it is settled.
 func (t *ipc) take(l *ipcLink, c *cell) error {
 	r := &l.in
 	if c.kind == cellForget {
@@ -199,7 +203,7 @@ func (t *ipc) mapSlab(l *ipcLink) error {
 	if err != nil {
 		return err
 	}
-	r.mappings[id] = mapping{imported, o.Handle.Size(), o.Handle.OnDevice()}
+	r.mappings[id] = mapping{Mapping: imported, size: o.Handle.Size(), onDevice: o.Handle.OnDevice()}
 	if o.Transient {
 		r.transient = append(r.transient, id)
 	}

@@ -10,6 +10,60 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// The ring
+//
+// A ring carries one rank's messages to one peer on the same machine, in order,
+// with no lock, and with no system call while the receiver is awake and has the
+// sender's memory mapped.
+//
+// A socket would be simpler, but costs each side a system call and a copy for
+// every message. A plain ring of bytes in shared memory still copies everything
+// twice, cannot carry GPU memory, and makes the receiver fetch one cache line for
+// the write index and another for the data. Here the unit is a cell of one cache
+// line that holds its own sequence number. A tiny message arrives with that line.
+// A large one stays where it is, if the receiver can map it: the cell only says
+// where, and the receiver copies it once.
+//
+// The receiver owns the memory, a mailbox with a ring for each of its peers:
+//
+//	mailbox  | asleep | ring 0 | ring 1 | ...
+//	                 /          \
+//	ring     | consumed | 256 cells of 64 bytes | 32 slots of 1 to 8 KiB |
+//	                     /     \
+//	cell     | number | kind | total | body, 48 bytes |
+//
+//	kind          body                    the bytes are in
+//	cellInline    the message             the cell
+//	cellSlot      length                  the ring's next slot
+//	cellSlab      length, slab, offset    the sender's slab, on the host or a GPU
+//	cellNewSlab   the same                the same; its handle is on the socket
+//	cellForget    slab                    (none: the receiver unmaps the slab)
+//
+// Three counts of cells only ever grow. The cell that follows n others is at
+// index n % 256. Only consumed is shared; each side keeps its other count to itself.
+//
+//	         consumed            taken              posted
+//	... free    | copies under way | not yet read     | free ...
+//
+// Invariants:
+//
+//   - Only the sender writes cells and slots, and only the receiver writes
+//     consumed, which has a pair of cache lines to itself.
+//   - consumed <= taken <= posted <= consumed + 256.
+//   - A cell's number is stored last, after its body, its slot and any handle on
+//     the socket. The receiver waits for the number taken+1, which a cell left
+//     from the previous lap cannot have, so no cell is ever cleared.
+//   - consumed passes a cell only when the copy out of it is complete, on a GPU
+//     too. Until then the sender leaves the cell, its slot and the memory that it
+//     refers to alone. So a send through cells or slots is done once it is
+//     posted, and one by reference only once it is consumed.
+//   - There are no tags. Messages match receives in order, and the fragments of
+//     one message are not mixed with another's.
+//   - The receiver checks each length against the receive that it was given, and
+//     each reference against its mapping, before it copies.
+//   - Whoever posts or consumes a cell then wakes the other side, if that sleeps.
+//     See [mailbox.asleep].
+
 const (
 	ringCells = 256
 	ringSlots = 32

@@ -25,7 +25,7 @@ type sender struct {
 	slots    uint64            // filled so far
 	slotCell [ringSlots]uint64 // the cell that last used each
 
-	bounce *bounce // unless the link is staged, made when first needed
+	bounce *bounceBuffer // unless the link is staged, made when first needed
 
 	exported map[uint64]*slab.Slab // what the receiver has mapped, by ID
 	frees    uint64                // slab.Frees when exported was last swept
@@ -42,6 +42,8 @@ func (s *sender) passed(cell uint64) bool {
 	return s.consumed >= cell
 }
 
+// hasRoom reports whether the receiver is done with the cell that the next one
+// overwrites.
 func (s *sender) hasRoom() bool {
 	return s.posted < ringCells || s.passed(s.posted-ringCells+1)
 }
@@ -49,6 +51,7 @@ func (s *sender) hasRoom() bool {
 // cell returns the cell that post will publish.
 func (s *sender) cell() *cell { return &s.ring.cells[s.posted%ringCells] }
 
+// post publishes the next cell, whose body is written already.
 func (s *sender) post(kind uint32, total int64) {
 	c := s.cell()
 	c.kind, c.total = kind, uint64(total)
@@ -69,6 +72,7 @@ func (t *ipc) send(l *ipcLink) (moved bool, err error) {
 		moved = true
 		l.mailbox.wake()
 	}
+	// The caller gets its buffers back only when no cell refers to them any more.
 	if s.next == len(s.messages) && s.passed(s.awaited) {
 		clear(s.messages)
 		s.messages, s.next, moved = s.messages[:0], 0, true
@@ -98,6 +102,8 @@ func (s *sender) forgetFreed() (posted bool) {
 // postFragment posts the next part of b, unless it must wait for the receiver.
 func (t *ipc) postFragment(l *ipcLink, b memory.Buffer) (err error) {
 	s := &l.out
+	// A host message that fits in one slot is copied there even if it lies in a
+	// slab, so that its send need not wait for the receiver.
 	var home *slab.Slab
 	var offset, n int64
 	if b.OnDevice() || b.Len() > s.ring.slotBytes {
@@ -121,16 +127,19 @@ func (t *ipc) postFragment(l *ipcLink, b memory.Buffer) (err error) {
 	return err
 }
 
+// postSlot posts the next fragment of b through a slot and returns its length, or
+// 0 if the slot is still in use. Both sides take slots in turn, so the cell need
+// not name one.
 func (s *sender) postSlot(b memory.Buffer) int64 {
-	user := &s.slotCell[s.slots%ringSlots]
-	if !s.passed(*user) {
+	lastCell := &s.slotCell[s.slots%ringSlots]
+	if !s.passed(*lastCell) {
 		return 0
 	}
 	n := copy(s.ring.slot(s.slots), b.Bytes()[s.offset:])
 	s.slots++
 	*s.cell().reference() = reference{length: uint64(n)}
 	s.post(cellSlot, b.Len())
-	*user = s.posted
+	*lastCell = s.posted
 	return int64(n)
 }
 

@@ -26,7 +26,7 @@ func offerOf(s *slab.Slab) (o offer, file int, err error) {
 
 // writeRecord sends a record and, unless it is -1, a descriptor. A Unix socket
 // takes so small a write whole or not at all.
-func writeRecord[T invitation | offer](socket int, record *T, file int) error {
+func writeRecord[T mailboxOffer | offer](socket int, record *T, file int) error {
 	encoded, err := binary.Append(nil, binary.LittleEndian, record)
 	if err != nil {
 		return err
@@ -43,7 +43,7 @@ func writeRecord[T invitation | offer](socket int, record *T, file int) error {
 }
 
 // readRecord reads what writeRecord sent. The caller closes the descriptor.
-func readRecord[T invitation | offer](socket int, record *T) (file int, err error) {
+func readRecord[T mailboxOffer | offer](socket int, record *T) (file int, err error) {
 	encoded, rights := make([]byte, binary.Size(record)), make([]byte, unix.CmsgSpace(4))
 	n, rightsBytes, flags, _, err := unix.Recvmsg(socket, encoded, rights, unix.MSG_CMSG_CLOEXEC)
 	if err != nil {

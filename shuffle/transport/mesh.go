@@ -21,18 +21,18 @@ import (
 )
 
 const (
-	// maxStrangers is how many silent connections a rank holds, beyond one for
+	// maxHandshakes is how many silent connections a rank holds, beyond one for
 	// each rank of the group, before it drops the oldest.
-	maxStrangers = 128
+	maxHandshakes = 128
 
 	// maxConnectTime bounds a dial and its greeting, so that Auto has time left
 	// to try another transport.
 	maxConnectTime = 20 * time.Second
 )
 
-// A door is where a rank listens during one call of connect. The nonce makes
-// a greeting worthless at any other door.
-type door struct {
+// A listenerInfo is where a rank listens during one call of connect. The nonce
+// makes a greeting worthless at any other listener.
+type listenerInfo struct {
 	Address string // empty if the rank is not listening
 	Nonce   string
 }
@@ -41,20 +41,20 @@ type door struct {
 // rank dials. Ranks listen only until the mesh stands.
 type mesh struct {
 	*setup
-	network string
-	peers   []group.Rank
-	doors   []door
+	network   string
+	peers     []group.Rank
+	listeners []listenerInfo
 
-	mu        sync.Mutex
-	conns     map[group.Rank]net.Conn
-	strangers []net.Conn // accepted and not yet greeted, oldest first
+	mu          sync.Mutex
+	conns       map[group.Rank]net.Conn
+	handshaking []net.Conn // accepted and not yet greeted, oldest first
 }
 
 // connect returns a non-blocking socket, which the caller owns, for each peer
 // that it reached, and the cause for each that it did not. It is collective.
 func connect(s *setup, network, address string, peers []group.Rank) (map[group.Rank]int, pairErrors, error) {
 	m := &mesh{setup: s, network: network, peers: peers, conns: map[group.Rank]net.Conn{}}
-	mine := door{Nonce: rand.Text()}
+	mine := listenerInfo{Nonce: rand.Text()}
 	var listener net.Listener
 	var listenErr error
 	if slices.ContainsFunc(peers, func(peer group.Rank) bool { return peer < s.group.Rank() }) {
@@ -64,7 +64,7 @@ func connect(s *setup, network, address string, peers []group.Rank) (map[group.R
 		}
 	}
 	var err error
-	if m.doors, err = collective.AllGather(s.group, mine); err != nil {
+	if m.listeners, err = collective.AllGather(s.group, mine); err != nil {
 		return nil, nil, err
 	}
 
@@ -100,9 +100,9 @@ func connect(s *setup, network, address string, peers []group.Rank) (map[group.R
 	return sockets, failed, err
 }
 
-// key returns what opens the door of the given rank.
+// key returns the secret that the given rank's listener asks for.
 func (m *mesh) key(listener group.Rank) []byte {
-	return m.group.Key("transport " + m.doors[listener].Nonce)
+	return m.group.Key("transport " + m.listeners[listener].Nonce)
 }
 
 func (m *mesh) dialAll() pairErrors {
@@ -129,13 +129,13 @@ func (m *mesh) dialAll() pairErrors {
 }
 
 func (m *mesh) call(peer group.Rank) (net.Conn, error) {
-	self, door := m.group.Rank(), m.doors[peer]
-	if door.Address == "" {
+	self, listener := m.group.Rank(), m.listeners[peer]
+	if listener.Address == "" {
 		return nil, fmt.Errorf("rank %d could not open a %s socket to listen on", peer, m.network)
 	}
 	limit := min(m.group.Timeout()/2, maxConnectTime)
 	deadline := time.Now().Add(limit)
-	conn, err := m.dial(peer, m.network, door.Address, limit)
+	conn, err := m.dial(peer, m.network, listener.Address, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +144,7 @@ func (m *mesh) call(peer group.Rank) (net.Conn, error) {
 	}
 	if err != nil {
 		conn.Close()
-		return nil, fmt.Errorf("greeting rank %d at %s: %w", peer, door.Address, err)
+		return nil, fmt.Errorf("greeting rank %d at %s: %w", peer, listener.Address, err)
 	}
 	return conn, nil
 }
@@ -163,19 +163,19 @@ func (m *mesh) accept(listener net.Listener) {
 			continue
 		}
 		m.mu.Lock()
-		if len(m.strangers) >= m.group.Size()+maxStrangers {
-			m.strangers[0].Close()
-			m.strangers = m.strangers[1:]
+		if len(m.handshaking) >= m.group.Size()+maxHandshakes {
+			m.handshaking[0].Close()
+			m.handshaking = m.handshaking[1:]
 		}
-		m.strangers = append(m.strangers, conn)
+		m.handshaking = append(m.handshaking, conn)
 		m.mu.Unlock()
 		greeters.Go(func() { m.admit(conn) })
 	}
 	m.mu.Lock()
-	for _, conn := range m.strangers {
+	for _, conn := range m.handshaking {
 		conn.Close()
 	}
-	m.strangers = nil
+	m.handshaking = nil
 	m.mu.Unlock()
 	greeters.Wait()
 }
@@ -186,11 +186,11 @@ func (m *mesh) admit(conn net.Conn) {
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	at := slices.Index(m.strangers, conn)
+	at := slices.Index(m.handshaking, conn)
 	if at < 0 {
 		return // dropped, and closed, meanwhile
 	}
-	m.strangers = slices.Delete(m.strangers, at, at+1)
+	m.handshaking = slices.Delete(m.handshaking, at, at+1)
 	if err == nil && from < self && slices.Contains(m.peers, from) && m.conns[from] == nil {
 		if _, err := conn.Write([]byte{1}); err == nil {
 			m.conns[from] = conn

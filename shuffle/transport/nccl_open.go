@@ -18,8 +18,8 @@ import (
 // shareGPUVariable, set to 1, presents each rank to NCCL as a host of its own.
 const shareGPUVariable = "SHUFFLEBENCH_NCCL_SHARE_GPU"
 
-// An ncclCard is what a rank tells the others before the communicator forms.
-type ncclCard struct {
+// An ncclHello is what a rank tells the others before the communicator forms.
+type ncclHello struct {
 	Problem string // why it cannot take part
 	HostID  string // NCCL_HOSTID
 	ID      []byte // from rank 0
@@ -31,33 +31,33 @@ func openNCCL(s *setup, peers []group.Rank) (Transport, error) {
 	if problem != nil {
 		mine.Problem = problem.Error()
 	}
-	cards, err := collective.AllGather(s.group, mine)
+	hellos, err := collective.AllGather(s.group, mine)
 	if err = cmp.Or(problem, err); err != nil {
 		return nil, err
 	}
-	if err := checkNCCLCards(s, cards); err != nil {
+	if err := checkNCCLHellos(s, hellos); err != nil {
 		return nil, err
 	}
-	t := &ncclTransport{setup: s, pacer: pacer{group: s.group, spin: s.maySpin()}, paths: make([]Path, len(cards))}
+	t := &ncclTransport{setup: s, pacer: pacer{group: s.group, spin: s.maySpin()}, paths: make([]Path, len(hellos))}
 	if t.side, err = Open(s.group, Options{}); err != nil {
 		return nil, err
 	}
 	if t.staging, err = memory.NewPool(memory.Options{Kind: memory.GPU, Device: s.options.Device}); err != nil {
 		return nil, errors.Join(err, t.side.Close())
 	}
-	if err := t.join(nccl.ID(cards[0].ID), peers); err != nil {
+	if err := t.join(nccl.ID(hellos[0].ID), peers); err != nil {
 		// The others may be inside NCCL, waiting for this rank.
 		s.group.Abort(fmt.Errorf("transport %s: %w", NCCL, err))
 		return nil, errors.Join(err, t.side.Close())
 	}
 	for _, peer := range peers {
-		medium := ncclMedium(s, peer, cards[peer].HostID != mine.HostID)
+		medium := ncclMedium(s, peer, hellos[peer].HostID != mine.HostID)
 		t.paths[peer] = Path{Transport: NCCL, Medium: medium, Inferred: medium == PeerGPU, Detail: "NCCL " + version}
 	}
 	return t, nil
 }
 
-func prepareNCCL(s *setup) (version string, card ncclCard, err error) {
+func prepareNCCL(s *setup) (version string, hello ncclHello, err error) {
 	// NCCL's diagnostic service would listen on a fixed port.
 	defaults := map[string]string{"NCCL_RAS_ENABLE": "0"}
 	if s.allOnLoopback() {
@@ -67,45 +67,45 @@ func prepareNCCL(s *setup) (version string, card ncclCard, err error) {
 		defaults["NCCL_IB_DISABLE"] = "1"
 		// No default: an inherited value would be the same in every worker.
 		if err := os.Setenv("NCCL_HOSTID", processToken); err != nil {
-			return "", card, err
+			return "", hello, err
 		}
 	}
 	native.SetDefaults(defaults)
-	card.HostID = os.Getenv("NCCL_HOSTID")
+	hello.HostID = os.Getenv("NCCL_HOSTID")
 	if version, err = nccl.Version(); err != nil {
-		return "", card, err
+		return "", hello, err
 	}
 	if s.device == nil {
-		return "", card, errors.New("NCCL needs a GPU on every rank: use GPU buffers, or another transport")
+		return "", hello, errors.New("NCCL needs a GPU on every rank: use GPU buffers, or another transport")
 	}
 	if s.group.Rank() != 0 {
-		return version, card, nil
+		return version, hello, nil
 	}
 	if err := s.device.Enter(); err != nil {
-		return "", card, err
+		return "", hello, err
 	}
 	defer s.device.Leave()
 	id, err := nccl.NewID()
-	card.ID = id[:]
-	return version, card, err
+	hello.ID = id[:]
+	return version, hello, err
 }
 
-// checkNCCLCards gives the same verdict on every rank.
-func checkNCCLCards(s *setup, cards []ncclCard) error {
+// checkNCCLHellos reaches the same decision on every rank.
+func checkNCCLHellos(s *setup, hellos []ncclHello) error {
 	type place struct{ hostID, gpu string }
 	taken := map[place]int{}
-	for rank, card := range cards {
-		if card.Problem != "" {
-			return fmt.Errorf("%s: %s", describe(s.group, group.Rank(rank)), card.Problem)
+	for rank, hello := range hellos {
+		if hello.Problem != "" {
+			return fmt.Errorf("%s: %s", describe(s.group, group.Rank(rank)), hello.Problem)
 		}
-		p := place{card.HostID, s.sites[rank].GPU}
+		p := place{hello.HostID, s.rankInfos[rank].GPU}
 		if other, shared := taken[p]; shared {
 			return fmt.Errorf("NCCL takes one rank per GPU, and ranks %d and %d share %s: give each its own GPU or use transport ipc; "+
 				"to test correctness over sockets, at a speed that means nothing, run them as processes with %s=1", other, rank, p.gpu, shareGPUVariable)
 		}
 		taken[p] = rank
 	}
-	if len(cards[0].ID) != len(nccl.ID{}) {
+	if len(hellos[0].ID) != len(nccl.ID{}) {
 		return errors.New("rank 0 sent no NCCL ID")
 	}
 	return nil

@@ -43,13 +43,13 @@ func TestNCCLWithHostBuffersOnlyFailsInOneLineOnEveryRank(t *testing.T) {
 
 func TestNCCLExplainsRanksOnOneCard(t *testing.T) {
 	err := inGoroutines(3, testTimeout, func(g *group.Group) error {
-		s := &setup{group: g, sites: []site{{GPU: "GPU-a"}, {GPU: "GPU-b"}, {GPU: "GPU-a"}}}
-		cards := []ncclCard{{ID: make([]byte, len(nccl.ID{}))}, {}, {}}
-		if err := fmt.Sprint(checkNCCLCards(s, cards)); !strings.Contains(err, "ranks 0 and 2 share GPU-a") || !strings.Contains(err, shareGPUVariable) {
+		s := &setup{group: g, rankInfos: []rankInfo{{GPU: "GPU-a"}, {GPU: "GPU-b"}, {GPU: "GPU-a"}}}
+		hellos := []ncclHello{{ID: make([]byte, len(nccl.ID{}))}, {}, {}}
+		if err := fmt.Sprint(checkNCCLHellos(s, hellos)); !strings.Contains(err, "ranks 0 and 2 share GPU-a") || !strings.Contains(err, shareGPUVariable) {
 			return errors.New(err)
 		}
-		cards[2].HostID = "elsewhere"
-		return checkNCCLCards(s, cards)
+		hellos[2].HostID = "elsewhere"
+		return checkNCCLHellos(s, hellos)
 	})
 	if err := errors.Join(err...); err != nil {
 		t.Error(err)

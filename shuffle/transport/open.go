@@ -65,8 +65,8 @@ func Open(g *group.Group, o Options) (Transport, error) {
 
 func open(s *setup) (Transport, error) {
 	name := s.options.Name
-	for rank, other := range s.sites {
-		if first := s.sites[0].Transport; other.Transport != first {
+	for rank, other := range s.rankInfos {
+		if first := s.rankInfos[0].Transport; other.Transport != first {
 			return nil, fmt.Errorf("rank 0 asks for transport %q and rank %d for %q: give all ranks the same", first, rank, other.Transport)
 		}
 	}
@@ -88,7 +88,7 @@ func open(s *setup) (Transport, error) {
 type pair struct{ low, high group.Rank }
 
 // A chooser gives each pair a transport. Every rank follows every pair, so
-// that they all take the same steps and reach the same verdict.
+// that they all take the same steps and reach the same decision.
 type chooser struct {
 	*setup
 	router   *router
@@ -111,8 +111,8 @@ func (c *chooser) choose(name string) error {
 	return c.try(TCP, anyPair, true)
 }
 
-// A verdict is one rank's account of opening a transport.
-type verdict struct {
+// An openResult is one rank's account of opening a transport.
+type openResult struct {
 	All   string                // why it reached nobody
 	Peers map[group.Rank]string // or why it did not reach these
 }
@@ -120,7 +120,7 @@ type verdict struct {
 // try opens a transport for the waiting pairs that it suits. If it is their
 // last chance, a pair that fails is an error.
 func (c *chooser) try(name string, suits func(pair) bool, lastChance bool) error {
-	// A named transport is opened even for a lone rank, so that a missing
+	// A named transport is opened even for a single rank, so that a missing
 	// library is reported whatever the size of the job.
 	named := c.options.Name == name
 	if openers[name] == nil || !named && !slices.ContainsFunc(c.waiting, suits) {
@@ -133,7 +133,7 @@ func (c *chooser) try(name string, suits func(pair) bool, lastChance bool) error
 		}
 	}
 	opened, openErr := openers[name](c.setup, peers)
-	mine := verdict{Peers: map[group.Rank]string{}}
+	mine := openResult{Peers: map[group.Rank]string{}}
 	var some pairErrors
 	if errors.As(openErr, &some) {
 		for peer, cause := range some {
@@ -145,30 +145,30 @@ func (c *chooser) try(name string, suits func(pair) bool, lastChance bool) error
 	if mine.All == "" {
 		c.router.adopt(opened)
 	}
-	verdicts, err := collective.AllGather(c.group, mine)
+	results, err := collective.AllGather(c.group, mine)
 	if err != nil {
 		return err
 	}
 	if lastChance && mine.All != "" {
 		return fmt.Errorf("transport %s: %w", name, openErr)
 	}
-	for rank, v := range verdicts {
+	for rank, v := range results {
 		if lastChance && v.All != "" {
 			return fmt.Errorf("transport %s: %s: %s", name, describe(c.group, group.Rank(rank)), v.All)
 		}
 	}
-	return c.settle(name, suits, verdicts, lastChance)
+	return c.settle(name, suits, results, lastChance)
 }
 
 // settle routes the pairs that both ranks reached, and leaves the rest waiting.
-func (c *chooser) settle(name string, suits func(pair) bool, verdicts []verdict, lastChance bool) error {
+func (c *chooser) settle(name string, suits func(pair) bool, results []openResult, lastChance bool) error {
 	var left []pair
 	for _, p := range c.waiting {
 		if !suits(p) {
 			left = append(left, p)
 			continue
 		}
-		low, high := verdicts[p.low], verdicts[p.high]
+		low, high := results[p.low], results[p.high]
 		cause := cmp.Or(low.All, high.All, low.Peers[p.high], high.Peers[p.low])
 		peer, mine := c.other(p)
 		switch {

@@ -31,7 +31,7 @@ func withDialHook(size int, name string, hook func(from, to group.Rank, network,
 		}
 		r := &rig{Group: g, source: goMemory, pools: map[source]*memory.Pool{}}
 		if r.transport, err = open(s); err != nil {
-			// Let every rank reach its own verdict before the first aborts.
+			// Let every rank reach its own decision before the first aborts.
 			_, _ = g.Barrier()
 			return err
 		}
@@ -104,7 +104,7 @@ func TestStrangersNeitherJoinNorStall(t *testing.T) {
 		var visits atomic.Int32
 		visit := func(_, _ group.Rank, network, address string) error {
 			visits.Add(1)
-			for i := range maxStrangers + 20 {
+			for i := range maxHandshakes + 20 {
 				conn, err := net.Dial(network, address)
 				if err != nil {
 					return err
@@ -131,9 +131,9 @@ func TestStrangersNeitherJoinNorStall(t *testing.T) {
 
 func TestALocalJobListensOnlyLocallyAndOnlyWhileConnecting(t *testing.T) {
 	for _, name := range []string{IPC, TCP} {
-		var door atomic.Pointer[[2]string]
+		var dialed atomic.Pointer[[2]string]
 		note := func(_, _ group.Rank, network, address string) error {
-			door.Store(&[2]string{network, address})
+			dialed.Store(&[2]string{network, address})
 			if host, _, _ := net.SplitHostPort(address); network != "unix" && !net.ParseIP(host).IsLoopback() {
 				return fmt.Errorf("listening on %s", address)
 			}
@@ -141,7 +141,7 @@ func TestALocalJobListensOnlyLocallyAndOnlyWhileConnecting(t *testing.T) {
 		}
 		errs := withDialHook(2, name, note, func(*rig) error {
 			// A port may have a new owner by now; a random socket name has none.
-			if d := door.Load(); d[0] == "unix" {
+			if d := dialed.Load(); d[0] == "unix" {
 				if conn, err := net.Dial(d[0], d[1]); err == nil {
 					conn.Close()
 					return errors.New("still listening after Open")
@@ -180,7 +180,7 @@ func TestSixtyFourRanksConnectAndExchange(t *testing.T) {
 func TestARanksBuffersGrowAtMostLinearly(t *testing.T) {
 	for peers := 1; peers <= 1024; peers++ {
 		mailbox := int64(peers) * ringBytes(slotBytesFor(int64(peers)))
-		staging := int64(peers) * 2 * slotsPerLane * fragmentBytes(peers)
+		staging := int64(peers) * 2 * slotsPerStream * fragmentBytes(peers)
 		if mailbox > slotBudget+int64(peers)*64<<10 || staging > max(stagingBytes, int64(peers)*256<<10) {
 			t.Fatalf("%d peers take %d bytes of rings and %d of staging", peers, mailbox, staging)
 		}

@@ -13,22 +13,22 @@ var errClosed = errors.New("the transport is closed")
 
 // A router is the Transport that Open returns. It does what is the same for
 // all transports: it checks a batch, copies a rank's messages to itself, and
-// turns a failure into an abort. The rest goes to each peer's carrier.
+// turns a failure into an abort. The rest goes to each peer's transport.
 //
-// The carriers of one batch run at the same time. Taking them in turn could
+// The transports of one batch run at the same time. Taking them in turn could
 // deadlock, since a peer may get to its part of one only after its part of
 // another.
 type router struct {
 	*setup
-	self     group.Rank
-	carriers []*carrier
-	routes   []*carrier // by peer; nil for this rank
-	reasons  []string   // by peer
-	err      error
+	self       group.Rank
+	transports []*openTransport
+	routes     []*openTransport // by peer; nil for this rank
+	reasons    []string         // by peer
+	err        error
 }
 
-// A carrier is an open transport and its share of the current batch.
-type carrier struct {
+// An openTransport is a transport and its share of the current batch.
+type openTransport struct {
 	Transport
 	sends, receives []Message
 	origins         []int // where each of receives stands in the whole batch
@@ -39,17 +39,17 @@ type carrier struct {
 
 func newRouter(s *setup) *router {
 	size := s.group.Size()
-	return &router{setup: s, self: s.group.Rank(), routes: make([]*carrier, size), reasons: make([]string, size)}
+	return &router{setup: s, self: s.group.Rank(), routes: make([]*openTransport, size), reasons: make([]string, size)}
 }
 
 // adopt makes the router the owner of t.
 func (r *router) adopt(t Transport) {
-	r.carriers = append(r.carriers, &carrier{Transport: t})
+	r.transports = append(r.transports, &openTransport{Transport: t})
 }
 
 // route gives peer to the transport that was adopted last.
 func (r *router) route(peer group.Rank, reason string) {
-	r.routes[peer], r.reasons[peer] = r.carriers[len(r.carriers)-1], reason
+	r.routes[peer], r.reasons[peer] = r.transports[len(r.transports)-1], reason
 }
 
 func (r *router) Path(peer group.Rank) Path {
@@ -76,7 +76,7 @@ func (r *router) Exchange(sends, receives []Message) error {
 }
 
 func (r *router) exchange(sends, receives []Message) error {
-	var only *carrier
+	var only *openTransport
 	mixed := false
 	for _, batch := range [2][]Message{sends, receives} {
 		for i := range batch {
@@ -101,12 +101,12 @@ func (r *router) exchange(sends, receives []Message) error {
 	return nil
 }
 
-// split runs a batch that is not all for one carrier.
+// split runs a batch that is not all for one transport.
 func (r *router) split(sends, receives []Message) error {
 	if err := r.copyToSelf(sends, receives); err != nil {
 		return err
 	}
-	for _, c := range r.carriers {
+	for _, c := range r.transports {
 		c.sends, c.receives, c.origins = c.sends[:0], c.receives[:0], c.origins[:0]
 	}
 	for _, m := range sends {
@@ -120,8 +120,8 @@ func (r *router) split(sends, receives []Message) error {
 		}
 	}
 
-	var first *carrier
-	for _, c := range r.carriers {
+	var first *openTransport
+	for _, c := range r.transports {
 		switch {
 		case c.idle():
 		case first == nil:
@@ -134,7 +134,7 @@ func (r *router) split(sends, receives []Message) error {
 		return nil
 	}
 	err := first.run(r.group)
-	for _, c := range r.carriers {
+	for _, c := range r.transports {
 		if c != first && !c.idle() {
 			err = cmp.Or(err, <-c.result)
 		}
@@ -170,34 +170,34 @@ func (r *router) copyToSelf(sends, receives []Message) error {
 
 func (r *router) Close() error {
 	var err error
-	for _, c := range r.carriers {
+	for _, c := range r.transports {
 		if c.start != nil {
 			close(c.start)
 		}
 		err = errors.Join(err, c.Close())
 	}
-	r.carriers, r.err = nil, errClosed
+	r.transports, r.err = nil, errClosed
 	return err
 }
 
-func (c *carrier) idle() bool { return len(c.sends)+len(c.receives) == 0 }
+func (c *openTransport) idle() bool { return len(c.sends)+len(c.receives) == 0 }
 
-// run exchanges the carrier's share. It aborts at once on a failure, which
-// releases the other carriers.
-func (c *carrier) run(g *group.Group) error {
+// run exchanges the transport's share. It aborts at once on a failure, which
+// releases the other transports.
+func (c *openTransport) run(g *group.Group) error {
 	err := c.Exchange(c.sends, c.receives)
 	if err != nil {
 		g.Abort(err)
 	}
-	// A carrier need not time a lone receive, but this one is not alone in the batch.
+	// A transport need not time a single receive, but this one is not alone in the batch.
 	if len(c.sends) == 0 && len(c.receives) == 1 {
 		c.receives[0].Done = now()
 	}
 	return err
 }
 
-// begin runs the carrier's share on its own goroutine, which answers on result.
-func (c *carrier) begin(g *group.Group) {
+// begin runs the transport's share on its own goroutine, which answers on result.
+func (c *openTransport) begin(g *group.Group) {
 	if c.start == nil {
 		c.start, c.result = make(chan struct{}), make(chan error)
 		go func() {

@@ -46,7 +46,7 @@ func (r *rig) last() group.Rank { return group.Rank(r.Size() - 1) }
 // boundaries sends every size at which a transport changes its method, and
 // one byte less and more.
 func boundaries(r *rig) error {
-	edges := []int64{1, inlineBytes, minSlotBytes, maxSlotBytes, ringSlots * maxSlotBytes, maxFragmentBytes, slotsPerLane * maxFragmentBytes, windowBytes}
+	edges := []int64{1, inlineBytes, minSlotBytes, maxSlotBytes, ringSlots * maxSlotBytes, maxFragmentBytes, slotsPerStream * maxFragmentBytes, windowBytes}
 	if peers := max(r.Size()-1, 1); r.transport.Path(r.last()-r.Rank()).Medium == PinnedHost {
 		edges = append(edges, bounceBytes(slab.Pinned, peers)/queueDepth, bounceBytes(slab.Pinned, peers))
 	} else if r.source == gpuBorrowed || r.source == gpuManaged {

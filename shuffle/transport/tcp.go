@@ -27,7 +27,7 @@ type tcp struct {
 type tcpLink struct {
 	peer    group.Rank
 	fd      int
-	out, in lane
+	out, in tcpStream
 }
 
 func (l *tcpLink) busy() bool { return l.out.busy() || l.in.busy() }
@@ -40,7 +40,7 @@ func openTCP(s *setup, peers []group.Rank) (Transport, error) {
 	}
 	t := &tcp{setup: s, pacer: pacer{group: s.group, spin: s.maySpin()}, links: make([]*tcpLink, s.group.Size())}
 	for peer, fd := range sockets { // Go has already turned Nagle's algorithm off
-		t.links[peer] = &tcpLink{peer: peer, fd: fd, in: lane{inbound: true}}
+		t.links[peer] = &tcpLink{peer: peer, fd: fd, in: tcpStream{inbound: true}}
 	}
 	if s.device != nil && len(sockets) > 0 {
 		if t.staging, err = newStaging(s, t.links); err != nil {
@@ -97,11 +97,11 @@ func (t *tcp) activate(peer group.Rank) *tcpLink {
 // pass gives each direction of each active link one system call.
 func (t *tcp) pass() (moved bool, err error) {
 	for _, l := range t.active {
-		for _, lane := range [2]*lane{&l.out, &l.in} {
-			if !lane.busy() {
+		for _, stream := range [2]*tcpStream{&l.out, &l.in} {
+			if !stream.busy() {
 				continue
 			}
-			n, err := t.move(l, lane)
+			n, err := t.move(l, stream)
 			if err != nil {
 				return false, err
 			}
@@ -114,13 +114,13 @@ func (t *tcp) pass() (moved bool, err error) {
 	return moved, nil
 }
 
-func (t *tcp) move(l *tcpLink, lane *lane) (int, error) {
-	vectors, err := lane.window()
+func (t *tcp) move(l *tcpLink, stream *tcpStream) (int, error) {
+	vectors, err := stream.window()
 	if err != nil {
 		return 0, err
 	}
 	call := uintptr(unix.SYS_WRITEV)
-	if lane.inbound {
+	if stream.inbound {
 		call = unix.SYS_READV
 	}
 	n, _, errno := unix.Syscall(call, uintptr(l.fd), uintptr(unsafe.Pointer(&vectors[0])), uintptr(len(vectors)))
@@ -132,7 +132,7 @@ func (t *tcp) move(l *tcpLink, lane *lane) (int, error) {
 	case n == 0:
 		return 0, lost(t.group, l.peer, io.ErrUnexpectedEOF)
 	}
-	if err := lane.advance(int(n)); err != nil {
+	if err := stream.advance(int(n)); err != nil {
 		return 0, receiveError(t.group, l.peer, err)
 	}
 	return int(n), nil

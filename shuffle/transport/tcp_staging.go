@@ -12,9 +12,9 @@ import (
 const (
 	// Two slots are enough for the copy of one fragment to hide behind the
 	// system calls of the other, which are ten times slower.
-	slotsPerLane = 2
+	slotsPerStream = 2
 
-	// A rank's lanes share stagingBytes, within these bounds on a fragment.
+	// A rank's TCP streams share stagingBytes, within these bounds on a fragment.
 	stagingBytes     = 32 << 20
 	maxFragmentBytes = 1 << 20
 	minFragmentBytes = 64 << 10
@@ -28,12 +28,12 @@ type staging struct {
 	events  []*cuda.Event
 }
 
-// A stage is one lane's part of the staging memory: a ring of slots.
+// A stage is one TCP stream's part of the staging memory: a ring of slots.
 type stage struct {
 	inbound         bool
 	fragment        int64 // the size of a slot
 	stream          *cuda.Stream
-	slots           [slotsPerLane]slot
+	slots           [slotsPerStream]slot
 	taken, returned int // slots handed out, and slots given back
 }
 
@@ -44,29 +44,29 @@ type slot struct {
 }
 
 func fragmentBytes(peers int) int64 {
-	share := stagingBytes / (2 * slotsPerLane * peers)
+	share := stagingBytes / (2 * slotsPerStream * peers)
 	return min(max(int64(1)<<bits.Len(uint(share))/2, minFragmentBytes), maxFragmentBytes)
 }
 
-// newStaging gives both lanes of each link a stage.
+// newStaging gives both TCP streams of each link a stage.
 func newStaging(s *setup, links []*tcpLink) (*staging, error) {
-	var lanes []*lane
+	var tcpStreams []*tcpStream
 	for _, l := range links {
 		if l != nil {
-			lanes = append(lanes, &l.out, &l.in)
+			tcpStreams = append(tcpStreams, &l.out, &l.in)
 		}
 	}
 	st := &staging{}
-	if err := st.equip(s, lanes); err != nil {
+	if err := st.equip(s, tcpStreams); err != nil {
 		return nil, errors.Join(fmt.Errorf("preparing pinned memory for device buffers: %w", err), st.close())
 	}
 	return st, nil
 }
 
-func (st *staging) equip(s *setup, lanes []*lane) (err error) {
-	fragment := fragmentBytes(len(lanes) / 2)
+func (st *staging) equip(s *setup, tcpStreams []*tcpStream) (err error) {
+	fragment := fragmentBytes(len(tcpStreams) / 2)
 	st.pool, err = memory.NewPool(memory.Options{
-		Kind: memory.Pinned, Device: s.options.Device, InitialBytes: int64(len(lanes)) * slotsPerLane * fragment,
+		Kind: memory.Pinned, Device: s.options.Device, InitialBytes: int64(len(tcpStreams)) * slotsPerStream * fragment,
 	})
 	if err != nil {
 		return err
@@ -78,10 +78,10 @@ func (st *staging) equip(s *setup, lanes []*lane) (err error) {
 		}
 		st.streams = append(st.streams, stream)
 	}
-	for i, l := range lanes {
-		l.stage = &stage{inbound: l.inbound, fragment: fragment, stream: st.streams[i%2]}
-		for j := range l.stage.slots {
-			slot := &l.stage.slots[j]
+	for i, ts := range tcpStreams {
+		ts.stage = &stage{inbound: ts.inbound, fragment: fragment, stream: st.streams[i%2]}
+		for j := range ts.stage.slots {
+			slot := &ts.stage.slots[j]
 			if slot.memory, err = st.pool.Allocate(fragment); err != nil {
 				return err
 			}
@@ -126,10 +126,10 @@ func (st *staging) close() error {
 // take gives the fragment p a slot, if one is free, and for a send starts to
 // fill it. The slot's memory may be touched after its wait.
 func (s *stage) take(p *piece) (ok bool, err error) {
-	if s.taken-s.returned == slotsPerLane {
+	if s.taken-s.returned == slotsPerStream {
 		return false, nil
 	}
-	p.slot = &s.slots[s.taken%slotsPerLane]
+	p.slot = &s.slots[s.taken%slotsPerStream]
 	p.host = p.slot.memory.Bytes()[:p.device.Len()]
 	s.taken++
 	if s.inbound {

@@ -32,12 +32,12 @@ const (
 // fragments as it would for any other program.
 type ucxTransport struct {
 	*setup
-	pacer   pacer
-	links   []*ucxLink // by peer; nil where there is none
-	version string
-	keeper  *keeper
+	pacer    pacer
+	links    []*ucxLink // by peer; nil where there is none
+	version  string
+	progress *progressThread
 
-	mutex      sync.Mutex  // guards the rest, which the keeper uses too
+	mutex      sync.Mutex  // guards the rest, which the progress thread uses too
 	worker     *ucx.Worker // nil once closed
 	operations []ucxOperation
 	pending    []*ucxOperation

@@ -3,42 +3,42 @@ package transport
 import "time"
 
 const (
-	// keeperTime is how often a worker is polled between exchanges.
-	keeperTime = 10 * time.Millisecond
+	// progressInterval is how often a worker is polled between exchanges.
+	progressInterval = 10 * time.Millisecond
 
 	// ucxFlushTime bounds how long Close tries to deliver what is still queued.
 	ucxFlushTime = 2 * time.Second
 )
 
-// A keeper polls UCX while its rank does something else. UCX has no thread of
-// its own for data, yet it can call a send done while the tail of it, or an
-// acknowledgement that a peer waits for, is still in its queues. Without the
-// keeper those would stay there while this rank waits at a barrier for that peer.
-type keeper struct {
+// A progressThread polls UCX while its rank does something else. UCX has no
+// thread of its own for data, yet it can call a send done while the tail of it,
+// or an acknowledgement that a peer waits for, is still in its queues. Without
+// polling, those would stay there while this rank waits at a barrier for that peer.
+type progressThread struct {
 	stop, stopped chan struct{}
 }
 
-func startKeeper(poll func()) *keeper {
-	k := &keeper{stop: make(chan struct{}), stopped: make(chan struct{})}
+func startProgressThread(poll func()) *progressThread {
+	p := &progressThread{stop: make(chan struct{}), stopped: make(chan struct{})}
 	go func() {
-		defer close(k.stopped)
-		ticker := time.NewTicker(keeperTime)
+		defer close(p.stopped)
+		ticker := time.NewTicker(progressInterval)
 		defer ticker.Stop()
 		for {
 			select {
-			case <-k.stop:
+			case <-p.stop:
 				return
 			case <-ticker.C:
 				poll()
 			}
 		}
 	}()
-	return k
+	return p
 }
 
-func (k *keeper) close() {
-	close(k.stop)
-	<-k.stopped
+func (p *progressThread) close() {
+	close(p.stop)
+	<-p.stopped
 }
 
 // progressIdle polls the worker unless an exchange is doing so.
@@ -60,7 +60,7 @@ func (t *ucxTransport) progressInContext() bool {
 }
 
 func (t *ucxTransport) Close() error {
-	t.keeper.close()
+	t.progress.close()
 	if err := t.enter(); err != nil {
 		return err
 	}

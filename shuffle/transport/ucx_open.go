@@ -18,27 +18,27 @@ import (
 // in but that leads nowhere is silent, and Auto should get to try TCP.
 const ucxGreetTime = 20 * time.Second
 
-// A ucxCard is what a rank tells the others about its worker.
-type ucxCard struct {
+// A ucxHello is what a rank tells the others about its worker.
+type ucxHello struct {
 	Address                       []byte // empty if it has none
 	ActiveMessages, ErrorHandling bool
 }
 
 func openUCX(s *setup, peers []group.Rank) (Transport, error) {
 	t := &ucxTransport{setup: s, pacer: pacer{group: s.group, spin: s.maySpin()}, links: make([]*ucxLink, s.group.Size())}
-	mine := ucxCard{ActiveMessages: s.options.UCX.ActiveMessages, ErrorHandling: s.options.UCX.ErrorHandling}
+	mine := ucxHello{ActiveMessages: s.options.UCX.ActiveMessages, ErrorHandling: s.options.UCX.ErrorHandling}
 	var startErr error
 	mine.Address, startErr = t.start(len(peers))
-	cards, err := collective.AllGather(s.group, mine)
+	hellos, err := collective.AllGather(s.group, mine)
 	var failed pairErrors
 	if err = cmp.Or(startErr, err); err == nil {
-		failed, err = t.connect(peers, cards)
+		failed, err = t.connect(peers, hellos)
 	}
 	if err != nil {
 		t.discard()
 		return nil, err
 	}
-	t.keeper = startKeeper(t.progressIdle)
+	t.progress = startProgressThread(t.progressIdle)
 	return t, failed.orNil()
 }
 
@@ -99,20 +99,20 @@ func (s *setup) allOnLoopback() bool {
 
 // connect makes the endpoints and sends a byte each way over each, so that
 // set-up is neither timed nor found to fail in the middle of a run.
-func (t *ucxTransport) connect(peers []group.Rank, cards []ucxCard) (pairErrors, error) {
+func (t *ucxTransport) connect(peers []group.Rank, hellos []ucxHello) (pairErrors, error) {
 	if err := t.enter(); err != nil {
 		return nil, err
 	}
 	defer t.leave()
-	failed, mine := pairErrors{}, cards[t.group.Rank()]
+	failed, mine := pairErrors{}, hellos[t.group.Rank()]
 	var waiting []*ucxLink
 	for _, peer := range peers {
-		card := cards[peer]
-		if card.ActiveMessages != mine.ActiveMessages || card.ErrorHandling != mine.ErrorHandling {
+		hello := hellos[peer]
+		if hello.ActiveMessages != mine.ActiveMessages || hello.ErrorHandling != mine.ErrorHandling {
 			failed[peer] = errors.New("they differ in active messages or error handling: give all ranks the same")
 			continue
 		}
-		endpoint, err := t.worker.Connect(card.Address)
+		endpoint, err := t.worker.Connect(hello.Address)
 		if err != nil {
 			failed[peer] = fmt.Errorf("UCX has no lane between them (check UCX_TLS and UCX_NET_DEVICES; shared memory is no lane with error handling): %w", err)
 			continue

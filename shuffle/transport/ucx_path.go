@@ -25,7 +25,7 @@ func (t *ucxTransport) Path(peer group.Rank) Path {
 		usable = slices.DeleteFunc(slices.Clone(lanes), isIPC)
 	}
 	self := t.group.Rank()
-	medium := laneMedium(usable, t.sites[self].GPU, t.sites[peer].GPU, t.sameMachine(self, peer))
+	medium := laneMedium(usable, t.rankInfos[self].GPU, t.rankInfos[peer].GPU, t.sameMachine(self, peer))
 	return Path{
 		Transport: UCX,
 		Medium:    medium,

@@ -44,7 +44,7 @@ func withTransport(size int, timeout time.Duration, options func(group.Rank) Opt
 	return inGoroutines(size, timeout, func(g *group.Group) (err error) {
 		r := &rig{Group: g, source: goMemory, pools: map[source]*memory.Pool{}}
 		if r.transport, err = Open(g, options(g.Rank())); err != nil {
-			// Let every rank reach its own verdict before the first aborts.
+			// Let every rank reach its own decision before the first aborts.
 			_, _ = g.Barrier()
 			return err
 		}

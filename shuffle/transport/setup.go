@@ -18,8 +18,8 @@ import (
 // it repeats across PID namespaces.
 var processToken = rand.Text()
 
-// A site is what a rank tells the others about itself before any connects.
-type site struct {
+// A rankInfo is what a rank tells the others about itself before any connects.
+type rankInfo struct {
 	Transport string // the name it was asked to open
 	Process   string
 	GPU       string // UUID; empty for a rank without one
@@ -28,10 +28,10 @@ type site struct {
 
 // A setup is what every transport is opened from.
 type setup struct {
-	group   *group.Group
-	options Options
-	device  *cuda.Device // nil for host buffers only
-	sites   []site       // by rank
+	group     *group.Group
+	options   Options
+	device    *cuda.Device // nil for host buffers only
+	rankInfos []rankInfo   // by rank
 
 	// dial makes the connections of ipc and tcp. Tests put failures here.
 	dial func(peer group.Rank, network, address string, timeout time.Duration) (net.Conn, error)
@@ -43,14 +43,14 @@ func newSetup(g *group.Group, o Options) (*setup, error) {
 	s.dial = func(_ group.Rank, network, address string, timeout time.Duration) (net.Conn, error) {
 		return net.DialTimeout(network, address, timeout)
 	}
-	mine := site{Transport: o.Name, Process: processToken}
+	mine := rankInfo{Transport: o.Name, Process: processToken}
 	if s.device != nil {
 		mine.GPU = s.device.Info().UUID
 	}
 	// A mask that cannot be read stays empty, which only turns spinning off.
 	_ = unix.SchedGetaffinity(0, &mine.CPUs)
 	var err error
-	s.sites, err = collective.AllGather(g, mine)
+	s.rankInfos, err = collective.AllGather(g, mine)
 	return s, err
 }
 
@@ -61,7 +61,7 @@ func (s *setup) sameMachine(a, b group.Rank) bool {
 // directMedium is what lies between this rank's buffers and peer's for a
 // transport that takes the shortest way.
 func (s *setup) directMedium(peer group.Rank) Medium {
-	mine, theirs := s.sites[s.group.Rank()].GPU, s.sites[peer].GPU
+	mine, theirs := s.rankInfos[s.group.Rank()].GPU, s.rankInfos[peer].GPU
 	switch {
 	case !s.sameMachine(s.group.Rank(), peer):
 		return Network
@@ -79,7 +79,7 @@ func (s *setup) lacksPeerAccess(peer group.Rank) bool {
 	if s.directMedium(peer) != PeerGPU {
 		return false
 	}
-	other, err := cuda.Resolve(s.sites[peer].GPU)
+	other, err := cuda.Resolve(s.rankInfos[peer].GPU)
 	if err != nil {
 		return false
 	}
@@ -93,7 +93,7 @@ func (s *setup) lacksPeerAccess(peer group.Rank) bool {
 func (s *setup) maySpin() bool {
 	var cpus unix.CPUSet
 	neighbours, goroutines := 0, 0
-	for i, other := range s.sites {
+	for i, other := range s.rankInfos {
 		if !s.sameMachine(s.group.Rank(), group.Rank(i)) {
 			continue
 		}

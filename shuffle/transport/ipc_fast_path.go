@@ -6,13 +6,13 @@ import "time"
 // [ipc.run], which takes longer than the cache line takes to cross. These two
 // functions do such a batch or, leaving all as it was, report that they cannot.
 
-// lonePolls is how often a lone receive looks before it leaves the wait to the
+// inlinePolls is how often a single receive looks before it leaves the wait to the
 // pacer: for a microsecond or so.
-const lonePolls = 2048
+const inlinePolls = 2048
 
 func fitsCell(m *Message) bool { return m.Buffer.Len() <= inlineBytes && !m.Buffer.OnDevice() }
 
-func (t *ipc) sendLone(m *Message) bool {
+func (t *ipc) trySendInline(m *Message) bool {
 	l := t.links[m.Peer]
 	if !fitsCell(m) || !l.out.hasRoom() {
 		return false
@@ -23,7 +23,7 @@ func (t *ipc) sendLone(m *Message) bool {
 	return true
 }
 
-func (t *ipc) receiveLone(m *Message) bool {
+func (t *ipc) tryReceiveInline(m *Message) bool {
 	if !fitsCell(m) {
 		return false
 	}
@@ -32,7 +32,7 @@ func (t *ipc) receiveLone(m *Message) bool {
 	c, number := &r.ring.cells[r.taken%ringCells], uint32(r.taken+1)
 	t.group.Progress()
 	for polls := 0; c.number.Load() != number; polls++ {
-		if polls == lonePolls || !t.pacer.spin {
+		if polls == inlinePolls || !t.pacer.spin {
 			return false
 		}
 	}

@@ -20,9 +20,9 @@ const (
 	windowBytes  = 4 << 20
 )
 
-// A lane is one direction of a connection: the pieces of the current batch, in
+// A tcpStream is one direction of a connection: the pieces of the current batch, in
 // the order in which they cross the wire.
-type lane struct {
+type tcpStream struct {
 	inbound  bool
 	messages uint64 // added since the connection was made
 	stage    *stage // nil for host buffers only
@@ -56,41 +56,41 @@ func (p *piece) bytes() []byte {
 	return p.host
 }
 
-func (l *lane) busy() bool { return len(l.pieces) > 0 }
+func (s *tcpStream) busy() bool { return len(s.pieces) > 0 }
 
-func (l *lane) add(m *Message) {
+func (s *tcpStream) add(m *Message) {
 	length := m.Buffer.Len()
-	head := piece{message: m, isHeader: true, number: l.messages}
-	l.messages++
-	if !l.inbound {
+	head := piece{message: m, isHeader: true, number: s.messages}
+	s.messages++
+	if !s.inbound {
 		binary.LittleEndian.PutUint64(head.header[:], head.number)
 		binary.LittleEndian.PutUint64(head.header[8:], uint64(length))
 	}
-	l.pieces = append(l.pieces, head)
+	s.pieces = append(s.pieces, head)
 	if m.Buffer.OnDevice() {
-		for at := int64(0); at < length; at += l.stage.fragment {
-			l.pieces = append(l.pieces, piece{message: m, device: m.Buffer.Slice(at, min(l.stage.fragment, length-at))})
+		for at := int64(0); at < length; at += s.stage.fragment {
+			s.pieces = append(s.pieces, piece{message: m, device: m.Buffer.Slice(at, min(s.stage.fragment, length-at))})
 		}
 	} else if length > 0 {
-		l.pieces = append(l.pieces, piece{message: m, host: m.Buffer.Bytes()})
+		s.pieces = append(s.pieces, piece{message: m, host: m.Buffer.Bytes()})
 	}
-	l.pieces[len(l.pieces)-1].last = true
+	s.pieces[len(s.pieces)-1].last = true
 }
 
 // window returns the memory for the next system call. It is never empty.
-func (l *lane) window() ([]unix.Iovec, error) {
-	for ; l.staged < len(l.pieces); l.staged++ {
-		if p := &l.pieces[l.staged]; p.device.Len() > 0 {
-			if ok, err := l.stage.take(p); err != nil {
+func (s *tcpStream) window() ([]unix.Iovec, error) {
+	for ; s.staged < len(s.pieces); s.staged++ {
+		if p := &s.pieces[s.staged]; p.device.Len() > 0 {
+			if ok, err := s.stage.take(p); err != nil {
 				return nil, err
 			} else if !ok {
 				break
 			}
 		}
 	}
-	count, room, offset, waited := 0, windowBytes, l.offset, false
-	for i := l.next; i < l.staged && count < windowPieces && room > 0; i++ {
-		p := &l.pieces[i]
+	count, room, offset, waited := 0, windowBytes, s.offset, false
+	for i := s.next; i < s.staged && count < windowPieces && room > 0; i++ {
+		p := &s.pieces[i]
 		if p.slot != nil {
 			// Wait for one slot only: the next one's copy overlaps the call.
 			if waited {
@@ -103,37 +103,37 @@ func (l *lane) window() ([]unix.Iovec, error) {
 		}
 		b := p.bytes()[offset:]
 		n := min(len(b), room)
-		l.vectors[count].Base = &b[0]
-		l.vectors[count].SetLen(n)
+		s.vectors[count].Base = &b[0]
+		s.vectors[count].SetLen(n)
 		count, room, offset = count+1, room-n, 0
 	}
-	return l.vectors[:count], nil
+	return s.vectors[:count], nil
 }
 
 // advance records that n more bytes have crossed.
-func (l *lane) advance(n int) error {
-	for l.offset += n; l.next < l.staged; l.next++ {
-		p := &l.pieces[l.next]
+func (s *tcpStream) advance(n int) error {
+	for s.offset += n; s.next < s.staged; s.next++ {
+		p := &s.pieces[s.next]
 		size := len(p.bytes())
-		if l.offset < size {
+		if s.offset < size {
 			return nil
 		}
-		l.offset -= size
-		if err := l.crossed(p); err != nil {
+		s.offset -= size
+		if err := s.crossed(p); err != nil {
 			return err
 		}
 	}
-	if l.next < len(l.pieces) {
+	if s.next < len(s.pieces) {
 		return nil
 	}
-	return l.finish()
+	return s.finish()
 }
 
-func (l *lane) crossed(p *piece) error {
+func (s *tcpStream) crossed(p *piece) error {
 	if p.slot != nil {
-		return l.stage.give(p)
+		return s.stage.give(p)
 	}
-	if !l.inbound {
+	if !s.inbound {
 		return nil
 	}
 	if p.isHeader {
@@ -147,18 +147,18 @@ func (l *lane) crossed(p *piece) error {
 	return nil
 }
 
-// finish waits for the lane's last copies to the device and empties it.
-func (l *lane) finish() error {
-	for i := range l.pieces {
-		if p := &l.pieces[i]; l.inbound && p.last && p.slot != nil {
+// finish waits for the stream's last copies to the device and empties it.
+func (s *tcpStream) finish() error {
+	for i := range s.pieces {
+		if p := &s.pieces[i]; s.inbound && p.last && p.slot != nil {
 			if err := p.slot.wait(); err != nil {
 				return err
 			}
 			p.message.Done = now()
 		}
 	}
-	clear(l.pieces) // so that the caller's buffers can be collected
-	l.pieces, l.next, l.staged = l.pieces[:0], 0, 0
+	clear(s.pieces) // so that the caller's buffers can be collected
+	s.pieces, s.next, s.staged = s.pieces[:0], 0, 0
 	return nil
 }
 
