@@ -63,7 +63,7 @@ type Failure struct {
 	Reason      string
 	Status      int
 	Lost        bool // the rank vanished
-	Settled     bool // it is the verdict on the whole job
+	Settled     bool // it is the outcome of the whole job
 }
 
 // Encode returns the payload for a Hello, a Welcome or a Failure.

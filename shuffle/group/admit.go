@@ -15,10 +15,10 @@ import (
 	"github.com/shufflebench/shufflebench/internal/exit"
 )
 
-// spareStrangers is how many connections, beyond the job's size, may be in
+// spareHandshakes is how many connections, beyond the job's size, may be in
 // their handshake at once. One more evicts the oldest, so that idle strays
 // can neither use up descriptors nor keep a rank out.
-const spareStrangers = 256
+const spareHandshakes = 256
 
 func (c *Coordinator) accept() {
 	for {
@@ -36,9 +36,9 @@ func (c *Coordinator) accept() {
 		if c.ended.Err() != nil {
 			conn.Close()
 		}
-		if c.strangers = append(c.strangers, conn); len(c.strangers) > len(c.seats)+spareStrangers {
-			c.strangers[0].Close()
-			c.strangers = c.strangers[1:]
+		if c.handshaking = append(c.handshaking, conn); len(c.handshaking) > len(c.peers)+spareHandshakes {
+			c.handshaking[0].Close()
+			c.handshaking = c.handshaking[1:]
 		}
 		c.mu.Unlock()
 		c.serving.Go(func() { c.greet(conn) })
@@ -52,7 +52,7 @@ func (c *Coordinator) greet(conn net.Conn) {
 	hello, err := c.readHello(conn)
 
 	c.mu.Lock()
-	c.strangers = slices.DeleteFunc(c.strangers, func(other net.Conn) bool { return other == conn })
+	c.handshaking = slices.DeleteFunc(c.handshaking, func(other net.Conn) bool { return other == conn })
 	if errors.Is(err, control.ErrSecret) {
 		c.refusal = fmt.Errorf("a process at %s does not hold this job's secret", conn.RemoteAddr())
 	}
@@ -60,7 +60,7 @@ func (c *Coordinator) greet(conn net.Conn) {
 		c.mu.Unlock()
 		return
 	}
-	if err := c.objection(hello); err != nil {
+	if err := c.checkHello(hello); err != nil {
 		refusal := &Failure{Rank: Rank(hello.Rank), Host: hello.Host, Reason: "refused: " + err.Error(), status: exit.BadInput}
 		c.refusal = refusal
 		c.mu.Unlock()
@@ -71,13 +71,13 @@ func (c *Coordinator) greet(conn net.Conn) {
 		return
 	}
 	_ = conn.SetDeadline(time.Time{})
-	s := newSeat(conn, hello)
-	c.seats[hello.Rank], s.heardAt, c.progressAt = s, c.now, c.now
-	if c.joined++; c.joined == len(c.seats) {
+	p := newPeerConn(conn, hello)
+	c.peers[hello.Rank], p.heardAt, c.progressAt = p, c.now, c.now
+	if c.joined++; c.joined == len(c.peers) {
 		c.welcome()
 	}
 	c.mu.Unlock()
-	c.serve(s)
+	c.serve(p)
 }
 
 func (c *Coordinator) readHello(conn net.Conn) (control.Hello, error) {
@@ -91,20 +91,20 @@ func (c *Coordinator) readHello(conn net.Conn) (control.Hello, error) {
 	return control.ParseHello(payload)
 }
 
-// objection returns the reason, if any, not to admit a process.
-func (c *Coordinator) objection(hello control.Hello) error {
+// checkHello returns the reason, if any, not to admit a process.
+func (c *Coordinator) checkHello(hello control.Hello) error {
 	for _, name := range slices.Sorted(maps.Keys(hello.Settings)) {
 		if theirs, ours := hello.Settings[name], c.options.Settings[name]; theirs != ours {
 			return fmt.Errorf("its %q is %q but the coordinator's is %q; make them the same", name, theirs, ours)
 		}
 	}
-	switch size := len(c.seats); {
+	switch size := len(c.peers); {
 	case hello.Size != 0 && hello.Size != size:
 		return fmt.Errorf("it expects a job of size %d but this job has size %d", hello.Size, size)
 	case hello.Rank < 0 || hello.Rank >= size:
 		return fmt.Errorf("this job has only ranks 0 to %d", size-1)
-	case c.seats[hello.Rank] != nil:
-		first := c.seats[hello.Rank].hello
+	case c.peers[hello.Rank] != nil:
+		first := c.peers[hello.Rank].hello
 		return fmt.Errorf("duplicate rank: process %d on %s has joined as rank %d already", first.PID, first.Host, hello.Rank)
 	}
 	return nil
@@ -113,39 +113,39 @@ func (c *Coordinator) objection(hello control.Hello) error {
 // welcome starts the job. The caller holds mu.
 func (c *Coordinator) welcome() {
 	w := control.Welcome{Job: rand.Text(), Spec: c.options.Spec, Timeout: c.options.Timeout}
-	for _, s := range c.seats {
-		member := s.hello.Member
-		member.Address = c.reachableAddress(s)
+	for _, p := range c.peers {
+		member := p.hello.Member
+		member.Address = c.reachableAddress(p)
 		w.Members = append(w.Members, member)
 	}
-	for _, s := range c.seats {
-		w.Crowded = c.crowded(s)
-		s.post(control.AppendFrame(nil, control.KindWelcome, control.Encode(w)))
+	for _, p := range c.peers {
+		w.Crowded = c.crowded(p)
+		p.post(control.AppendFrame(nil, control.KindWelcome, control.Encode(w)))
 	}
 }
 
 // reachableAddress keeps a job on one machine off the network. In a larger
 // job, a rank on the coordinator's machine reaches it at any of its addresses,
 // even a container bridge's, and so gets the one that other machines reached.
-func (c *Coordinator) reachableAddress(s *seat) string {
-	remote := slices.IndexFunc(c.seats, func(other *seat) bool { return other.hello.Machine != s.hello.Machine })
+func (c *Coordinator) reachableAddress(p *peerConn) string {
+	remote := slices.IndexFunc(c.peers, func(other *peerConn) bool { return other.hello.Machine != p.hello.Machine })
 	switch {
-	case s.hello.Chosen:
+	case p.hello.Chosen:
 	case remote < 0:
 		return loopback
-	case netip.MustParseAddr(s.hello.Address).IsLoopback(), s.hello.Address == localIP(s.conn):
-		return localIP(c.seats[remote].conn)
+	case netip.MustParseAddr(p.hello.Address).IsLoopback(), p.hello.Address == localIP(p.conn):
+		return localIP(c.peers[remote].conn)
 	}
-	return s.hello.Address
+	return p.hello.Address
 }
 
-func (c *Coordinator) crowded(s *seat) bool {
+func (c *Coordinator) crowded(p *peerConn) bool {
 	rivals := 0
-	for _, other := range c.seats {
-		if other.hello.Kernel == s.hello.Kernel &&
-			(other.hello.CPUs == s.hello.CPUs || len(affinity.Common(s.cpus, other.cpus)) > 0) {
+	for _, other := range c.peers {
+		if other.hello.Kernel == p.hello.Kernel &&
+			(other.hello.CPUs == p.hello.CPUs || len(affinity.Common(p.cpus, other.cpus)) > 0) {
 			rivals++
 		}
 	}
-	return rivals > min(len(s.cpus), s.hello.Quota)
+	return rivals > min(len(p.cpus), p.hello.Quota)
 }

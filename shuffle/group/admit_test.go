@@ -114,7 +114,7 @@ func TestStrayConnectionsNeitherStallNorEndTheJob(t *testing.T) {
 		t.Cleanup(func() { conn.Close() })
 		_, _ = conn.Write(says)
 	}
-	for range spareStrangers + 20 {
+	for range spareHandshakes + 20 {
 		stray(nil)
 	}
 	stray(bytes.Repeat([]byte("GET / HTTP/1.1\r\n"), 100))
@@ -151,20 +151,20 @@ func TestRanksGiveUpOnASilentCoordinator(t *testing.T) {
 }
 
 func TestWhoIsCrowded(t *testing.T) {
-	on := func(kernel, cpus string, quota int) *seat {
-		return newSeat(nil, control.Hello{Kernel: kernel, CPUs: cpus, Quota: quota})
+	on := func(kernel, cpus string, quota int) *peerConn {
+		return newPeerConn(nil, control.Hello{Kernel: kernel, CPUs: cpus, Quota: quota})
 	}
 	for _, c := range []struct {
 		name  string
-		seats []*seat
+		peers []*peerConn
 		want  bool
 	}{
-		{"a core each", []*seat{on("a", "0", 1), on("a", "1", 1)}, false},
-		{"the same core", []*seat{on("a", "0", 1), on("a", "0-1", 2)}, true},
-		{"a host each", []*seat{on("a", "0", 1), on("b", "0", 1)}, false},
-		{"a quota", []*seat{on("a", "0-63", 2), on("a", "0-63", 2), on("a", "0-63", 2)}, true},
+		{"a core each", []*peerConn{on("a", "0", 1), on("a", "1", 1)}, false},
+		{"the same core", []*peerConn{on("a", "0", 1), on("a", "0-1", 2)}, true},
+		{"a host each", []*peerConn{on("a", "0", 1), on("b", "0", 1)}, false},
+		{"a quota", []*peerConn{on("a", "0-63", 2), on("a", "0-63", 2), on("a", "0-63", 2)}, true},
 	} {
-		if got := (&Coordinator{seats: c.seats}).crowded(c.seats[0]); got != c.want {
+		if got := (&Coordinator{peers: c.peers}).crowded(c.peers[0]); got != c.want {
 			t.Errorf("%s: crowded is %v", c.name, got)
 		}
 	}
@@ -178,20 +178,20 @@ type connAt struct {
 func (c connAt) LocalAddr() net.Addr { return &net.TCPAddr{IP: net.ParseIP(c.ip)} }
 
 func TestEveryRankGetsAnAddressThatItsPeersCanReach(t *testing.T) {
-	at := func(machine, address, reached string, chosen bool) *seat {
-		return newSeat(connAt{ip: reached}, control.Hello{Member: control.Member{Machine: machine, Address: address}, Chosen: chosen})
+	at := func(machine, address, reached string, chosen bool) *peerConn {
+		return newPeerConn(connAt{ip: reached}, control.Hello{Member: control.Member{Machine: machine, Address: address}, Chosen: chosen})
 	}
 	for _, c := range []struct {
 		name  string
-		seats []*seat
+		peers []*peerConn
 		want  []string
 	}{
-		{"one machine", []*seat{at("a", "10.0.0.1", "10.0.0.1", false), at("a", "10.0.0.9", "10.0.0.1", true)}, []string{loopback, "10.0.0.9"}},
-		{"a bridge", []*seat{at("a", "172.17.0.1", "172.17.0.1", false), at("b", "10.0.0.2", "10.0.0.1", false)}, []string{"10.0.0.1", "10.0.0.2"}},
-		{"two machines", []*seat{at("a", loopback, loopback, false), at("b", "10.0.0.2", "10.0.0.1", false)}, []string{"10.0.0.1", "10.0.0.2"}},
+		{"one machine", []*peerConn{at("a", "10.0.0.1", "10.0.0.1", false), at("a", "10.0.0.9", "10.0.0.1", true)}, []string{loopback, "10.0.0.9"}},
+		{"a bridge", []*peerConn{at("a", "172.17.0.1", "172.17.0.1", false), at("b", "10.0.0.2", "10.0.0.1", false)}, []string{"10.0.0.1", "10.0.0.2"}},
+		{"two machines", []*peerConn{at("a", loopback, loopback, false), at("b", "10.0.0.2", "10.0.0.1", false)}, []string{"10.0.0.1", "10.0.0.2"}},
 	} {
-		for r, s := range c.seats {
-			if got := (&Coordinator{seats: c.seats}).reachableAddress(s); got != c.want[r] {
+		for r, s := range c.peers {
+			if got := (&Coordinator{peers: c.peers}).reachableAddress(s); got != c.want[r] {
 				t.Errorf("%s: rank %d is at %s, want %s", c.name, r, got, c.want[r])
 			}
 		}

@@ -50,17 +50,17 @@ type Coordinator struct {
 	serving  sync.WaitGroup
 	calling  sync.Mutex // held during Receive and Refused
 
-	mu         sync.Mutex
-	strangers  []net.Conn // connections that are not ranks yet, oldest first
-	seats      []*seat    // by rank; nil until it joins
-	joined     int
-	left       int
-	gathering  int           // ranks inside the current all-gather
-	now        time.Duration // on the watchdog's clock
-	progressAt time.Duration
-	refusal    error    // the latest
-	suspicion  *Failure // a rank's complaint, until it is settled
-	verdict    *Failure
+	mu          sync.Mutex
+	handshaking []net.Conn  // connections that are not ranks yet, oldest first
+	peers       []*peerConn // by rank; nil until it joins
+	joined      int
+	left        int
+	gathering   int           // ranks inside the current all-gather
+	now         time.Duration // on the watchdog's clock
+	progressAt  time.Duration
+	refusal     error    // the latest
+	reported    *Failure // by a rank, during its grace period
+	outcome     *Failure // nil unless the job has ended in failure
 }
 
 // Listen starts a job's coordinator. It runs until every rank has closed its
@@ -79,7 +79,7 @@ func Listen(o ListenOptions) (*Coordinator, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the coordinator: %w", err)
 	}
-	c := &Coordinator{options: o, listener: listener, seats: make([]*seat, o.Size)}
+	c := &Coordinator{options: o, listener: listener, peers: make([]*peerConn, o.Size)}
 	c.ended, c.end = context.WithCancel(context.Background())
 	c.serving.Go(c.accept)
 	c.serving.Go(c.watch)
@@ -94,8 +94,8 @@ func (c *Coordinator) Abort(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	err = cmp.Or(err, errors.New("aborted"))
-	if s := c.seats[0]; s != nil && s.status.Phase != "" {
-		err = fmt.Errorf("%w, with rank 0 on %s in phase %s", err, s.hello.Host, s.status.Phase)
+	if p := c.peers[0]; p != nil && p.status.Phase != "" {
+		err = fmt.Errorf("%w, with rank 0 on %s in phase %s", err, p.hello.Host, p.status.Phase)
 	}
 	c.finish(asFailure(err, NoRank, "", ""))
 }
@@ -108,35 +108,35 @@ func (c *Coordinator) Done() <-chan struct{} { return c.ended.Done() }
 func (c *Coordinator) Wait() error {
 	<-c.Done()
 	c.serving.Wait()
-	if c.verdict != nil {
-		return c.verdict
+	if c.outcome != nil {
+		return c.outcome
 	}
 	return nil
 }
 
 // finish settles the outcome, once, and tells the ranks. The caller holds mu.
-func (c *Coordinator) finish(verdict *Failure) {
+func (c *Coordinator) finish(outcome *Failure) {
 	if c.ended.Err() != nil {
 		return
 	}
-	if verdict != nil {
-		settled := *verdict
+	if outcome != nil {
+		settled := *outcome
 		settled.settled = true
-		c.verdict = &settled
+		c.outcome = &settled
 	}
 	c.end()
 	c.listener.Close()
-	for _, conn := range c.strangers {
+	for _, conn := range c.handshaking {
 		conn.Close()
 	}
-	if verdict == nil {
+	if outcome == nil {
 		return
 	}
-	frame := control.AppendFrame(nil, control.KindFailure, c.verdict.encode())
-	for _, s := range c.seats {
-		if s != nil && !s.gone {
-			s.post(frame)
-			_ = s.conn.SetDeadline(time.Now().Add(farewell / 2))
+	frame := control.AppendFrame(nil, control.KindFailure, c.outcome.encode())
+	for _, p := range c.peers {
+		if p != nil && !p.gone {
+			p.post(frame)
+			_ = p.conn.SetDeadline(time.Now().Add(lingerTime / 2))
 		}
 	}
 }

@@ -27,8 +27,8 @@ type Failure struct {
 // when its process dies.
 func (f *Failure) Lost() bool { return f.lost }
 
-// Settled reports whether this is the coordinator's verdict on the whole job,
-// which every rank gets and [Coordinator.Wait] returns.
+// Settled reports whether this is the outcome of the whole job, which every rank
+// gets and [Coordinator.Wait] returns.
 func (f *Failure) Settled() bool { return f.settled }
 
 // Error names the rank, its host and its phase, and gives the reason.

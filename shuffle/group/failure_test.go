@@ -66,7 +66,7 @@ func TestALostRankOutranksItsPeersComplaints(t *testing.T) {
 	groups := newGroups(t, 3, time.Hour, false)
 	groups[2].Enter("exchange")
 	groups[0].Abort(errors.New("connection reset by peer"))
-	<-groups[0].link.beaten
+	<-groups[0].link.heartbeatDone
 	groups[2].link.conn.Close()
 	err := groups[0].Close()
 	wantError(t, err, exit.RunFailed, "rank 2", "phase exchange", "died")

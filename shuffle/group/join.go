@@ -60,7 +60,7 @@ func Join(ctx context.Context, o JoinOptions) (*Group, error) {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	go g.read()
-	go g.beat()
+	go g.heartbeat()
 	if err := g.shareSegment(); err != nil {
 		g.Abort(err)
 		return nil, cmp.Or(g.Close(), err)

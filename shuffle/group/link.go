@@ -11,9 +11,9 @@ import (
 	"github.com/shufflebench/shufflebench/internal/control"
 )
 
-// farewell bounds how long either end of a failed job waits for the other's
+// lingerTime bounds how long either end of a failed job waits for the other's
 // last frame.
-const farewell = time.Second
+const lingerTime = time.Second
 
 // A link is a rank's connection to the coordinator. One goroutine reads it;
 // another sends heartbeats, which allocate nothing, and the rank's last word.
@@ -26,20 +26,20 @@ type link struct {
 	writing       sync.Mutex
 	status, frame []byte // reused under writing
 
-	beaten  chan struct{} // closed when the last word is sent
-	drained chan struct{} // closed when reading has ended
-	verdict *Failure      // the coordinator's; set before drained closes
-	readErr error         // likewise
+	heartbeatDone chan struct{} // closed when the last word is sent
+	drained       chan struct{} // closed when reading has ended
+	outcome       *Failure      // the coordinator's; set before drained closes
+	readErr       error         // likewise
 }
 
 func newLink(conn net.Conn) *link {
 	return &link{
 		conn: conn, frames: control.Reader{From: conn}, gathered: make(chan []byte, 1),
-		beaten: make(chan struct{}), drained: make(chan struct{}),
+		heartbeatDone: make(chan struct{}), drained: make(chan struct{}),
 	}
 }
 
-// write sends a frame. A write that blocks is ended by beat or by hangUp.
+// write sends a frame. A write that blocks is ended by heartbeat or by hangUp.
 func (g *Group) write(kind control.Kind, payload []byte) error {
 	if err := control.CheckSize(kind, uint64(len(payload))); err != nil {
 		return err
@@ -81,8 +81,8 @@ func (g *Group) read() {
 		case err != nil:
 			l.readErr = err
 		case kind == control.KindFailure:
-			l.verdict = parseFailure(payload)
-			g.Abort(l.verdict)
+			l.outcome = parseFailure(payload)
+			g.Abort(l.outcome)
 			return
 		case kind == control.KindGather && len(l.gathered) == 0:
 			l.gathered <- payload
@@ -93,9 +93,9 @@ func (g *Group) read() {
 	g.Abort(g.blame(fmt.Errorf("lost the coordinator (%w)", l.readErr)))
 }
 
-func (g *Group) beat() {
+func (g *Group) heartbeat() {
 	l := g.link
-	defer close(l.beaten)
+	defer close(l.heartbeatDone)
 	clock := newWatchClock(g.Timeout())
 	ticker := time.NewTicker(clock.interval)
 	defer ticker.Stop()
@@ -124,21 +124,21 @@ func (g *Group) blame(err error) *Failure {
 }
 
 // hangUp waits until the coordinator has answered the last word, by closing
-// the connection or with its verdict. Closing first could reset the connection
+// the connection or with the job's outcome. Closing first could reset the connection
 // and discard messages that it has not read yet.
 func (g *Group) hangUp() error {
 	l := g.link
-	clean, patience := errors.Is(g.Err(), ErrClosed), farewell
+	clean, patience := errors.Is(g.Err(), ErrClosed), lingerTime
 	if clean {
 		patience = g.Timeout()
 	}
 	_ = l.conn.SetDeadline(time.Now().Add(patience))
 	<-l.drained
 	l.conn.Close()
-	<-l.beaten
+	<-l.heartbeatDone
 	switch {
-	case l.verdict != nil:
-		return l.verdict
+	case l.outcome != nil:
+		return l.outcome
 	case clean:
 		return nil
 	}

@@ -11,10 +11,10 @@ import (
 	"github.com/shufflebench/shufflebench/internal/exit"
 )
 
-// inquest is how long a rank's complaint waits for a deeper cause. When a
-// process dies, its peers' connections break at the same moment as the
-// coordinator's, and they may be heard first.
-const inquest = 150 * time.Millisecond
+// gracePeriod is how long a failure that a rank reports waits for a deeper cause.
+// When a process dies, its peers' connections break at the same moment as
+// the coordinator's, and they may be heard first.
+const gracePeriod = 150 * time.Millisecond
 
 // listed is how many ranks a message names.
 const listed = 8
@@ -32,16 +32,16 @@ func (c *Coordinator) watch() {
 		}
 		c.mu.Lock()
 		c.now = clock.tick()
-		for _, s := range c.seats {
-			if s == nil || s.gone {
+		for _, p := range c.peers {
+			if p == nil || p.gone {
 				continue
 			}
 			// Ranks send no heartbeats until the job begins.
-			if s.heard.Swap(false) || c.joined < len(c.seats) {
-				s.heardAt = c.now
+			if p.heard.Swap(false) || c.joined < len(c.peers) {
+				p.heardAt = c.now
 			}
-			if len(s.outbox) == 0 {
-				s.post(ping)
+			if len(p.sendQueue) == 0 {
+				p.post(ping)
 			}
 		}
 		if failure := c.diagnose(); failure != nil {
@@ -51,21 +51,21 @@ func (c *Coordinator) watch() {
 	}
 }
 
-// complain takes a rank's own failure. The caller holds mu.
-func (c *Coordinator) complain(failure *Failure) {
-	if failure.ExitStatus() != exit.RunFailed || len(c.seats) == 1 {
+// reportFailure takes a rank's own failure. The caller holds mu.
+func (c *Coordinator) reportFailure(failure *Failure) {
+	if failure.ExitStatus() != exit.RunFailed || len(c.peers) == 1 {
 		c.finish(failure) // bad input or a wrong result is nobody else's fault
 		return
 	}
-	if c.suspicion != nil {
+	if c.reported != nil {
 		return
 	}
-	c.suspicion = failure
-	time.AfterFunc(inquest, func() {
+	c.reported = failure
+	time.AfterFunc(gracePeriod, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if silent := c.silent(c.options.Timeout * 3 / 4); silent != nil {
-			failure = silent // the complaint is a peer's deadline
+			failure = silent // the report is a peer's deadline
 		}
 		c.finish(failure)
 	})
@@ -73,27 +73,27 @@ func (c *Coordinator) complain(failure *Failure) {
 
 // diagnose returns the reason, if any, to give up. The caller holds mu.
 func (c *Coordinator) diagnose() *Failure {
-	if c.joined < len(c.seats) {
+	if c.joined < len(c.peers) {
 		return c.absent()
 	}
-	if c.suspicion != nil {
-		return nil //nolint:nilerr // Its inquest ends the job.
+	if c.reported != nil {
+		return nil //nolint:nilerr // The job ends after the grace period.
 	}
 	if failure := c.silent(c.options.Timeout); failure != nil {
 		return failure
 	}
 	var entered uint64
 	idle := true
-	for _, s := range c.seats {
-		entered = max(entered, s.status.Collectives)
-		idle = idle && (s.gone || s.status.Phase == "" && !s.status.Waiting)
+	for _, p := range c.peers {
+		entered = max(entered, p.status.Collectives)
+		idle = idle && (p.gone || p.status.Phase == "" && !p.status.Waiting)
 	}
 	if idle {
 		c.progressAt = c.now
 	}
-	for _, s := range c.seats {
-		if s.gone && s.status.Collectives < entered {
-			return s.blame("left the job while other ranks wait for it")
+	for _, p := range c.peers {
+		if p.gone && p.status.Collectives < entered {
+			return p.blame("left the job while other ranks wait for it")
 		}
 	}
 	if c.now-c.progressAt <= c.options.Timeout {
@@ -111,13 +111,13 @@ func (c *Coordinator) absent() *Failure {
 		return nil
 	}
 	var missing []string
-	for r, s := range c.seats {
-		if s == nil {
+	for r, p := range c.peers {
+		if p == nil {
 			missing = append(missing, "rank "+strconv.Itoa(r))
 		}
 	}
 	reason := fmt.Sprintf("%s never joined the job: %d of %d had after %v in phase rendezvous, with the coordinator on %s",
-		abridge(missing), c.joined, len(c.seats), c.options.Patience, hostname())
+		abridge(missing), c.joined, len(c.peers), c.options.Patience, hostname())
 	if c.refusal != nil {
 		reason += fmt.Sprintf(" (%v)", c.refusal)
 	}
@@ -126,10 +126,10 @@ func (c *Coordinator) absent() *Failure {
 
 // silent blames the rank that has been silent for longest, if that is over limit.
 func (c *Coordinator) silent(limit time.Duration) *Failure {
-	var quietest *seat
-	for _, s := range c.seats {
-		if s != nil && !s.gone && c.now-s.heardAt > limit && (quietest == nil || s.heardAt < quietest.heardAt) {
-			quietest = s
+	var quietest *peerConn
+	for _, p := range c.peers {
+		if p != nil && !p.gone && c.now-p.heardAt > limit && (quietest == nil || p.heardAt < quietest.heardAt) {
+			quietest = p
 		}
 	}
 	if quietest == nil {
@@ -143,16 +143,16 @@ func (c *Coordinator) silent(limit time.Duration) *Failure {
 // collective. All of them are named, since a rank that waits inside a
 // transport looks the same from here as the one that it waits for.
 func (c *Coordinator) stalled(entered uint64) *Failure {
-	busy := slices.DeleteFunc(slices.Clone(c.seats), func(s *seat) bool {
-		return s.gone || s.status.Waiting && s.status.Collectives == entered
+	busy := slices.DeleteFunc(slices.Clone(c.peers), func(p *peerConn) bool {
+		return p.gone || p.status.Waiting && p.status.Collectives == entered
 	})
 	if len(busy) == 0 {
-		busy = c.seats
+		busy = c.peers
 	}
 	failure := busy[0].blame("no progress for %v", c.options.Timeout)
 	var others []string
-	for _, s := range busy[1:] {
-		others = append(others, fmt.Sprintf("rank %d on %s (%s)", s.hello.Rank, s.hello.Host, s.status.Phase))
+	for _, p := range busy[1:] {
+		others = append(others, fmt.Sprintf("rank %d on %s (%s)", p.hello.Rank, p.hello.Host, p.status.Phase))
 	}
 	if len(others) > 0 {
 		failure.Reason += ", nor from " + abridge(others)
