@@ -110,7 +110,7 @@ func (a assignment) forRanks(first, n int) []assignment {
 // coordinate starts the given workers and sees the job to its end.
 func coordinate(ctx context.Context, job Job, coordinator *group.Coordinator, assignments []assignment) error {
 	defer context.AfterFunc(ctx, func() { coordinator.Abort(errInterrupted) })()
-	crew, err := spawn(assignments, job.Stderr)
+	workers, err := spawn(assignments, job.Stderr)
 	if err != nil {
 		coordinator.Abort(err)
 		return coordinator.Wait()
@@ -118,7 +118,7 @@ func coordinate(ctx context.Context, job Job, coordinator *group.Coordinator, as
 	var first *worker
 	select {
 	case <-coordinator.Done():
-	case first = <-crew.failed:
+	case first = <-workers.failed:
 		select {
 		case <-coordinator.Done():
 		case <-time.After(hearsay):
@@ -127,24 +127,24 @@ func coordinate(ctx context.Context, job Job, coordinator *group.Coordinator, as
 	}
 	failedAt := time.Now()
 	if err := coordinator.Wait(); err != nil {
-		crew.dismiss(teardown - time.Since(failedAt))
-		return crew.explain(err)
+		workers.stop(teardown - time.Since(failedAt))
+		return workers.explain(err)
 	}
-	return crew.finish(ctx, first, job.Timeout)
+	return workers.finish(ctx, first, job.Timeout)
 }
 
 // finish waits for the workers of a job that succeeded. One can still fail on
 // its way out: a sanitizer reports then.
-func (c *crew) finish(ctx context.Context, failed *worker, timeout time.Duration) error {
+func (ps *workerProcesses) finish(ctx context.Context, failed *worker, timeout time.Duration) error {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	select {
-	case <-c.gone:
+	case <-ps.gone:
 	case <-waiting.Done():
 	}
-	c.dismiss(0)
-	if failed == nil && len(c.failed) > 0 {
-		failed = <-c.failed
+	ps.stop(0)
+	if failed == nil && len(ps.failed) > 0 {
+		failed = <-ps.failed
 	}
 	switch {
 	case failed == nil:
@@ -154,5 +154,5 @@ func (c *crew) finish(ctx context.Context, failed *worker, timeout time.Duration
 	case errors.Is(waiting.Err(), context.DeadlineExceeded):
 		return failed.blame(fmt.Sprintf("process %d did not exit within %v of the job's end", failed.process.Pid, timeout))
 	}
-	return c.explain(failed.failure())
+	return ps.explain(failed.failure())
 }

@@ -72,15 +72,15 @@ func (c Cluster) printCommands(w io.Writer, program string) error {
 
 // A driver holds the ssh sessions of one job, the server's first.
 type driver struct {
-	job      Job
-	greeting []byte
-	sessions []*session
-	ended    chan *session
+	job         Job
+	environment []byte
+	sessions    []*session
+	ended       chan *session
 }
 
 func newDriver(job Job) *driver {
-	greeting := tetherLine(cmp.Or(os.Getenv(SecretVariable), rand.Text()))
-	return &driver{job: job, greeting: greeting, ended: make(chan *session, len(job.Cluster.Hosts))}
+	environment := environmentLine(cmp.Or(os.Getenv(SecretVariable), rand.Text()))
+	return &driver{job: job, environment: environment, ended: make(chan *session, len(job.Cluster.Hosts))}
 }
 
 func (d *driver) run(ctx context.Context, program string) error {
@@ -139,7 +139,7 @@ func (d *driver) wait(ctx context.Context, server *session) error {
 // hangUp tells every remote process to stop, and ends the sessions.
 func (d *driver) hangUp() {
 	for _, s := range d.sessions {
-		s.tether.Close()
+		s.stdin.Close()
 	}
 	patience, cancel := context.WithTimeout(context.Background(), 2*teardown)
 	defer cancel()

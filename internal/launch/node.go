@@ -30,11 +30,11 @@ func runNode(ctx context.Context, job Job) error {
 	if c.Role == Launched {
 		return a.forRanks(c.Launcher.Rank, 1)[0].become()
 	}
-	crew, err := spawn(a.forRanks(c.FirstRank, c.PerNode), job.Stderr)
+	workers, err := spawn(a.forRanks(c.FirstRank, c.PerNode), job.Stderr)
 	if err != nil {
 		return err
 	}
-	return crew.watch(ctx, a.Join)
+	return workers.watch(ctx, a.Join)
 }
 
 // assign returns the assignment, but for its rank, of a worker in a cluster.
@@ -51,7 +51,7 @@ func (job Job) assign(ctx context.Context, address string, secret []byte) (assig
 
 // watch waits for the workers of a node. Each of them ends by itself when the
 // job does, unless it is stopped; so that is the one thing to look for.
-func (c *crew) watch(ctx context.Context, join group.JoinOptions) error {
+func (ps *workerProcesses) watch(ctx context.Context, join group.JoinOptions) error {
 	const interval = 250 * time.Millisecond
 	timeout := join.Timeout
 	ticker := time.NewTicker(interval)
@@ -59,29 +59,29 @@ func (c *crew) watch(ctx context.Context, join group.JoinOptions) error {
 	for stoppedFor := time.Duration(0); ; {
 		select {
 		case <-ctx.Done():
-			c.dismiss(0)
+			ps.stop(0)
 			return errInterrupted
-		case w := <-c.failed:
+		case w := <-ps.failed:
 			if !w.joined && w.outcome == "" {
 				w.standIn(ctx, join)
 			}
-			c.dismiss(teardown)
-			return c.explain(w.failure())
-		case <-c.gone:
-			return c.finish(ctx, nil, timeout)
+			ps.stop(teardown)
+			return ps.explain(w.failure())
+		case <-ps.gone:
+			return ps.finish(ctx, nil, timeout)
 		case <-ticker.C:
 		}
-		i := slices.IndexFunc(c.workers, (*worker).stopped)
+		i := slices.IndexFunc(ps.workers, (*worker).stopped)
 		if i < 0 {
 			stoppedFor = 0
 		} else if stoppedFor += interval; stoppedFor > timeout+time.Second { // the coordinator speaks first
-			c.dismiss(0)
-			return c.workers[i].blame(fmt.Sprintf("process %d has been stopped for %v", c.workers[i].process.Pid, timeout))
+			ps.stop(0)
+			return ps.workers[i].blame(fmt.Sprintf("process %d has been stopped for %v", ps.workers[i].process.Pid, timeout))
 		}
 	}
 }
 
-// standIn takes the seat of a worker that died before it could, and hangs up.
+// standIn joins in place of a worker that died before it could, and hangs up.
 // The coordinator then reports the death now, and not an absence at its deadline.
 func (w *worker) standIn(ctx context.Context, join group.JoinOptions) {
 	ctx, cancel := context.WithTimeout(ctx, teardown)

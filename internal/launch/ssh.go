@@ -23,7 +23,7 @@ const sshFailed = 255
 type session struct {
 	host    string
 	command *exec.Cmd
-	tether  io.Closer
+	stdin   io.Closer
 	address chan string // from a server
 	done    chan struct{}
 	status  int // set before done closes
@@ -51,23 +51,23 @@ func (d *driver) start(host string, words []string, stdout io.Writer) (*session,
 	if err != nil {
 		return nil, err
 	}
-	script := fmt.Sprintf("cd %s && exec env %s=1 %s", shellLine([]string{directory}), tetherVariable, shellLine(words))
+	script := fmt.Sprintf("cd %s && exec env %s=1 %s", shellLine([]string{directory}), watchdogVariable, shellLine(words))
 	s := &session{host: host, address: make(chan string, 1), done: make(chan struct{}), stderr: d.job.Stderr}
 	s.command = exec.Command("ssh", sshArguments(host, script, d.job.Timeout)...)
 	s.command.Stdout, s.command.Stderr = stdout, s
 	s.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	s.command.WaitDelay = teardown // a connection-sharing master may keep the pipes open
-	tether, err := s.command.StdinPipe()
+	stdin, err := s.command.StdinPipe()
 	if err == nil {
 		err = s.command.Start()
 	}
 	if err != nil {
 		return nil, exit.Errorf(exit.BadInput, "--hosts needs ssh: %w; install it, or use --print-commands-only", err)
 	}
-	s.tether = tether
+	s.stdin = stdin
 	d.sessions = append(d.sessions, s)
 	go func() {
-		_, _ = tether.Write(d.greeting) // if this fails, so does ssh
+		_, _ = stdin.Write(d.environment) // if this fails, so does ssh
 		_ = s.command.Wait()
 		s.line(string(s.partial))
 		s.status = s.command.ProcessState.ExitCode()
@@ -132,6 +132,8 @@ func (s *session) failure() error {
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+:,./-]+$`)
 
 // shellLine quotes words so that a POSIX shell gives them back unchanged.
+// escape.Shell will not do: it writes for a reader, with $'...' quotes that not
+// every remote shell knows.
 func shellLine(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {

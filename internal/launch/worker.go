@@ -68,7 +68,7 @@ func Here() Place { return here }
 func Worker(body func(g *group.Group, spec []byte, send func(message []byte) error) error) {
 	saveAddressSpace()
 	workerCalled.Store(true)
-	takeTether()
+	watchStdin()
 	text, assigned := os.LookupEnv(assignmentVariable)
 	if !assigned {
 		return

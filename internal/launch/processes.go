@@ -22,19 +22,20 @@ import (
 // teardown is how long the workers of a failed job have before they are killed.
 const teardown = unwind + 250*time.Millisecond
 
-// A crew is the workers that this process has started.
-type crew struct {
+// workerProcesses are the workers that this process has started.
+type workerProcesses struct {
 	workers []*worker
 	failed  chan *worker  // each that ends with an error
 	gone    chan struct{} // closed when all have ended
-	// starved says what a worker's runtime could not get, if it died of that. It is set once all have ended.
+	// starved says what a worker's runtime could not get, if it died of that.
+	// It is set once all have ended.
 	starved string
 }
 
 type worker struct {
 	rank    group.Rank
 	process *os.Process
-	killed  atomic.Bool // by dismiss
+	killed  atomic.Bool // by stop
 
 	// Set when the process has ended.
 	state   *os.ProcessState
@@ -43,39 +44,39 @@ type worker struct {
 }
 
 // spawn starts a worker for each assignment. Whatever they print goes to output.
-func spawn(assignments []assignment, output io.Writer) (*crew, error) {
-	c := &crew{failed: make(chan *worker, len(assignments)), gone: make(chan struct{})}
+func spawn(assignments []assignment, output io.Writer) (*workerProcesses, error) {
+	ps := &workerProcesses{failed: make(chan *worker, len(assignments)), gone: make(chan struct{})}
 	if err := reserveThreads(len(assignments)); err != nil {
 		return nil, err
 	}
-	printed, printer, err := os.Pipe()
+	outputReader, outputWriter, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	started := make(chan error)
 	go keepThread(func() {
-		defer close(c.gone)
+		defer close(ps.gone)
 		var running sync.WaitGroup
 		var err error
 		for i := 0; i < len(assignments) && err == nil; i++ {
-			err = c.start(assignments[i], printer, &running)
+			err = ps.start(assignments[i], outputWriter, &running)
 		}
-		printer.Close()
+		outputWriter.Close()
 		started <- err
 		var copying sync.WaitGroup
 		copying.Go(func() {
-			c.starved = relay(output, printed)
+			ps.starved = relay(output, outputReader)
 		})
 		running.Wait()
-		_ = printed.SetReadDeadline(time.Now().Add(teardown)) // in case a library left a child
+		_ = outputReader.SetReadDeadline(time.Now().Add(teardown)) // in case a library left a child
 		copying.Wait()
-		printed.Close()
+		outputReader.Close()
 	})
 	if err := <-started; err != nil {
-		c.dismiss(0)
+		ps.stop(0)
 		return nil, err
 	}
-	return c, nil
+	return ps, nil
 }
 
 // keepThread calls run, which starts children and waits for them, on a thread
@@ -86,26 +87,26 @@ func keepThread(run func()) {
 	run()
 }
 
-func (c *crew) start(a assignment, printer *os.File, running *sync.WaitGroup) error {
+func (ps *workerProcesses) start(a assignment, outputWriter *os.File, running *sync.WaitGroup) error {
 	path, args, err := workerCommand()
 	if err != nil {
 		return err
 	}
-	outcome, teller, err := os.Pipe()
+	outcome, outcomeWriter, err := os.Pipe()
 	if err != nil {
 		return fmt.Errorf("starting rank %d: %w; check ulimit -n", a.Join.Rank, err)
 	}
-	defer teller.Close()
-	a.Outcome = inode(teller.Fd())
+	defer outcomeWriter.Close()
+	a.Outcome = inode(outcomeWriter.Fd())
 	command := &exec.Cmd{
 		Path: path, Args: args, Env: a.environment(),
-		Stdout: printer, Stderr: printer, ExtraFiles: []*os.File{teller},
+		Stdout: outputWriter, Stderr: outputWriter, ExtraFiles: []*os.File{outcomeWriter},
 		// In a group of its own, a worker learns of Ctrl-C from the
 		// coordinator, and is not mistaken for one that died.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
 	}
-	// A gate speaks to rank 0. Over ssh, standard input is the tether instead.
-	if a.Join.Rank == 0 && os.Getenv(turns.Variable) != "" && !tethered {
+	// A gate speaks to rank 0. Over ssh, standard input is the watchdog's instead.
+	if a.Join.Rank == 0 && os.Getenv(turns.Variable) != "" && !startedOverSSH {
 		command.Stdin = os.Stdin
 	}
 	if err := command.Start(); err != nil {
@@ -113,7 +114,7 @@ func (c *crew) start(a assignment, printer *os.File, running *sync.WaitGroup) er
 		return fmt.Errorf("starting rank %d: %w; check ulimit -u and -n", a.Join.Rank, err)
 	}
 	w := &worker{rank: a.Join.Rank, process: command.Process}
-	c.workers = append(c.workers, w)
+	ps.workers = append(ps.workers, w)
 	running.Go(func() {
 		var text []byte
 		var reading sync.WaitGroup
@@ -125,38 +126,38 @@ func (c *crew) start(a assignment, printer *os.File, running *sync.WaitGroup) er
 		w.state = command.ProcessState
 		w.outcome, w.joined = strings.CutPrefix(string(text), joinedMark)
 		if err != nil {
-			c.failed <- w
+			ps.failed <- w
 		}
 	})
 	return nil
 }
 
-// dismiss gives the workers time to end, kills the rest, and waits for them.
-func (c *crew) dismiss(patience time.Duration) {
+// stop gives the workers time to end, kills the rest, and waits for them.
+func (ps *workerProcesses) stop(patience time.Duration) {
 	select {
-	case <-c.gone:
+	case <-ps.gone:
 	case <-time.After(patience):
-		for _, w := range c.workers {
+		for _, w := range ps.workers {
 			w.killed.Store(true)
 			if w.process.Signal(syscall.Signal(0)) == nil {
 				_ = syscall.Kill(-w.process.Pid, syscall.SIGKILL) // with what a wrapper started
 			}
 		}
-		<-c.gone
+		<-ps.gone
 	}
 }
 
 // explain adds how a worker died to an error that blames it. All have ended.
-func (c *crew) explain(err error) error {
-	if c.starved != "" && exit.Status(err) != exit.Interrupted {
-		return exit.Errorf(exit.RunFailed, "a worker could not get %s%s", c.starved, describeLimits())
+func (ps *workerProcesses) explain(err error) error {
+	if ps.starved != "" && exit.Status(err) != exit.Interrupted {
+		return exit.Errorf(exit.RunFailed, "a worker could not get %s%s", ps.starved, describeLimits())
 	}
 	if strings.Contains(err.Error(), "memory") && addressLimit() != unlimited {
 		return fmt.Errorf("%w%s", err, describeLimits())
 	}
 	var failure *group.Failure
 	if errors.As(err, &failure) && failure.Lost() {
-		for _, w := range c.workers {
+		for _, w := range ps.workers {
 			if w.rank == failure.Rank && !w.killed.Load() {
 				return fmt.Errorf("%w (%s)", err, w.ending())
 			}

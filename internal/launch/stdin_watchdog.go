@@ -13,29 +13,31 @@ import (
 	"github.com/shufflebench/shufflebench/internal/exit"
 )
 
-// A process started over ssh is tethered to its driver by standard input. The
-// first line there holds its environment, with the job's secret, which would
-// show in ps as part of a command. The end of the input tells it to stop,
+// A process started over ssh watches its standard input, which its driver holds
+// open. The first line there holds its environment, with the job's secret, which
+// would show in ps as part of a command. The end of the input tells it to stop,
 // because sshd signals nobody when a connection without a terminal ends.
 const (
-	tetherVariable = "SHUFFLEBENCH_TETHER"
+	watchdogVariable = "SHUFFLEBENCH_TETHER"
 
-	// addressMark begins the line on which a tethered server tells the
-	// driver where it listens.
+	// addressMark begins the line on which a server started over ssh tells
+	// the driver where it listens.
 	addressMark = "shufflebench-server-address "
 
-	maxTetherLine = 1 << 20
+	maxEnvironmentLine = 1 << 20
 )
 
-var tethered bool
+var startedOverSSH bool
 
-func takeTether() {
-	if os.Getenv(tetherVariable) == "" {
+// watchStdin reads the environment and starts the watchdog, if this process was
+// started over ssh.
+func watchStdin() {
+	if os.Getenv(watchdogVariable) == "" {
 		return
 	}
-	os.Unsetenv(tetherVariable)
+	os.Unsetenv(watchdogVariable)
 	var environment map[string]string
-	line, _ := bufio.NewReader(io.LimitReader(os.Stdin, maxTetherLine)).ReadBytes('\n')
+	line, _ := bufio.NewReader(io.LimitReader(os.Stdin, maxEnvironmentLine)).ReadBytes('\n')
 	if json.Unmarshal(line, &environment) != nil {
 		notice(os.Stderr, "the job's settings did not arrive on standard input; check that no login script reads it")
 		os.Exit(exit.RunFailed)
@@ -43,7 +45,7 @@ func takeTether() {
 	for name, value := range environment {
 		os.Setenv(name, value)
 	}
-	tethered = true
+	startedOverSSH = true
 	// When the connection breaks, a last message must not cut the teardown short.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
@@ -54,17 +56,17 @@ func takeTether() {
 
 // tellDriver reports whether there was a driver to tell.
 func tellDriver(addresses []string) bool {
-	if tethered {
+	if startedOverSSH {
 		fmt.Fprintln(os.Stderr, addressMark+strings.Join(addresses, ","))
 	}
-	return tethered
+	return startedOverSSH
 }
 
 // forwarded begin the names of the variables that remote processes inherit.
 var forwarded = []string{"UCX_", "NCCL_", "SHUFFLEBENCH_", "LD_LIBRARY_PATH"}
 
-// tetherLine returns the first line of a remote process's input.
-func tetherLine(secret string) []byte {
+// environmentLine returns the first line of a remote process's input.
+func environmentLine(secret string) []byte {
 	environment := map[string]string{}
 	for _, entry := range os.Environ() {
 		for _, prefix := range forwarded {
