@@ -14,33 +14,33 @@ import (
 	"github.com/shufflebench/shufflebench/internal/exit"
 )
 
-type verdict string
+type status string
 
 const (
-	fine    verdict = "ok"
-	absent  verdict = "absent"  // optional, and not there
-	warning verdict = "warning" // some runs will fail or be slow
-	failed  verdict = "FAILED"  // there, and does not work
+	fine    status = "ok"
+	absent  status = "absent"  // optional, and not there
+	warning status = "warning" // some runs will fail or be slow
+	failed  status = "FAILED"  // there, and does not work
 )
 
-// A finding is one line of the report, and its cure another.
+// A finding is one line of the report, and its fix another.
 type finding struct {
-	verdict verdict
+	status  status
 	subject string
 	detail  string
-	cure    string
+	fix     string
 }
 
-// with returns f with another verdict, a further line that explains it, and a cure.
-func (f finding) with(v verdict, why, cure string) finding {
-	return finding{v, f.subject, f.detail + "\n" + why, cure}
+// with returns f with another status, a further line that explains it, and a fix.
+func (f finding) with(s status, why, fix string) finding {
+	return finding{status: s, subject: f.subject, detail: f.detail + "\n" + why, fix: fix}
 }
 
 func (f finding) String() string {
 	const indent = "\n                            "
-	text := fmt.Sprintf("  %-8s %-16s %s", f.verdict, f.subject, strings.ReplaceAll(strings.TrimSpace(f.detail), "\n", indent))
-	if f.cure != "" {
-		text += indent + "fix: " + f.cure
+	text := fmt.Sprintf("  %-8s %-16s %s", f.status, f.subject, strings.ReplaceAll(strings.TrimSpace(f.detail), "\n", indent))
+	if f.fix != "" {
+		text += indent + "fix: " + f.fix
 	}
 	return text + "\n"
 }
@@ -57,7 +57,7 @@ func Examine(ctx context.Context, w io.Writer, timeout time.Duration) error {
 		}
 		text := heading
 		for _, f := range findings {
-			if text += f.String(); f.verdict == failed {
+			if text += f.String(); f.status == failed {
 				failures = append(failures, f.subject)
 			}
 		}
@@ -66,7 +66,7 @@ func Examine(ctx context.Context, w io.Writer, timeout time.Duration) error {
 		}
 	}
 	load := measureLoad(affinity.Allowed())
-	e := examiner{timeout: timeout, overloaded: load.verdict == warning}
+	e := examiner{timeout: timeout, overloaded: load.status == warning}
 	findings, gpus := e.examineGPUs(ctx)
 	show("GPUs\n", findings...)
 	show("", e.examinePairs(ctx, gpus)...)

@@ -55,7 +55,7 @@ func TestGPUBuffersAreTried(t *testing.T) {
 }
 
 func TestAFailureNamesTheSettingThatCausedIt(t *testing.T) {
-	if f := examineUCX(); f.verdict == absent && os.Getenv("CI") == "" {
+	if f := examineUCX(); f.status == absent && os.Getenv("CI") == "" {
 		t.Skip(f.detail)
 	}
 	t.Setenv("UCX_TLS", "self")
@@ -109,7 +109,7 @@ func TestTightSettingsGetAWarningAndACure(t *testing.T) {
 		"cpu0 0 0 0 30 0 0 0 0 0 0\ncpu1 0 0 0 15 0 0 0 15 0 0\nintr 1 2 3\n"
 	for _, c := range []struct {
 		bad, good finding
-		cure      string
+		fix       string
 	}{
 		{examineDevShm(64 << 20), examineDevShm(1 << 30), "--shm-size"},
 		{examinePtrace("3"), examinePtrace("1"), "ptrace_scope"},
@@ -119,8 +119,8 @@ func TestTightSettingsGetAWarningAndACure(t *testing.T) {
 		{examineLimits(tight, true)[2], examineLimits(tight, false)[2], "ulimit -l"},
 		{examineLimits(tight, false)[4], examineLimits(roomy, false)[4], "ulimit -f"},
 	} {
-		if c.bad.verdict != warning || !strings.Contains(c.bad.cure, c.cure) || c.good.verdict != fine || c.good.cure != "" {
-			t.Errorf("want a warning with %q, then none:\n%v%v", c.cure, c.bad, c.good)
+		if c.bad.status != warning || !strings.Contains(c.bad.fix, c.fix) || c.good.status != fine || c.good.fix != "" {
+			t.Errorf("want a warning with %q, then none:\n%v%v", c.fix, c.bad, c.good)
 		}
 	}
 }

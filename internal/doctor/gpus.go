@@ -60,7 +60,7 @@ func (e examiner) examineGPU(ctx context.Context, gpu cuda.Info) (f finding, ran
 			"have root run `nvidia-smi -c DEFAULT`, or "+leaveOut), false
 	}
 	if _, err := e.launch(ctx, trial{GPUs: []cuda.Info{gpu}, Workers: 1}); err != nil {
-		return f.with(failed, err.Error(), e.cure("see what `nvidia-smi -q` and dmesg say of it, or "+leaveOut)), false
+		return f.with(failed, err.Error(), e.fix("see what `nvidia-smi -q` and dmesg say of it, or "+leaveOut)), false
 	}
 	f.detail += "\nran a kernel, whose answer was right"
 	if gpu.Exclusive {
@@ -78,7 +78,7 @@ func examineNVML(gpus []cuda.Info) finding {
 		return finding{absent, "NVML", err.Error() + "\n" + loss, ""}
 	}
 	f := finding{fine, "NVML", "driver " + version, ""}
-	var cures []string
+	var fixes []string
 	for _, gpu := range gpus {
 		device, err := nvml.Open(gpu.UUID)
 		if err != nil {
@@ -88,18 +88,18 @@ func examineNVML(gpus []cuda.Info) finding {
 		now := device.Read()
 		if now.Processes > 0 {
 			f.detail += fmt.Sprintf("\nother programs on GPU %d: %d", gpu.Index, now.Processes)
-			cures = append(cures, "end the programs that nvidia-smi lists, or choose other GPUs")
+			fixes = append(fixes, "end the programs that nvidia-smi lists, or choose other GPUs")
 		}
 		// Some cards report their power limit even when idle.
 		for _, cause := range []nvml.Cause{nvml.Temperature, nvml.Hardware} {
 			if slices.Contains(now.Throttling, cause) {
 				f.detail += fmt.Sprintf("\nGPU %d is throttled (%s)", gpu.Index, cause)
-				cures = append(cures, "check cooling and power with `nvidia-smi -q -d PERFORMANCE`")
+				fixes = append(fixes, "check cooling and power with `nvidia-smi -q -d PERFORMANCE`")
 			}
 		}
 	}
-	if slices.Sort(cures); len(cures) > 0 {
-		f.verdict, f.cure = warning, strings.Join(slices.Compact(cures), "; ")
+	if slices.Sort(fixes); len(fixes) > 0 {
+		f.status, f.fix = warning, strings.Join(slices.Compact(fixes), "; ")
 	}
 	return f
 }

@@ -39,8 +39,8 @@ func examineHost() []finding {
 func examineCPUs(allowed []int, quota int) finding {
 	f := finding{fine, "CPUs", fmt.Sprintf("%d allowed: %s", len(allowed), affinity.Format(allowed)), ""}
 	if quota < len(allowed) {
-		f.verdict, f.detail = warning, fmt.Sprintf("%s, but a quota or GOMAXPROCS grants %d, and a throttled run has long tails", f.detail, quota)
-		f.cure = "give the container --cpuset-cpus in place of --cpus, and unset GOMAXPROCS"
+		f.status, f.detail = warning, fmt.Sprintf("%s, but a quota or GOMAXPROCS grants %d, and a throttled run has long tails", f.detail, quota)
+		f.fix = "give the container --cpuset-cpus in place of --cpus, and unset GOMAXPROCS"
 	}
 	return f
 }
@@ -67,8 +67,8 @@ func examineSharedMemory() finding {
 func examineDevShm(free int64) finding {
 	f := finding{fine, "/dev/shm", harness.FormatBytes(free) + " free", ""}
 	if free < enoughShm {
-		f.verdict, f.detail = warning, f.detail+", which is little for NCCL"
-		f.cure = "start the container with --shm-size=1g, or set NCCL_SHM_DISABLE=1"
+		f.status, f.detail = warning, f.detail+", which is little for NCCL"
+		f.fix = "start the container with --shm-size=1g, or set NCCL_SHM_DISABLE=1"
 	}
 	return f
 }
@@ -100,7 +100,7 @@ func examineLimits(limit func(resource int) uint64, hasRDMA bool) []finding {
 		resource int
 		enough   uint64
 		format   func(int64) string
-		cure     string
+		fix      string
 	}{
 		{"open files", unix.RLIMIT_NOFILE, enoughFiles, count, "a worker holds a few for each peer; set `ulimit -n 65536`"},
 		{"processes", unix.RLIMIT_NPROC, enoughProcesses, count, "threads count too; set `ulimit -u 16384`"},
@@ -113,7 +113,7 @@ func examineLimits(limit func(resource int) uint64, hasRDMA bool) []finding {
 			f.detail = l.format(int64(n))
 		}
 		if n < l.enough {
-			f.verdict, f.cure = warning, l.cure
+			f.status, f.fix = warning, l.fix
 		}
 		findings = append(findings, f)
 	}
@@ -128,13 +128,13 @@ func examineNetwork() []finding {
 	}
 	interfaces := finding{fine, "interfaces", strings.Join(names, "\n"), ""}
 	if !hasLoopback {
-		interfaces.verdict, interfaces.cure = failed, "loopback is down; run `ip link set lo up`"
+		interfaces.status, interfaces.fix = failed, "loopback is down; run `ip link set lo up`"
 	}
 	rdma := finding{absent, "RDMA", "no InfiniBand or RoCE adapter, so UCX and NCCL use TCP between hosts", ""}
 	if ports := adapters(); len(ports) > 0 {
 		rdma = finding{fine, "RDMA", strings.Join(ports, "\n"), ""}
 		if !strings.Contains(rdma.detail, "ACTIVE") {
-			rdma.verdict, rdma.cure = warning, "no port is active; check the cables and the subnet manager with ibstat"
+			rdma.status, rdma.fix = warning, "no port is active; check the cables and the subnet manager with ibstat"
 		}
 	}
 	return []finding{interfaces, rdma}

@@ -23,8 +23,8 @@ func (e examiner) examinePairs(ctx context.Context, gpus []cuda.Info) []finding 
 	}
 	paths, err := e.launch(ctx, trial{Transport: transport.IPC, GPUs: gpus, Workers: len(gpus)})
 	if err != nil {
-		const cure = "turn off PCIe ACS and the IOMMU, and look for Xid errors in dmesg, or use --transport tcp"
-		return []finding{{failed, pairsSubject, err.Error(), e.cure(cure)}}
+		const fix = "turn off PCIe ACS and the IOMMU, and look for Xid errors in dmesg, or use --transport tcp"
+		return []finding{{failed, pairsSubject, err.Error(), e.fix(fix)}}
 	}
 	return describePairs(gpus, paths, interconnect)
 }
@@ -61,8 +61,8 @@ func describePairs(gpus []cuda.Info, paths [][]transport.Path, wiring func(a, b 
 			}
 		}
 		if w.Medium == transport.PinnedHost {
-			cause, cure, _ := strings.Cut(w.Detail, "; ")
-			f = f.with(warning, "that works, but is slower than CUDA IPC: "+cause, cure)
+			cause, fix, _ := strings.Cut(w.Detail, "; ")
+			f = f.with(warning, "that works, but is slower than CUDA IPC: "+cause, fix)
 		}
 		findings = append(findings, f)
 	}

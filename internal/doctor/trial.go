@@ -31,7 +31,7 @@ type trial struct {
 // trials lists each transport with each kind of buffer, given the GPUs that work.
 func trials(gpus []cuda.Info) (all []trial) {
 	gpus = gpus[:min(len(gpus), 2)]
-	ucx, nccl := examineUCX().verdict, examineNCCL().verdict
+	ucx, nccl := examineUCX().status, examineNCCL().status
 	for _, name := range []string{transport.IPC, transport.TCP, transport.UCX, transport.NCCL} {
 		t := trial{Transport: name, Workers: 2, subject: name + ", host"}
 		if name == transport.UCX && ucx == absent || name == transport.NCCL && nccl == absent {
@@ -87,8 +87,8 @@ func (e examiner) launch(ctx context.Context, t trial) ([][]transport.Path, erro
 	return paths, decodeErr
 }
 
-// cure adds the host's load to the usual cure of a failed trial, which may only have run out of time.
-func (e examiner) cure(usual string) string {
+// fix adds the host's load to the usual fix of a failed trial, which may only have run out of time.
+func (e examiner) fix(usual string) string {
 	if e.overloaded {
 		return usual + "; if time ran out, give this overloaded host a longer --timeout"
 	}
@@ -101,7 +101,7 @@ func (e examiner) examineTransport(ctx context.Context, t trial) finding {
 	}
 	paths, err := e.launch(ctx, t)
 	if err != nil {
-		return finding{failed, t.subject, err.Error(), e.cure(t.cure(os.Environ()))}
+		return finding{failed, t.subject, err.Error(), e.fix(t.fix(os.Environ()))}
 	}
 	path := paths[0][1]
 	route := string(path.Medium)
@@ -122,38 +122,38 @@ func firstLines(text string, n int) string {
 	return strings.Join(lines[:min(n, len(lines))], "\n")
 }
 
-// cure names what to change when the trial fails. A library that is installed
+// fix names what to change when the trial fails. A library that is installed
 // fails most often because of one of its own variables.
-func (t trial) cure(environment []string) string {
+func (t trial) fix(environment []string) string {
 	var settings []string
 	for _, entry := range environment {
 		if strings.HasPrefix(entry, strings.ToUpper(t.Transport)+"_") && (t.Transport == transport.UCX || t.Transport == transport.NCCL) {
 			settings = append(settings, entry)
 		}
 	}
-	var cure string
+	var fix string
 	onGPU := len(t.GPUs) > 0
 	switch t.Transport {
 	case transport.IPC:
-		cure = "allow memfd_create and Unix sockets in the seccomp profile, or use --transport tcp"
+		fix = "allow memfd_create and Unix sockets in the seccomp profile, or use --transport tcp"
 		if onGPU {
-			cure = "check that the GPU has 1 GiB free and start a container with --ipc=host, or use --transport tcp"
+			fix = "check that the GPU has 1 GiB free and start a container with --ipc=host, or use --transport tcp"
 		}
 	case transport.TCP:
-		cure = "bring loopback up with `ip link set lo up`, and let the firewall pass it"
+		fix = "bring loopback up with `ip link set lo up`, and let the firewall pass it"
 		if onGPU {
-			cure = "check with nvidia-smi that the GPU has 1 GiB free"
+			fix = "check with nvidia-smi that the GPU has 1 GiB free"
 		}
 	case transport.UCX:
-		cure = "set UCX_TLS=tcp,sm and UCX_NET_DEVICES to one of `ucx_info -d`; UCX_LOG_LEVEL=info says more"
+		fix = "set UCX_TLS=tcp,sm and UCX_NET_DEVICES to one of `ucx_info -d`; UCX_LOG_LEVEL=info says more"
 		if onGPU {
-			cure = "keep cuda_copy and cuda_ipc in UCX_TLS, and put the libcudart that UCX was built with on LD_LIBRARY_PATH"
+			fix = "keep cuda_copy and cuda_ipc in UCX_TLS, and put the libcudart that UCX was built with on LD_LIBRARY_PATH"
 		}
 	case transport.NCCL:
-		cure = "set NCCL_SOCKET_IFNAME to an interface that is up, then try NCCL_P2P_DISABLE=1; NCCL_DEBUG=INFO says more"
+		fix = "set NCCL_SOCKET_IFNAME to an interface that is up, then try NCCL_P2P_DISABLE=1; NCCL_DEBUG=INFO says more"
 	}
 	if len(settings) > 0 {
-		return fmt.Sprintf("check or unset %s; then %s", strings.Join(settings, ", "), cure)
+		return fmt.Sprintf("check or unset %s; then %s", strings.Join(settings, ", "), fix)
 	}
-	return cure
+	return fix
 }

@@ -83,5 +83,5 @@ mapfile -t kernels < <(find -- * \( -path build -o -path dist \) -prune -o \
 folders=()
 part driver $sim/machine.h $sim/kernel/runtime.h $sim/cuda/*
 part kernels $sim/kernel/* "${kernels[@]}"
-part nvml $sim/machine.h $sim/cuda/{error,ledger}.* $sim/nvml/*
+part nvml $sim/machine.h $sim/cuda/{error,shared_state}.* $sim/nvml/*
 (IFS=: && echo "${folders[*]}")

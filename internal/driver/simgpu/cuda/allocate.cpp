@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "ledger.h"
+#include "shared_state.h"
 #include "memory.h"
 
 namespace simgpu {
@@ -12,7 +12,7 @@ static std::shared_ptr<Allocation> new_allocation(Kind kind, size_t size) {
   require(size > 0, invalid_value);
   auto allocation = std::make_shared<Allocation>(kind, size);
   if (!allocation->on_host()) {
-    ledger::charge(allocation->device, size);
+    shared_state::charge(allocation->device, size);
     allocation->charged = size;
   }
   return allocation;
@@ -26,7 +26,7 @@ static uintptr_t allocate_anonymous(Kind kind, size_t size) {
 
 extern "C" Result cuMemGetInfo_v2(size_t* free, size_t* total) {
   return api([&] {
-    *free = std::max<int64_t>(machine().free_memory - ledger::used(current().device), 0);
+    *free = std::max<int64_t>(machine().free_memory - shared_state::used(current().device), 0);
     *total = machine().memory;
   });
 }

@@ -1,6 +1,6 @@
 #include "context.h"
 
-#include "ledger.h"
+#include "shared_state.h"
 #include "memory.h"
 
 namespace simgpu {
@@ -20,7 +20,7 @@ extern "C" Result cuDevicePrimaryCtxRetain(Context** handle, int ordinal) {
     const int device = physical(ordinal);
     Context& context = contexts[device];
     if (context.holds == 0) {
-      require(!machine().exclusive || ledger::claim(device), device_unavailable);
+      require(!machine().exclusive || shared_state::claim(device), device_unavailable);
       context = {device};
     }
     context.holds++;
@@ -34,7 +34,7 @@ extern "C" Result cuDevicePrimaryCtxRelease_v2(int ordinal) {
     require(context.holds > 0, invalid_context);
     if (--context.holds > 0) return;
     remove_allocations(context);
-    ledger::unclaim(context.device);
+    shared_state::unclaim(context.device);
   });
 }
 

@@ -57,7 +57,7 @@ extern "C" Result cuMemcpyAsync(uintptr_t to, uintptr_t from, size_t n, Stream* 
       return;
     }
     if (machine().link_speed && src.device >= 0 && dst.device >= 0 && src.device != dst.device) {
-      stream->due = ledger::book_link(src.device, dst.device, stream->ready(), n);
+      stream->due = shared_state::book_link(src.device, dst.device, stream->ready(), n);
     }
     stream->enqueue([=] { memmove(dst.bytes(), src.bytes(), n); });
     if (dst.pageable || (src.device < 0 && dst.device < 0)) Mark::end_of(stream).wait();

@@ -2,7 +2,7 @@
 #include "device.h"
 
 #include "context.h"
-#include "ledger.h"
+#include "shared_state.h"
 
 namespace simgpu {
 
@@ -41,7 +41,7 @@ extern "C" Result cuInit(unsigned) {
   if (machine().init_error) return Result(machine().init_error);
   try {
     const std::vector<int> devices = find_visible_devices();
-    ledger::open();
+    shared_state::open();
     visible_devices = devices;
     return success;
   } catch (Result failure) {

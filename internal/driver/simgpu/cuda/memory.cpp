@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "ledger.h"
+#include "shared_state.h"
 
 namespace simgpu {
 
@@ -32,7 +32,7 @@ Allocation::~Allocation() {
   if (address && hidden_from_host()) munmap(reinterpret_cast<void*>(address), size + guard_bytes);
   if (bytes && kind != Kind::registered) munmap(bytes, size);
   if (file >= 0) close(file);
-  ledger::refund(device, charged);
+  shared_state::refund(device, charged);
 }
 
 uintptr_t add_allocation(std::shared_ptr<Allocation> allocation) {

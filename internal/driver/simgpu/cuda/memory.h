@@ -35,7 +35,7 @@ struct Allocation {
   uintptr_t address = 0;
   char* bytes = nullptr;  // where the simulator reads and writes
   int file = -1;          // the memfd of device memory
-  size_t charged = 0;     // to the device, in the ledger
+  size_t charged = 0;     // to the device, in the shared state
 
   bool hidden_from_host() const { return kind == Kind::device || kind == Kind::imported; }
   bool on_host() const { return kind == Kind::pinned || kind == Kind::registered; }

@@ -9,7 +9,7 @@
 #include <functional>
 
 #include "context.h"
-#include "ledger.h"
+#include "shared_state.h"
 
 namespace simgpu {
 

@@ -12,9 +12,9 @@
 //   SIMGPU_PCIE=1              peers too are wired by PCIe
 //   SIMGPU_NVLINK_DOWN=1       peers claim NVLink, but no link is active
 //
-// The ledger is compiled in, since the real NVML does not load libcuda either.
+// The shared state is compiled in, since the real NVML does not load libcuda either.
 #include "../cuda/error.cpp"
-#include "../cuda/ledger.cpp"
+#include "../cuda/shared_state.cpp"
 #include "../machine.h"
 
 namespace simgpu::nvml {
@@ -51,7 +51,7 @@ extern "C" Return nvmlInit_v2() {
     cards[number] = {number, false};
     instances[number] = {number, true};
   }
-  ledger::open();
+  shared_state::open();
   return ok;
 }
 
@@ -127,9 +127,9 @@ struct ProcessInfo {
 // The IDs are those of another PID namespace, and match no process here.
 extern "C" Return nvmlDeviceGetComputeRunningProcesses_v2(Device* device, unsigned* count, ProcessInfo* infos) {
   std::vector<unsigned long long> sizes(device->troubled() ? trouble.other_programs : 0, 1 << 20);
-  for (int account = 0; account < ledger::max_processes; account++) {
-    const int64_t bytes = ledger::contents->accounts[account][device->number];
-    if (bytes > 0 && ledger::alive(account)) sizes.push_back(bytes);
+  for (int account = 0; account < shared_state::max_processes; account++) {
+    const int64_t bytes = shared_state::contents->accounts[account][device->number];
+    if (bytes > 0 && shared_state::alive(account)) sizes.push_back(bytes);
   }
   if (trouble.hide_processes) sizes.clear();
   const unsigned room = *count;

@@ -1,4 +1,4 @@
-#include "ledger.h"
+#include "shared_state.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -10,7 +10,7 @@
 #include "../machine.h"
 #include "error.h"
 
-namespace simgpu::ledger {
+namespace simgpu::shared_state {
 namespace {
 
 constexpr int max_processes = 512;
@@ -93,4 +93,4 @@ Clock::time_point book_link(int from, int to, Clock::time_point ready, size_t by
   return end;
 }
 
-}  // namespace simgpu::ledger
+}  // namespace simgpu::shared_state

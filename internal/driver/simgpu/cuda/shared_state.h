@@ -1,7 +1,7 @@
 // What the processes of one simulated machine share: each one's device memory,
 // exclusive devices, and how long each link is busy.
 //
-// The ledger is a file that ci/sim-gpu.sh makes and every process maps. A claim
+// The shared state is a file that ci/sim-gpu.sh makes and every process maps. A claim
 // on anything is a lock on a byte of it, so a killed process leaves none behind.
 #pragma once
 
@@ -12,7 +12,7 @@ namespace simgpu {
 
 using Clock = std::chrono::steady_clock;  // CLOCK_MONOTONIC, the same in all processes
 
-namespace ledger {
+namespace shared_state {
 
 void open();
 
@@ -30,5 +30,5 @@ void unclaim(int device);
 // book_link puts a copy, which can start at ready, behind the others on its link. It returns the copy's end.
 Clock::time_point book_link(int from, int to, Clock::time_point ready, size_t bytes);
 
-}  // namespace ledger
+}  // namespace shared_state
 }  // namespace simgpu
