@@ -113,11 +113,13 @@ func (s *Source) resolve(c *column, name string) error {
 		case len(positions) == 0:
 			return fmt.Errorf("%s has no column %q, which other files of %s have", p.path, name, s.path)
 		case len(positions) > 1:
-			return fmt.Errorf("%s has %d columns named %q or nearly so, and they need names of their own", p.path, len(positions), name)
+			return fmt.Errorf("%s has %d columns named %q or nearly so, and they need names of their own",
+				p.path, len(positions), name)
 		}
 		field, values := p.fields[positions[0]], p.text(positions[0])
 		if _, ok := vector.WidthOf(field.Type); !ok {
-			return fmt.Errorf("%s: column %q is %s, which cannot be merged", p.path, name, describeUnsupported(field.Type))
+			return fmt.Errorf("%s: column %q is %s, which cannot be merged",
+				p.path, name, describeUnsupported(field.Type))
 		}
 		if len(c.positions) > 0 && (values != nil) != (c.texts != nil) {
 			return fmt.Errorf("column %q is a folder name for only one of %s and %s", name, s.parts[0].path, p.path)

@@ -112,13 +112,15 @@ func (o *Output) resemble() error {
 		return err
 	}
 	owner := info.Sys().(*syscall.Stat_t)
-	if err := cmp.Or(os.Chown(o.staging(), int(owner.Uid), int(owner.Gid)), os.Chmod(o.staging(), info.Mode())); err != nil {
+	chownErr := os.Chown(o.staging(), int(owner.Uid), int(owner.Gid))
+	if err := cmp.Or(chownErr, os.Chmod(o.staging(), info.Mode())); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(o.real)
 	for _, entry := range entries {
 		if name := entry.Name(); name[0] == '.' && name != stagingName {
-			err = cmp.Or(err, os.Link(filepath.Join(o.real, name), filepath.Join(o.staging(), name))) // fails for a folder
+			// Link fails for a folder.
+			err = cmp.Or(err, os.Link(filepath.Join(o.real, name), filepath.Join(o.staging(), name)))
 		}
 	}
 	return err

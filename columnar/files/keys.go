@@ -43,7 +43,8 @@ func agree(a, b key) (err error) {
 
 func agreeOnText(a, b key) {
 	for _, pair := range [][2]key{{a, b}, {b, a}} {
-		if k, other := pair[0], pair[1]; k.source.folders(k.column) != nil && isNumber(other.field.Type) && k.dropZeros() {
+		k, other := pair[0], pair[1]
+		if k.source.folders(k.column) != nil && isNumber(other.field.Type) && k.dropZeros() {
 			return
 		}
 	}
@@ -72,7 +73,8 @@ func (k key) follow(other key) error {
 		k.field.Type = arrow.BinaryTypes.String
 	case isNumber(stated) && k.dropZeros():
 	case own == arrow.STRING:
-		return fmt.Errorf("%s is text%s, but %s is %s: correct such values, or store both keys as text", k, k.whyText(), other, stated)
+		return fmt.Errorf("%s is text%s, but %s is %s: correct such values, or store both keys as text",
+			k, k.whyText(), other, stated)
 	case arrow.IsDecimal(stated.ID()):
 		k.field.Type = text.Type(k.texts, true)
 	case own == arrow.FLOAT64 && stated.ID() == arrow.FLOAT32: // 0.1 is another number in each
@@ -116,7 +118,8 @@ func (k key) adaptInt96(other key) {
 	}
 	if k.int96.anyZone && theirs.TimeZone != "" {
 		t.TimeZone = "UTC"
-		k.source.notef("%s: key %q is INT96, which has no zone, and is read as UTC to meet %s", k.source.path, k.field.Name, other)
+		k.source.notef("%s: key %q is INT96, which has no zone, and is read as UTC to meet %s",
+			k.source.path, k.field.Name, other)
 	}
 }
 

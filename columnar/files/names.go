@@ -80,7 +80,8 @@ func (s *Source) collectNames(wanted *nameIndex) {
 }
 
 func (s *Source) unknownColumn(name string) error {
-	return fmt.Errorf("%s has no column %q; its columns are %s%s", s.path, name, listNames(s.names.names), s.whyMissing(name))
+	return fmt.Errorf("%s has no column %q; its columns are %s%s",
+		s.path, name, listNames(s.names.names), s.whyMissing(name))
 }
 
 // whyMissing ends the error about a name that the table lacks.
@@ -90,7 +91,9 @@ func (s *Source) whyMissing(name string) string {
 	case isText && !s.dialect.NoHeader:
 		return "; if it has no header, give --no-header, and its columns are column_1, column_2 and so on"
 	case newNameIndex(first.lostIndex).has(name):
-		return fmt.Sprintf("; %q was a pandas RangeIndex, and this file does not have all its rows: save it with index=True", first.lostIndex)
+		return fmt.Sprintf(
+			"; %q was a pandas RangeIndex, and this file does not have all its rows: save it with index=True",
+			first.lostIndex)
 	}
 	return ""
 }
@@ -101,7 +104,8 @@ func listNames(names []string) string {
 	const mostNames, longestName = 200, 100
 	shown := slices.Clone(names[:min(len(names), mostNames)])
 	for i, name := range shown {
-		if name == "" || len(name) > longestName || strings.ContainsFunc(name, func(r rune) bool { return r == ',' || r == ' ' || !unicode.IsPrint(r) }) {
+		unclear := func(r rune) bool { return r == ',' || r == ' ' || !unicode.IsPrint(r) }
+		if name == "" || len(name) > longestName || strings.ContainsFunc(name, unclear) {
 			shown[i] = fmt.Sprintf("%.*q", longestName, name)
 		}
 	}

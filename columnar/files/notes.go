@@ -19,7 +19,8 @@ import (
 func (s *Source) Notes() []string {
 	const most = 10
 	if len(s.notes) > most {
-		return append(slices.Clone(s.notes[:most]), escape.Line(fmt.Sprintf("%s: %d more notes are left out", s.path, len(s.notes)-most)))
+		return append(slices.Clone(s.notes[:most]),
+			escape.Line(fmt.Sprintf("%s: %d more notes are left out", s.path, len(s.notes)-most)))
 	}
 	return slices.Clone(s.notes)
 }
@@ -35,7 +36,11 @@ func (s *Source) noteFiles(listed []string) {
 	for _, p := range s.parts {
 		if file, ok := p.file.(*csvfile.File); ok {
 			own := file.Skipped()
-			all = csvfile.Skipped{Titles: all.Titles + own.Titles, Empty: all.Empty + own.Empty, Headers: all.Headers + own.Headers}
+			all = csvfile.Skipped{
+				Titles:  all.Titles + own.Titles,
+				Empty:   all.Empty + own.Empty,
+				Headers: all.Headers + own.Headers,
+			}
 		}
 	}
 	var kinds []string
@@ -48,7 +53,8 @@ func (s *Source) noteFiles(listed []string) {
 	add(all.Empty, "rows with only empty cells are skipped (%d)")
 	add(all.Headers, "rows that repeat the header are skipped (%d), which --no-header would read as data")
 	if kinds != nil {
-		s.notef("%s: %s left out: %s", s.path, english.Plural(int(all.Titles+all.Empty+all.Headers), "row", ""), strings.Join(kinds, "; "))
+		s.notef("%s: %s left out: %s",
+			s.path, english.Plural(int(all.Titles+all.Empty+all.Headers), "row", ""), strings.Join(kinds, "; "))
 	}
 	for _, note := range listed {
 		s.notef("%s", note)
@@ -66,7 +72,8 @@ func (s *Source) noteFiles(listed []string) {
 func (s *Source) noteColumns() {
 	for _, c := range s.columns {
 		if parquetfile.Annotation(c.field) == parquetfile.UnknownAnnotation {
-			s.notef("%s: column %q has a Parquet annotation newer than this program, and is read as plain %s", s.path, c.field.Name, c.field.Type)
+			s.notef("%s: column %q has a Parquet annotation newer than this program, and is read as plain %s",
+				s.path, c.field.Name, c.field.Type)
 		}
 		if c.field.Type.ID() != arrow.STRING {
 			continue
@@ -88,11 +95,13 @@ func (s *Source) noteText(c *column, part int) {
 		s.notef("%s: column %q is kept as text: %s", p.path, c.field.Name, doubt)
 	}
 	if misfit, stray := c.texts[part].Misfit(); stray {
-		s.notef("%s: column %q is kept as text because of %s; if that is a missing value, name it in --null-values", p.path, c.field.Name, misfit)
+		s.notef("%s: column %q is kept as text because of %s; if that is a missing value, name it in --null-values",
+			p.path, c.field.Name, misfit)
 	}
 	if file, ok := p.file.(*csvfile.File); ok && c.key && p.isStored(position) && s.dialect.NullValues == nil {
 		if word, found := file.FirstNullWord(position); found {
-			s.notef("%s: column %q has %s, which is read as a null; with --null-values '' it is text", p.path, c.field.Name, word)
+			s.notef("%s: column %q has %s, which is read as a null; with --null-values '' it is text",
+				p.path, c.field.Name, word)
 		}
 	}
 }

@@ -65,7 +65,8 @@ func CreateOutput(dir string, inputs ...*Source) (_ *Output, err error) {
 		return nil, fmt.Errorf("output %s is a file; name a folder, which gets a Parquet file for each worker", dir)
 	}
 	o := &Output{dir: dir, real: atomicfile.RealPath(dir)}
-	for missing := filepath.Clean(dir); !exists(missing) && missing != filepath.Dir(missing); missing = filepath.Dir(missing) {
+	missing := filepath.Clean(dir)
+	for ; !exists(missing) && missing != filepath.Dir(missing); missing = filepath.Dir(missing) {
 		o.created = append(o.created, missing)
 	}
 	if err := o.claim(); err != nil {
@@ -102,7 +103,9 @@ func (s *Source) checkStorable() error {
 			}
 			err := s.parts[i].scan(c.positions[i], func(v vector.Vector) error {
 				if err := parquetfile.CheckValues(v, stated); err != nil {
-					return fmt.Errorf("column %q: %w; store it as timestamps in milliseconds, or leave it out with --columns", c.field.Name, err)
+					return fmt.Errorf(
+						"column %q: %w; store it as timestamps in milliseconds, or leave it out with --columns",
+						c.field.Name, err)
 				}
 				return nil
 			})
@@ -156,7 +159,9 @@ func (o *Output) earlierParts() (names []string, err error) {
 			continue
 		}
 		if !entry.Type().IsRegular() || !isResultPart(filepath.Join(o.dir, entry.Name())) {
-			return nil, fmt.Errorf("output %s holds %q, which is not part of an earlier result; name a new or empty folder", o.dir, entry.Name())
+			return nil, fmt.Errorf(
+				"output %s holds %q, which is not part of an earlier result; name a new or empty folder",
+				o.dir, entry.Name())
 		}
 		names = append(names, entry.Name())
 	}
@@ -181,7 +186,9 @@ func isResultPart(path string) bool {
 // record becomes a row group and is then released.
 func WritePart(dir string, rank int, schema *arrow.Schema, records iter.Seq2[arrow.Record, error]) error {
 	if !exists(filepath.Join(dir, stagingName)) {
-		return fmt.Errorf("rank %d does not find the output folder %s as it was prepared; on several machines it must be on a shared file system", rank, dir)
+		return fmt.Errorf(
+			"rank %d does not find the output folder %s as it was prepared; on several machines it must be on a shared file system",
+			rank, dir)
 	}
 	return atomicfile.Write(stagedPath(dir, rank), func(w io.Writer) error {
 		return parquetfile.Write(w, schema.Fields(), map[string]string{rankKey: strconv.Itoa(rank)}, records)

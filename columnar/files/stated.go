@@ -41,7 +41,8 @@ func (s *Source) resolveStated(c *column) error {
 		p := s.parts[i]
 		common, ok := commonType(c.field.Type, c.stated[i])
 		if own := p.fields[c.positions[i]]; !ok || !sameMeaning(field, own) {
-			return fmt.Errorf("column %q is %s in %s but %s in %s", c.field.Name, describe(field), first.path, describe(own), p.path)
+			return fmt.Errorf("column %q is %s in %s but %s in %s",
+				c.field.Name, describe(field), first.path, describe(own), p.path)
 		}
 		c.field.Type = common
 		return nil
@@ -144,7 +145,9 @@ func (s *Source) partsThatCount(c *column) (counted []int, err error) {
 // values, and whether the finer one does.
 func (p *part) int96Type(position int) (t *arrow.TimestampType, fitsNanoseconds bool, err error) {
 	field := p.fields[position]
-	t = &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: vector.ValueType(field.Type).(*arrow.TimestampType).TimeZone}
+	t = &arrow.TimestampType{
+		Unit: arrow.Microsecond, TimeZone: vector.ValueType(field.Type).(*arrow.TimestampType).TimeZone,
+	}
 	fitsNanoseconds = true
 	err = p.scan(position, func(v vector.Vector) error {
 		if _, err := parquetfile.FromInt96(v, arrow.Microsecond); err != nil {

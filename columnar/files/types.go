@@ -36,7 +36,9 @@ func commonType(a, b arrow.DataType) (arrow.DataType, bool) {
 		if !related {
 			indices = arrow.PrimitiveTypes.Int64
 		}
-		return &arrow.DictionaryType{IndexType: indices, ValueType: values, Ordered: first.Ordered && second.Ordered}, ok
+		return &arrow.DictionaryType{
+			IndexType: indices, ValueType: values, Ordered: first.Ordered && second.Ordered,
+		}, ok
 	}
 	switch {
 	case b.ID() == arrow.NULL:
@@ -62,11 +64,13 @@ func holds(wide, narrow arrow.DataType) bool {
 		return true
 	case arrow.IsDecimal(w) && arrow.IsDecimal(n):
 		wide, narrow := wide.(arrow.DecimalType), narrow.(arrow.DecimalType)
-		return wideWidth >= narrowWidth && wide.GetScale() == narrow.GetScale() && wide.GetPrecision() >= narrow.GetPrecision()
+		return wideWidth >= narrowWidth &&
+			wide.GetScale() == narrow.GetScale() && wide.GetPrecision() >= narrow.GetPrecision()
 	case w == arrow.TIMESTAMP && n == arrow.TIMESTAMP:
 		wide, narrow := wide.(*arrow.TimestampType), narrow.(*arrow.TimestampType)
 		return wide.Unit >= narrow.Unit && (wide.TimeZone == "") == (narrow.TimeZone == "")
-	case w == arrow.LARGE_STRING && n == arrow.STRING, w == arrow.LARGE_BINARY && n == arrow.BINARY, w == arrow.FLOAT64 && n == arrow.FLOAT32:
+	case w == arrow.LARGE_STRING && n == arrow.STRING, w == arrow.LARGE_BINARY && n == arrow.BINARY,
+		w == arrow.FLOAT64 && n == arrow.FLOAT32:
 		return true
 	}
 	return arrow.TypeEqual(wide, narrow)
@@ -106,7 +110,8 @@ func widen(v vector.Vector, from, to arrow.DataType) (vector.Vector, error) {
 		word := binary.LittleEndian.Uint64(in)
 		converted, exact := convert(word)
 		if !exact {
-			return fmt.Errorf("its %s value %d does not fit %s, the type in other files; give all files one type", from, int64(word), to)
+			return fmt.Errorf("its %s value %d does not fit %s, the type in other files; give all files one type",
+				from, int64(word), to)
 		}
 		binary.LittleEndian.PutUint64(out, converted)
 		return nil

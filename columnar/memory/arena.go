@@ -92,7 +92,10 @@ func (s *blocks) take(i int, size int64) *block {
 		s.free = slices.Delete(s.free, i, i+1)
 	} else {
 		rest := s.newBlock()
-		*rest = block{arena: b.arena, address: b.address + uintptr(size), size: b.size - size, previous: b, next: b.next}
+		*rest = block{
+			arena: b.arena, address: b.address + uintptr(size),
+			size: b.size - size, previous: b, next: b.next,
+		}
 		if b.next != nil {
 			b.next.previous = rest
 		}

@@ -54,7 +54,8 @@ func NewPool(o Options) (*Pool, error) {
 		return nil, err
 	}
 	if o.InitialBytes < 0 || o.MaximumBytes < 0 {
-		return nil, fmt.Errorf("a pool's sizes cannot be negative: initial %d, maximum %d", o.InitialBytes, o.MaximumBytes)
+		return nil, fmt.Errorf("a pool's sizes cannot be negative: initial %d, maximum %d",
+			o.InitialBytes, o.MaximumBytes)
 	}
 	if o.Kind == Host {
 		o.Device = nil
@@ -63,7 +64,8 @@ func NewPool(o Options) (*Pool, error) {
 		o.InitialBytes = 0
 	}
 	if o.MaximumBytes > 0 && o.InitialBytes > o.MaximumBytes {
-		return nil, fmt.Errorf("the pool's initial size (%s) exceeds its maximum size (%s)", size(o.InitialBytes), size(o.MaximumBytes))
+		return nil, fmt.Errorf("the pool's initial size (%s) exceeds its maximum size (%s)",
+			size(o.InitialBytes), size(o.MaximumBytes))
 	}
 	p := &Pool{options: o}
 	if initial := min(roundUp(o.InitialBytes, Alignment), p.headroom()); initial > 0 {

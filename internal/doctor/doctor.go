@@ -38,7 +38,8 @@ func (f finding) with(s status, why, fix string) finding {
 
 func (f finding) String() string {
 	const indent = "\n                            "
-	text := fmt.Sprintf("  %-8s %-16s %s", f.status, f.subject, strings.ReplaceAll(strings.TrimSpace(f.detail), "\n", indent))
+	text := fmt.Sprintf("  %-8s %-16s %s",
+		f.status, f.subject, strings.ReplaceAll(strings.TrimSpace(f.detail), "\n", indent))
 	if f.fix != "" {
 		text += indent + "fix: " + f.fix
 	}

@@ -39,7 +39,9 @@ func examineHost() []finding {
 func examineCPUs(allowed []int, quota int) finding {
 	f := finding{fine, "CPUs", fmt.Sprintf("%d allowed: %s", len(allowed), affinity.Format(allowed)), ""}
 	if quota < len(allowed) {
-		f.status, f.detail = warning, fmt.Sprintf("%s, but a quota or GOMAXPROCS grants %d, and a throttled run has long tails", f.detail, quota)
+		f.status = warning
+		f.detail = fmt.Sprintf("%s, but a quota or GOMAXPROCS grants %d, and a throttled run has long tails",
+			f.detail, quota)
 		f.fix = "give the container --cpuset-cpus in place of --cpus, and unset GOMAXPROCS"
 	}
 	return f
@@ -59,7 +61,10 @@ func examineSharedMemory() finding {
 		err = pool.Close()
 	}
 	if err != nil {
-		return finding{failed, "shared memory", err.Error(), "allow memfd_create and fallocate in the seccomp profile, and set `ulimit -f unlimited`"}
+		return finding{
+			status: failed, subject: "shared memory", detail: err.Error(),
+			fix: "allow memfd_create and fallocate in the seccomp profile, and set `ulimit -f unlimited`",
+		}
 	}
 	return finding{fine, "shared memory", "pools and ipc use memfd, which needs neither /dev/shm nor ptrace", ""}
 }
@@ -76,7 +81,8 @@ func examineDevShm(free int64) finding {
 // examinePtrace takes Yama's scope. At 1, UCX lifts the restriction itself.
 func examinePtrace(scope string) finding {
 	if scope == "2" || scope == "3" {
-		return finding{warning, "ptrace", "kernel.yama.ptrace_scope is " + scope + ", so UCX copies twice within a host",
+		return finding{warning, "ptrace",
+			"kernel.yama.ptrace_scope is " + scope + ", so UCX copies twice within a host",
 			"set kernel.yama.ptrace_scope=1, or use --transport ipc"}
 	}
 	return finding{fine, "ptrace", "Yama does not keep UCX from copying between processes", ""}
@@ -102,11 +108,15 @@ func examineLimits(limit func(resource int) uint64, hasRDMA bool) []finding {
 		format   func(int64) string
 		fix      string
 	}{
-		{"open files", unix.RLIMIT_NOFILE, enoughFiles, count, "a worker holds a few for each peer; set `ulimit -n 65536`"},
+		{"open files", unix.RLIMIT_NOFILE, enoughFiles, count,
+			"a worker holds a few for each peer; set `ulimit -n 65536`"},
 		{"processes", unix.RLIMIT_NPROC, enoughProcesses, count, "threads count too; set `ulimit -u 16384`"},
-		{"locked memory", unix.RLIMIT_MEMLOCK, enoughLocked, harness.FormatBytes, "RDMA locks every buffer; set `ulimit -l unlimited`, or --ulimit memlock=-1 for a container"},
-		{"address space", unix.RLIMIT_AS, unix.RLIM_INFINITY, harness.FormatBytes, "a worker maps its peers' pools; set `ulimit -v unlimited`"},
-		{"file size", unix.RLIMIT_FSIZE, unix.RLIM_INFINITY, harness.FormatBytes, "a host pool counts as a file; set `ulimit -f unlimited`"},
+		{"locked memory", unix.RLIMIT_MEMLOCK, enoughLocked, harness.FormatBytes,
+			"RDMA locks every buffer; set `ulimit -l unlimited`, or --ulimit memlock=-1 for a container"},
+		{"address space", unix.RLIMIT_AS, unix.RLIM_INFINITY, harness.FormatBytes,
+			"a worker maps its peers' pools; set `ulimit -v unlimited`"},
+		{"file size", unix.RLIMIT_FSIZE, unix.RLIM_INFINITY, harness.FormatBytes,
+			"a host pool counts as a file; set `ulimit -f unlimited`"},
 	} {
 		f, n := finding{fine, l.subject, "unlimited", ""}, limit(l.resource)
 		if n != unix.RLIM_INFINITY {
@@ -147,7 +157,8 @@ func adapters() []string {
 		state, _ := os.ReadFile(filepath.Join(port, "state")) // "4: ACTIVE"
 		rate, _ := os.ReadFile(filepath.Join(port, "rate"))
 		_, word, _ := strings.Cut(strings.TrimSpace(string(state)), " ")
-		ports[i] = fmt.Sprintf("%s:%s %s, %s", filepath.Base(filepath.Dir(filepath.Dir(port))), filepath.Base(port), word, strings.TrimSpace(string(rate)))
+		adapter := filepath.Base(filepath.Dir(filepath.Dir(port)))
+		ports[i] = fmt.Sprintf("%s:%s %s, %s", adapter, filepath.Base(port), word, strings.TrimSpace(string(rate)))
 	}
 	return ports
 }

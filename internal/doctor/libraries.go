@@ -26,7 +26,8 @@ func examineUCX() finding {
 	}
 	f.detail += ", without a CUDA module"
 	if _, err := cuda.Devices(); err == nil {
-		f.status, f.fix = warning, "for GPU buffers, put a UCX built with CUDA, such as conda-forge's, first on LD_LIBRARY_PATH"
+		f.status = warning
+		f.fix = "for GPU buffers, put a UCX built with CUDA, such as conda-forge's, first on LD_LIBRARY_PATH"
 	}
 	return f
 }

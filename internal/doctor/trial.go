@@ -127,7 +127,8 @@ func firstLines(text string, n int) string {
 func (t trial) fix(environment []string) string {
 	var settings []string
 	for _, entry := range environment {
-		if strings.HasPrefix(entry, strings.ToUpper(t.Transport)+"_") && (t.Transport == transport.UCX || t.Transport == transport.NCCL) {
+		if strings.HasPrefix(entry, strings.ToUpper(t.Transport)+"_") &&
+			(t.Transport == transport.UCX || t.Transport == transport.NCCL) {
 			settings = append(settings, entry)
 		}
 	}
@@ -147,10 +148,12 @@ func (t trial) fix(environment []string) string {
 	case transport.UCX:
 		fix = "set UCX_TLS=tcp,sm and UCX_NET_DEVICES to one of `ucx_info -d`; UCX_LOG_LEVEL=info says more"
 		if onGPU {
-			fix = "keep cuda_copy and cuda_ipc in UCX_TLS, and put the libcudart that UCX was built with on LD_LIBRARY_PATH"
+			fix = "keep cuda_copy and cuda_ipc in UCX_TLS, " +
+				"and put the libcudart that UCX was built with on LD_LIBRARY_PATH"
 		}
 	case transport.NCCL:
-		fix = "set NCCL_SOCKET_IFNAME to an interface that is up, then try NCCL_P2P_DISABLE=1; NCCL_DEBUG=INFO says more"
+		fix = "set NCCL_SOCKET_IFNAME to an interface that is up, then try NCCL_P2P_DISABLE=1; " +
+			"NCCL_DEBUG=INFO says more"
 	}
 	if len(settings) > 0 {
 		return fmt.Sprintf("check or unset %s; then %s", strings.Join(settings, ", "), fix)

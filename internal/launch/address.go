@@ -33,7 +33,8 @@ func Interfaces() []Interface {
 		addresses, _ := candidate.Addrs()
 		for _, address := range addresses {
 			prefix, err := netip.ParsePrefix(address.String())
-			if ip := prefix.Addr(); err == nil && candidate.Flags&net.FlagUp != 0 && (ip.IsGlobalUnicast() || ip.IsLoopback()) {
+			ip := prefix.Addr()
+			if err == nil && candidate.Flags&net.FlagUp != 0 && (ip.IsGlobalUnicast() || ip.IsLoopback()) {
 				found = append(found, Interface{candidate.Name, ip})
 			}
 		}
@@ -98,7 +99,8 @@ func ownAddress(ctx context.Context, host, interfaceName string) (string, error)
 	slices.SortStableFunc(addresses, func(a, b netip.Addr) int { return a.Unmap().BitLen() - b.Unmap().BitLen() })
 	for _, address := range addresses {
 		address = address.Unmap()
-		if address.IsLoopback() || slices.ContainsFunc(interfaces, func(i Interface) bool { return i.Address == address }) {
+		if address.IsLoopback() ||
+			slices.ContainsFunc(interfaces, func(i Interface) bool { return i.Address == address }) {
 			return address.String(), nil
 		}
 	}

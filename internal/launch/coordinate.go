@@ -31,7 +31,9 @@ func runLocal(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
-	join := group.JoinOptions{Address: coordinator.Address(), Secret: secret, Timeout: job.Timeout, Advertise: advertise}
+	join := group.JoinOptions{
+		Address: coordinator.Address(), Secret: secret, Timeout: job.Timeout, Advertise: advertise,
+	}
 	return coordinate(ctx, job, coordinator, assignment{Join: join}.forRanks(0, job.Workers))
 }
 
@@ -152,7 +154,8 @@ func (ps *workerProcesses) finish(ctx context.Context, failed *worker, timeout t
 	case ctx.Err() != nil:
 		return errInterrupted
 	case errors.Is(waiting.Err(), context.DeadlineExceeded):
-		return failed.blame(fmt.Sprintf("process %d did not exit within %v of the job's end", failed.process.Pid, timeout))
+		return failed.blame(fmt.Sprintf("process %d did not exit within %v of the job's end",
+			failed.process.Pid, timeout))
 	}
 	return ps.explain(failed.failure())
 }

@@ -42,7 +42,8 @@ func runHosts(ctx context.Context, job Job) error {
 }
 
 func (c Cluster) serverCommand(program string) []string {
-	return slices.Concat([]string{program}, c.Arguments, c.ServerArguments, []string{"--server", "--num-workers", strconv.Itoa(c.Workers)})
+	return slices.Concat([]string{program}, c.Arguments, c.ServerArguments,
+		[]string{"--server", "--num-workers", strconv.Itoa(c.Workers)})
 }
 
 func (c Cluster) nodeCommand(program string, node int, rendezvous ...string) []string {
@@ -64,7 +65,8 @@ func (c Cluster) printCommands(w io.Writer, program string) error {
 	}
 	text := fmt.Sprintf("[%s] Server command line: %s\n", c.Hosts[0], escape.Shell(server))
 	for node, host := range c.Hosts[1:] {
-		text += fmt.Sprintf("[%s] Worker command line: %s\n", host, escape.Shell(c.nodeCommand(program, node, rendezvous...)))
+		text += fmt.Sprintf("[%s] Worker command line: %s\n",
+			host, escape.Shell(c.nodeCommand(program, node, rendezvous...)))
 	}
 	_, err := io.WriteString(w, text)
 	return err
@@ -95,7 +97,8 @@ func (d *driver) run(ctx context.Context, program string) error {
 	case <-server.done:
 		return server.failure()
 	case <-time.After(d.job.Timeout):
-		return fmt.Errorf("the coordinator on %s did not start within %v; check that `ssh %[1]s true` works", server.host, d.job.Timeout)
+		return fmt.Errorf("the coordinator on %s did not start within %v; check that `ssh %[1]s true` works",
+			server.host, d.job.Timeout)
 	case <-ctx.Done():
 		return errInterrupted
 	}
@@ -118,7 +121,8 @@ func (d *driver) wait(ctx context.Context, server *session) error {
 			if failed != nil {
 				return failed.failure()
 			}
-			return fmt.Errorf("the workers have finished, but the coordinator on %s has not within %v", server.host, d.job.Timeout)
+			return fmt.Errorf("the workers have finished, but the coordinator on %s has not within %v",
+				server.host, d.job.Timeout)
 		case s := <-d.ended:
 			switch left--; {
 			case s == server && s.status == exit.Done:

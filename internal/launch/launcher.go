@@ -31,7 +31,8 @@ func (l Launcher) Command() []string { return l.words }
 // their ranks.
 var launchers = []struct{ name, rank, size, localRank, localSize string }{
 	{"torchrun", "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"},
-	{"mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+	{"mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
+		"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
 	{"mpiexec", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"}, // MPICH and Intel MPI
 	{"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", ""},
 	{"srun", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", ""},
@@ -58,10 +59,15 @@ func FindLauncher(getenv func(string) string) (Launcher, error) {
 		rank, rankErr := strconv.Atoi(rankText)
 		size, sizeErr := strconv.Atoi(sizeText)
 		if rankErr != nil || sizeErr != nil || rank < 0 || rank >= size {
-			return Launcher{}, exit.Errorf(exit.BadInput, "%s=%s and %s=%s are not a rank and a job's size; unset them, or start with %s",
+			return Launcher{}, exit.Errorf(exit.BadInput,
+				"%s=%s and %s=%s are not a rank and a job's size; unset them, or start with %s",
 				v.rank, rankText, v.size, sizeText, v.name)
 		}
-		l := Launcher{Name: v.name, Rank: rank, Size: size, OneHost: size == 1 || getenv(v.localSize) == sizeText, Certain: true}
+		l := Launcher{
+			Name: v.name, Rank: rank, Size: size,
+			OneHost: size == 1 || getenv(v.localSize) == sizeText,
+			Certain: true,
+		}
 		if local, err := strconv.Atoi(getenv(v.localRank)); err == nil && local >= 0 {
 			l.LocalRank = &local
 		}

@@ -71,7 +71,8 @@ func reserveThreads(workers int) error {
 	// One waits for each worker. The others start them, copy their output and run the rest.
 	for range workers + 3 {
 		if !threadFits() {
-			return exit.Errorf(exit.RunFailed, "the coordinator cannot start the threads that watch its workers%s", describeLimits())
+			return exit.Errorf(exit.RunFailed, "the coordinator cannot start the threads that watch its workers%s",
+				describeLimits())
 		}
 		held := make(chan struct{})
 		holders.Go(func() {

@@ -43,7 +43,8 @@ func (job Job) assign(ctx context.Context, address string, secret []byte) (assig
 	advertise, err := ownAddress(ctx, "", c.Interface)
 	return assignment{
 		Join: group.JoinOptions{
-			Address: address, Secret: secret, Size: c.Workers, Timeout: job.Timeout, Advertise: advertise, Settings: c.Settings,
+			Address: address, Secret: secret, Size: c.Workers, Timeout: job.Timeout,
+			Advertise: advertise, Settings: c.Settings,
 		},
 		Place: Place{LocalRank: c.Launcher.LocalRank, Devices: c.Devices},
 	}, err
@@ -76,7 +77,8 @@ func (ps *workerProcesses) watch(ctx context.Context, join group.JoinOptions) er
 			stoppedFor = 0
 		} else if stoppedFor += interval; stoppedFor > timeout+time.Second { // the coordinator speaks first
 			ps.stop(0)
-			return ps.workers[i].blame(fmt.Sprintf("process %d has been stopped for %v", ps.workers[i].process.Pid, timeout))
+			w := ps.workers[i]
+			return w.blame(fmt.Sprintf("process %d has been stopped for %v", w.process.Pid, timeout))
 		}
 	}
 }
@@ -92,6 +94,9 @@ func (w *worker) standIn(ctx context.Context, join group.JoinOptions) {
 	}
 	defer conn.Close()
 	host, _ := os.Hostname()
-	hello := control.Hello{Member: control.Member{Host: host, Address: loopback, PID: w.process.Pid}, Rank: int(w.rank), Size: join.Size}
+	hello := control.Hello{
+		Member: control.Member{Host: host, Address: loopback, PID: w.process.Pid},
+		Rank:   int(w.rank), Size: join.Size,
+	}
 	_, _ = conn.Write(control.AppendFrame(nil, control.KindHello, control.Encode(hello)))
 }

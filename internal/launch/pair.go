@@ -47,11 +47,14 @@ func Serve(ctx context.Context, p Pair, body func(*group.Group) error) error {
 	defer context.AfterFunc(ctx, func() { coordinator.Abort(errInterrupted) })()
 	var published announcement
 	published.locate(coordinator.Address())
-	notice(job.Stderr, "waiting for a client: --client-only --server-address %s --port %d", published.Address, published.Port)
+	notice(job.Stderr, "waiting for a client: --client-only --server-address %s --port %d",
+		published.Address, published.Port)
 	if len(secret) == 0 {
 		warnOpen(job.Stderr, published.targets()[0], "set "+SecretVariable+" on both hosts")
 	}
-	g, err := group.Join(context.Background(), group.JoinOptions{Address: published.targets()[0], Secret: secret, Timeout: p.Timeout})
+	g, err := group.Join(context.Background(), group.JoinOptions{
+		Address: published.targets()[0], Secret: secret, Timeout: p.Timeout,
+	})
 	if err == nil {
 		err = supervise(g, body)
 	}

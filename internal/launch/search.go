@@ -75,7 +75,8 @@ func attempt(ctx context.Context, c Cluster) (found finding, err error) {
 		return found, fmt.Errorf("%w; the server file must be on a file system that all hosts share", err)
 	}
 	if published.Job != "" && c.Launcher.Job != "" && published.Job != c.Launcher.Job {
-		return found, fmt.Errorf("%s belongs to job %s, and this is job %s", c.ServerFile, published.Job, c.Launcher.Job)
+		return found, fmt.Errorf("%s belongs to job %s, and this is job %s",
+			c.ServerFile, published.Job, c.Launcher.Job)
 	}
 	if published.Secret != "" {
 		found.secret = []byte(published.Secret)

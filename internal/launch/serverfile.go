@@ -140,7 +140,8 @@ func checkReplaceable(ctx context.Context, path string, ownPort int) error {
 	old, a, err := readServerFile(path)
 	if err != nil {
 		text := bytes.TrimSpace(old.Content)
-		if info.Size() == 0 || bytes.HasPrefix(text, []byte(`{"address"`)) && !json.Valid(text) && len(text) < maxServerFile {
+		if info.Size() == 0 ||
+			bytes.HasPrefix(text, []byte(`{"address"`)) && !json.Valid(text) && len(text) < maxServerFile {
 			return nil // from mktemp, or cut short
 		}
 		return fmt.Errorf("%w; it is left as it is, so remove it or choose another path", err)

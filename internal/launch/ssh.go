@@ -51,7 +51,8 @@ func (d *driver) start(host string, words []string, stdout io.Writer) (*session,
 	if err != nil {
 		return nil, err
 	}
-	script := fmt.Sprintf("cd %s && exec env %s=1 %s", shellLine([]string{directory}), watchdogVariable, shellLine(words))
+	script := fmt.Sprintf("cd %s && exec env %s=1 %s",
+		shellLine([]string{directory}), watchdogVariable, shellLine(words))
 	s := &session{host: host, address: make(chan string, 1), done: make(chan struct{}), stderr: d.job.Stderr}
 	s.command = exec.Command("ssh", sshArguments(host, script, d.job.Timeout)...)
 	s.command.Stdout, s.command.Stderr = stdout, s
@@ -122,9 +123,13 @@ func (s *session) failure() error {
 	case s.explained():
 		return exit.Errorf(s.status, "[%s] %s", s.host, said)
 	case s.status == sshFailed && s.last != "":
-		return fmt.Errorf("ssh to %s failed: %s (`ssh %[1]s true` must work with no question asked, and the host's key must be known)", s.host, said)
+		return fmt.Errorf(
+			"ssh to %s failed: %s (`ssh %[1]s true` must work with no question asked, and the host's key must be known)",
+			s.host, said)
 	case s.status == 1 || s.status == 126 || s.status == 127: // from the shell
-		return fmt.Errorf("cannot start on %s: %s (the program and the working directory must have the same paths on every host)", s.host, said)
+		return fmt.Errorf(
+			"cannot start on %s: %s (the program and the working directory must have the same paths on every host)",
+			s.host, said)
 	}
 	return fmt.Errorf("lost the process on %s: %s", s.host, said)
 }

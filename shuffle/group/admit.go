@@ -61,7 +61,10 @@ func (c *Coordinator) greet(conn net.Conn) {
 		return
 	}
 	if err := c.checkHello(hello); err != nil {
-		refusal := &Failure{Rank: Rank(hello.Rank), Host: hello.Host, Reason: "refused: " + err.Error(), status: exit.BadInput}
+		refusal := &Failure{
+			Rank: Rank(hello.Rank), Host: hello.Host,
+			Reason: "refused: " + err.Error(), status: exit.BadInput,
+		}
 		c.refusal = refusal
 		c.mu.Unlock()
 		_, _ = conn.Write(control.AppendFrame(nil, control.KindFailure, refusal.encode()))
@@ -105,7 +108,8 @@ func (c *Coordinator) checkHello(hello control.Hello) error {
 		return fmt.Errorf("this job has only ranks 0 to %d", size-1)
 	case c.peers[hello.Rank] != nil:
 		first := c.peers[hello.Rank].hello
-		return fmt.Errorf("duplicate rank: process %d on %s has joined as rank %d already", first.PID, first.Host, hello.Rank)
+		return fmt.Errorf("duplicate rank: process %d on %s has joined as rank %d already",
+			first.PID, first.Host, hello.Rank)
 	}
 	return nil
 }

@@ -61,7 +61,10 @@ func asFailure(err error, rank Rank, host, phase string) *Failure {
 }
 
 func (f *Failure) encode() []byte {
-	return control.Encode(control.Failure{Rank: int(f.Rank), Host: f.Host, Phase: f.Phase, Reason: f.Reason, Status: f.ExitStatus(), Lost: f.lost, Settled: f.settled})
+	return control.Encode(control.Failure{
+		Rank: int(f.Rank), Host: f.Host, Phase: f.Phase, Reason: f.Reason,
+		Status: f.ExitStatus(), Lost: f.lost, Settled: f.settled,
+	})
 }
 
 func parseFailure(payload []byte) *Failure {
@@ -69,5 +72,8 @@ func parseFailure(payload []byte) *Failure {
 	if err != nil {
 		return &Failure{Rank: NoRank, Reason: err.Error()}
 	}
-	return &Failure{Rank: max(Rank(f.Rank), NoRank), Host: f.Host, Phase: f.Phase, Reason: f.Reason, status: f.Status, lost: f.Lost, settled: f.Settled}
+	return &Failure{
+		Rank: max(Rank(f.Rank), NoRank), Host: f.Host, Phase: f.Phase,
+		Reason: f.Reason, status: f.Status, lost: f.Lost, settled: f.Settled,
+	}
 }

@@ -95,7 +95,8 @@ func introduce(conn net.Conn, o JoinOptions) control.Hello {
 	clock, _ := os.Readlink("/proc/self/ns/time")
 	return control.Hello{
 		Member: control.Member{
-			Host: host, Machine: kernel + network + clock, Address: cmp.Or(o.Advertise, localIP(conn)), PID: os.Getpid(),
+			Host: host, Machine: kernel + network + clock,
+			Address: cmp.Or(o.Advertise, localIP(conn)), PID: os.Getpid(),
 		},
 		Rank: int(o.Rank), Size: o.Size, Chosen: o.Advertise != "",
 		Kernel: kernel, CPUs: affinity.Format(affinity.Allowed()), Quota: runtime.GOMAXPROCS(0), Settings: o.Settings,

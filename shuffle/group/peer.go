@@ -31,7 +31,11 @@ type peerConn struct {
 func newPeerConn(conn net.Conn, hello control.Hello) *peerConn {
 	cpus, _ := affinity.Parse(hello.CPUs) // none makes it crowded, which is safe
 	// At most a ping, a welcome or an all-gather, and the outcome are ever queued.
-	return &peerConn{conn: conn, hello: hello, cpus: cpus, sendQueue: make(chan []byte, 4), status: control.Status{Phase: rendezvous}}
+	return &peerConn{
+		conn: conn, hello: hello, cpus: cpus,
+		sendQueue: make(chan []byte, 4),
+		status:    control.Status{Phase: rendezvous},
+	}
 }
 
 // post queues a frame. Only a rank that breaks the protocol can fill its
@@ -53,7 +57,10 @@ func (p *peerConn) Read(b []byte) (int, error) {
 }
 
 func (p *peerConn) blame(format string, args ...any) *Failure {
-	return &Failure{Rank: Rank(p.hello.Rank), Host: p.hello.Host, Phase: p.status.Phase, Reason: fmt.Sprintf(format, args...)}
+	return &Failure{
+		Rank: Rank(p.hello.Rank), Host: p.hello.Host,
+		Phase: p.status.Phase, Reason: fmt.Sprintf(format, args...),
+	}
 }
 
 func (p *peerConn) loss(err error) *Failure {

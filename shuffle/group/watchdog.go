@@ -116,7 +116,8 @@ func (c *Coordinator) absent() *Failure {
 			missing = append(missing, "rank "+strconv.Itoa(r))
 		}
 	}
-	reason := fmt.Sprintf("%s never joined the job: %d of %d had after %v in phase rendezvous, with the coordinator on %s",
+	reason := fmt.Sprintf(
+		"%s never joined the job: %d of %d had after %v in phase rendezvous, with the coordinator on %s",
 		abridge(missing), c.joined, len(c.peers), c.options.Patience, hostname())
 	if c.refusal != nil {
 		reason += fmt.Sprintf(" (%v)", c.refusal)

@@ -27,7 +27,8 @@ func openIPC(s *setup, peers []group.Rank) (Transport, error) {
 	for _, peer := range peers {
 		switch {
 		case !s.sameMachine(s.group.Rank(), peer):
-			failed[peer] = errors.New("they are on different hosts or in different network namespaces; use auto, tcp or ucx")
+			failed[peer] = errors.New(
+				"they are on different hosts or in different network namespaces; use auto, tcp or ucx")
 		case (s.device == nil) != (s.rankInfos[peer].GPU == ""):
 			failed[peer] = errors.New("only one of them has a GPU; use auto or tcp")
 		default:

@@ -179,7 +179,8 @@ func (t *ipc) copyOnHost(r *receiver, dst, src []byte) {
 func (t *ipc) resolve(r *receiver, ref *reference, n int64) (memory.Buffer, error) {
 	m, known := r.mappings[ref.slab]
 	if !known || !ref.within(m.size, n) {
-		return memory.Buffer{}, fmt.Errorf("the ring is damaged: %d bytes at %d of slab %d are not mapped", n, ref.offset, ref.slab)
+		return memory.Buffer{}, fmt.Errorf("the ring is damaged: %d bytes at %d of slab %d are not mapped",
+			n, ref.offset, ref.slab)
 	}
 	if m.onDevice {
 		return memory.WrapDevice(t.options.Device, m.Address()+uintptr(ref.offset), n), nil

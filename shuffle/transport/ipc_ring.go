@@ -209,7 +209,10 @@ func (m *mailbox) ring(index int64) ring {
 	size := ringBytes(m.slotBytes)
 	b := m.memory[linePair+index*size:][:size]
 	head := (*ringHead)(unsafe.Pointer(&b[0]))
-	return ring{consumed: &head.consumed, cells: head.cells[:], slots: b[unsafe.Sizeof(ringHead{}):], slotBytes: m.slotBytes}
+	return ring{
+		consumed: &head.consumed, cells: head.cells[:],
+		slots: b[unsafe.Sizeof(ringHead{}):], slotBytes: m.slotBytes,
+	}
 }
 
 func (m *mailbox) close() error { return unix.Munmap(m.memory) }
@@ -228,7 +231,8 @@ func (m *mailbox) asleep() *atomic.Uint32 { return (*atomic.Uint32)(unsafe.Point
 // sleep reports whether it was woken before d had passed.
 func (m *mailbox) sleep(d time.Duration) (woken bool) {
 	timeout := unix.NsecToTimespec(d.Nanoseconds())
-	_, _, errno := unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(m.asleep())), futexWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
+	_, _, errno := unix.Syscall6(unix.SYS_FUTEX,
+		uintptr(unsafe.Pointer(m.asleep())), futexWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
 	return errno != unix.ETIMEDOUT
 }
 

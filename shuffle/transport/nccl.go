@@ -117,7 +117,9 @@ func (t *ncclTransport) prepare(b *ncclBatch, messages []Message) error {
 			}
 			t.staged = append(t.staged, onDevice)
 		}
-		b.transfers = append(b.transfers, nccl.Transfer{Peer: int(m.Peer), Address: onDevice.Address(), Length: onDevice.Len()})
+		b.transfers = append(b.transfers, nccl.Transfer{
+			Peer: int(m.Peer), Address: onDevice.Address(), Length: onDevice.Len(),
+		})
 	}
 	return nil
 }
@@ -177,7 +179,9 @@ func (t *ncclTransport) end(how func(*nccl.Communicator) error) error {
 	}
 	t.communicator = nil
 	select {
-	case err := <-t.inBackground(func() error { return errors.Join(how(communicator), t.stream.Sync(), t.stream.Close()) }):
+	case err := <-t.inBackground(func() error {
+		return errors.Join(how(communicator), t.stream.Sync(), t.stream.Close())
+	}):
 		return err
 	case <-time.After(ncclCloseTime):
 		return errNCCLStuck

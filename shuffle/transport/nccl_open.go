@@ -100,8 +100,10 @@ func checkNCCLHellos(s *setup, hellos []ncclHello) error {
 		}
 		p := place{hello.HostID, s.rankInfos[rank].GPU}
 		if other, shared := taken[p]; shared {
-			return fmt.Errorf("NCCL takes one rank per GPU, and ranks %d and %d share %s: give each its own GPU or use transport ipc; "+
-				"to test correctness over sockets, at a speed that means nothing, run them as processes with %s=1", other, rank, p.gpu, shareGPUVariable)
+			return fmt.Errorf("NCCL takes one rank per GPU, and ranks %d and %d share %s: "+
+				"give each its own GPU or use transport ipc; "+
+				"to test correctness over sockets, at a speed that means nothing, run them as processes with %s=1",
+				other, rank, p.gpu, shareGPUVariable)
 		}
 		taken[p] = rank
 	}
@@ -140,7 +142,9 @@ func (t *ncclTransport) join(id nccl.ID, peers []group.Rank) error {
 	case <-t.group.Done():
 		return t.group.Err()
 	case <-time.After(2 * t.group.Timeout()):
-		return fmt.Errorf("NCCL did not connect within %v: check NCCL_SOCKET_IFNAME, and see what NCCL_DEBUG=INFO shows", 2*t.group.Timeout())
+		return fmt.Errorf(
+			"NCCL did not connect within %v: check NCCL_SOCKET_IFNAME, and see what NCCL_DEBUG=INFO shows",
+			2*t.group.Timeout())
 	}
 }
 
@@ -154,9 +158,12 @@ func (t *ncclTransport) greet(communicator *nccl.Communicator, stream *cuda.Stre
 	var sends, receives []nccl.Transfer
 	for i, peer := range peers {
 		sends = append(sends, nccl.Transfer{Peer: int(peer), Address: scratch.Address(), Length: each})
-		receives = append(receives, nccl.Transfer{Peer: int(peer), Address: scratch.Address() + uintptr(1+i)*each, Length: each})
+		receives = append(receives, nccl.Transfer{
+			Peer: int(peer), Address: scratch.Address() + uintptr(1+i)*each, Length: each,
+		})
 	}
-	if err := cmp.Or(stream.Fill(scratch.Address(), 0, each), communicator.Exchange(stream.Handle(), sends, receives)); err != nil {
+	fillErr := stream.Fill(scratch.Address(), 0, each)
+	if err := cmp.Or(fillErr, communicator.Exchange(stream.Handle(), sends, receives)); err != nil {
 		return err
 	}
 	for {

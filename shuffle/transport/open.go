@@ -67,11 +67,13 @@ func open(s *setup) (Transport, error) {
 	name := s.options.Name
 	for rank, other := range s.rankInfos {
 		if first := s.rankInfos[0].Transport; other.Transport != first {
-			return nil, fmt.Errorf("rank 0 asks for transport %q and rank %d for %q: give all ranks the same", first, rank, other.Transport)
+			return nil, fmt.Errorf("rank 0 asks for transport %q and rank %d for %q: give all ranks the same",
+				first, rank, other.Transport)
 		}
 	}
 	if name != Auto && openers[name] == nil {
-		return nil, fmt.Errorf("unknown transport %q: choose %s or one of %s", name, Auto, strings.Join(slices.Sorted(maps.Keys(openers)), ", "))
+		return nil, fmt.Errorf("unknown transport %q: choose %s or one of %s",
+			name, Auto, strings.Join(slices.Sorted(maps.Keys(openers)), ", "))
 	}
 	c := &chooser{setup: s, router: newRouter(s), failures: make([][]string, s.group.Size())}
 	for a := range group.Rank(s.group.Size()) {
@@ -173,7 +175,8 @@ func (c *chooser) settle(name string, suits func(pair) bool, results []openResul
 		peer, mine := c.other(p)
 		switch {
 		case cause != "" && lastChance:
-			return fmt.Errorf("transport %s cannot connect %s and %s: %s", name, describe(c.group, p.low), describe(c.group, p.high), cause)
+			return fmt.Errorf("transport %s cannot connect %s and %s: %s",
+				name, describe(c.group, p.low), describe(c.group, p.high), cause)
 		case cause != "":
 			left = append(left, p)
 			if mine {

@@ -25,7 +25,9 @@ type ucxHello struct {
 }
 
 func openUCX(s *setup, peers []group.Rank) (Transport, error) {
-	t := &ucxTransport{setup: s, pacer: pacer{group: s.group, spin: s.maySpin()}, links: make([]*ucxLink, s.group.Size())}
+	t := &ucxTransport{
+		setup: s, pacer: pacer{group: s.group, spin: s.maySpin()}, links: make([]*ucxLink, s.group.Size()),
+	}
 	mine := ucxHello{ActiveMessages: s.options.UCX.ActiveMessages, ErrorHandling: s.options.UCX.ErrorHandling}
 	var startErr error
 	mine.Address, startErr = t.start(len(peers))
@@ -64,8 +66,10 @@ func (t *ucxTransport) start(peers int) (address []byte, err error) {
 		config.NetDevices = t.defaultNetDevices()
 	}
 	if t.worker, err = ucx.NewWorker(config); err != nil {
-		return nil, fmt.Errorf("UCX %s did not start with UCX_TLS=%s and network devices %s (ucx_info -d lists the choices): %w",
-			t.version, cmp.Or(os.Getenv("UCX_TLS"), "^posix"), cmp.Or(config.NetDevices, os.Getenv("UCX_NET_DEVICES"), "all"), err)
+		return nil, fmt.Errorf(
+			"UCX %s did not start with UCX_TLS=%s and network devices %s (ucx_info -d lists the choices): %w",
+			t.version, cmp.Or(os.Getenv("UCX_TLS"), "^posix"),
+			cmp.Or(config.NetDevices, os.Getenv("UCX_NET_DEVICES"), "all"), err)
 	}
 	if t.device != nil {
 		if err := checkCUDA(t.worker, t.version); err != nil {
@@ -114,7 +118,9 @@ func (t *ucxTransport) connect(peers []group.Rank, hellos []ucxHello) (pairError
 		}
 		endpoint, err := t.worker.Connect(hello.Address)
 		if err != nil {
-			failed[peer] = fmt.Errorf("UCX has no lane between them (check UCX_TLS and UCX_NET_DEVICES; shared memory is no lane with error handling): %w", err)
+			failed[peer] = fmt.Errorf(
+				"UCX has no lane between them (check UCX_TLS and UCX_NET_DEVICES; shared memory is no lane with error handling): %w",
+				err)
 			continue
 		}
 		t.links[peer] = t.greet(peer, endpoint)
@@ -122,7 +128,8 @@ func (t *ucxTransport) connect(peers []group.Rank, hellos []ucxHello) (pairError
 	}
 	limit := min(ucxGreetTime, t.group.Timeout()/2)
 	for _, l := range t.settle(waiting, limit, (*ucxTransport).greeted) {
-		failed[l.peer] = cmp.Or(l.failure, fmt.Errorf("no answer over UCX lanes %v within %v", l.endpoint.Lanes(), limit))
+		failed[l.peer] = cmp.Or(l.failure, fmt.Errorf("no answer over UCX lanes %v within %v",
+			l.endpoint.Lanes(), limit))
 		t.worker.Abandon(&l.hello)
 		t.worker.Abandon(&l.reply)
 	}
@@ -136,7 +143,9 @@ func (t *ucxTransport) connect(peers []group.Rank, hellos []ucxHello) (pairError
 
 func (t *ucxTransport) greet(peer group.Rank, endpoint *ucx.Endpoint) *ucxLink {
 	l := &ucxLink{peer: peer, endpoint: endpoint}
-	l.hello = ucx.Operation{Tag: l.out.nextTag(t.group.Rank()), Address: uintptr(unsafe.Pointer(&l.greeting[0])), Length: 1}
+	l.hello = ucx.Operation{
+		Tag: l.out.nextTag(t.group.Rank()), Address: uintptr(unsafe.Pointer(&l.greeting[0])), Length: 1,
+	}
 	l.reply = ucx.Operation{Tag: l.in.nextTag(peer), Address: uintptr(unsafe.Pointer(&l.greeting[1])), Length: 1}
 	t.worker.Receive(&l.reply)
 	t.worker.Send(endpoint, &l.hello)
@@ -151,7 +160,9 @@ func (t *ucxTransport) greeted(l *ucxLink) (done bool, err error) {
 
 // settle polls until each link has passed test or failed, for at most limit, and
 // returns those that did not pass.
-func (t *ucxTransport) settle(links []*ucxLink, limit time.Duration, test func(*ucxTransport, *ucxLink) (bool, error)) (unsettled []*ucxLink) {
+func (t *ucxTransport) settle(
+	links []*ucxLink, limit time.Duration, test func(*ucxTransport, *ucxLink) (bool, error),
+) (unsettled []*ucxLink) {
 	for start := now(); ; {
 		moved := t.worker.Progress()
 		left := links[:0]

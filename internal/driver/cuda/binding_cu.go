@@ -89,8 +89,11 @@ func (selectedBinding) function(m moduleHandle, name string) (functionHandle, er
 	return as[functionHandle](f), translate(cuModuleGetFunction, err)
 }
 
-func (selectedBinding) launch(s streamHandle, f functionHandle, blocks, threads, sharedBytes int, parameters []unsafe.Pointer) error {
-	return translate(cuLaunchKernel, as[cu.Function](f).Launch(blocks, 1, 1, threads, 1, 1, sharedBytes, as[cu.Stream](s), parameters))
+func (selectedBinding) launch(
+	s streamHandle, f functionHandle, blocks, threads, sharedBytes int, parameters []unsafe.Pointer,
+) error {
+	return translate(cuLaunchKernel,
+		as[cu.Function](f).Launch(blocks, 1, 1, threads, 1, 1, sharedBytes, as[cu.Stream](s), parameters))
 }
 
 func (selectedBinding) createStream() (streamHandle, error) {

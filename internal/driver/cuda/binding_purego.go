@@ -57,11 +57,14 @@ func (selectedBinding) unloadModule(m moduleHandle) error {
 }
 
 func (selectedBinding) function(m moduleHandle, name string) (f functionHandle, err error) {
-	err = callWithPointers(cuModuleGetFunction, uintptr(unsafe.Pointer(&f)), uintptr(m), uintptr(unsafe.Pointer(native.CString(name))))
+	err = callWithPointers(cuModuleGetFunction,
+		uintptr(unsafe.Pointer(&f)), uintptr(m), uintptr(unsafe.Pointer(native.CString(name))))
 	return f, err
 }
 
-func (selectedBinding) launch(s streamHandle, f functionHandle, blocks, threads, sharedBytes int, parameters []unsafe.Pointer) error {
+func (selectedBinding) launch(
+	s streamHandle, f functionHandle, blocks, threads, sharedBytes int, parameters []unsafe.Pointer,
+) error {
 	return call(cuLaunchKernel, uintptr(f), uintptr(blocks), 1, 1, uintptr(threads), 1, 1,
 		uintptr(sharedBytes), uintptr(s), uintptr(unsafe.Pointer(unsafe.SliceData(parameters))), 0)
 }

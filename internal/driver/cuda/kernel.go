@@ -72,7 +72,8 @@ func (d *Device) loadAdvice(err error) string {
 	case hasCode(err, codeNoCompiler):
 		return ", which needs the driver's libnvidia-ptxjitcompiler.so.1 on the library path"
 	case d.info.Major*10+d.info.Minor < 75 && (hasCode(err, codeInvalidPTX) || hasCode(err, codeNoBinaryForGPU)):
-		return fmt.Sprintf(", which needs compute capability 7.5 (%s has %d.%d)", d.info.Name, d.info.Major, d.info.Minor)
+		return fmt.Sprintf(", which needs compute capability 7.5 (%s has %d.%d)",
+			d.info.Name, d.info.Major, d.info.Minor)
 	}
 	return ""
 }
@@ -115,7 +116,8 @@ func (s *Stream) Launch(k *Kernel, blocks, threads, sharedBytes int, args ...uin
 		s.mutex.Unlock()
 	}
 	if err != nil {
-		return fmt.Errorf("launching %s (%d blocks, %d threads, %d shared bytes): %w", k.name, blocks, threads, sharedBytes, err)
+		return fmt.Errorf("launching %s (%d blocks, %d threads, %d shared bytes): %w",
+			k.name, blocks, threads, sharedBytes, err)
 	}
 	return nil
 }

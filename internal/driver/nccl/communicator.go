@@ -57,10 +57,12 @@ func (c *Communicator) Exchange(stream uintptr, sends, receives []Transfer) erro
 	}
 	var err error
 	for _, t := range sends {
-		err = cmp.Or(err, failure(ncclSend, ncclSend.Call(t.Address, uintptr(t.Length), typeUint8, uintptr(t.Peer), c.handle, stream)))
+		err = cmp.Or(err, failure(ncclSend,
+			ncclSend.Call(t.Address, uintptr(t.Length), typeUint8, uintptr(t.Peer), c.handle, stream)))
 	}
 	for _, t := range receives {
-		err = cmp.Or(err, failure(ncclRecv, ncclRecv.Call(t.Address, uintptr(t.Length), typeUint8, uintptr(t.Peer), c.handle, stream)))
+		err = cmp.Or(err, failure(ncclRecv,
+			ncclRecv.Call(t.Address, uintptr(t.Length), typeUint8, uintptr(t.Peer), c.handle, stream)))
 	}
 	return cmp.Or(err, failure(ncclGroupEnd, ncclGroupEnd.Call()))
 }
@@ -68,7 +70,8 @@ func (c *Communicator) Exchange(stream uintptr, sends, receives []Transfer) erro
 // Err returns a failure that NCCL's own threads met. After one, queued transfers
 // never finish.
 func (c *Communicator) Err() error {
-	if err := failure(ncclCommGetAsyncError, ncclCommGetAsyncError.Call(c.handle, uintptr(unsafe.Pointer(&c.result)))); err != nil {
+	status := ncclCommGetAsyncError.Call(c.handle, uintptr(unsafe.Pointer(&c.result)))
+	if err := failure(ncclCommGetAsyncError, status); err != nil {
 		return err
 	}
 	return failure(ncclCommGetAsyncError, uintptr(c.result))

@@ -43,7 +43,9 @@ var load = sync.OnceValue(func() error { return loadFrom("libnccl.so.2") })
 func loadFrom(name string) error {
 	library, err := native.Open(name)
 	if err != nil {
-		return fmt.Errorf("NCCL is not installed: get NVIDIA's libnccl2, or conda-forge's nccl or pip's nvidia-nccl with its lib folder on LD_LIBRARY_PATH (%w)", err)
+		return fmt.Errorf(
+			"NCCL is not installed: get NVIDIA's libnccl2, or conda-forge's nccl or pip's nvidia-nccl with its lib folder on LD_LIBRARY_PATH (%w)",
+			err)
 	}
 	if err := library.Bind(symbols); err != nil {
 		return fmt.Errorf("install NCCL 2.13 or later: %w", err)

@@ -48,7 +48,8 @@ func (w *Worker) listen() error {
 	if onArrival == 0 {
 		return errors.New("active messages are not supported on " + runtime.GOARCH)
 	}
-	memory, err := unix.MmapPtr(-1, 0, nil, unsafe.Sizeof(inbox{}), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	memory, err := unix.MmapPtr(-1, 0, nil, unsafe.Sizeof(inbox{}),
+		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
 	if err != nil {
 		return err
 	}
@@ -113,7 +114,8 @@ func (w *Worker) fetch(op *Operation, a arrival) {
 	case !fits:
 		op.status = statusTruncated
 	case op.Memory == Host:
-		copy(unsafe.Slice((*byte)(native.Pointer(op.Address)), a.length), unsafe.Slice((*byte)(native.Pointer(a.descriptor)), a.length))
+		copy(unsafe.Slice((*byte)(native.Pointer(op.Address)), a.length),
+			unsafe.Slice((*byte)(native.Pointer(a.descriptor)), a.length))
 	case cmp.Or(w.config.Stream.Copy(op.Address, a.descriptor, a.length), w.config.Stream.Sync()) != nil:
 		op.status = statusIOError
 	}

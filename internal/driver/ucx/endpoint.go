@@ -40,7 +40,8 @@ func (w *Worker) Connect(address []byte) (*Endpoint, error) {
 	if w.config.ErrorHandling {
 		parameters.errorMode = handlePeerFailure
 	}
-	if err := call(ucpEPCreate, w.handle, uintptr(unsafe.Pointer(&parameters)), uintptr(unsafe.Pointer(&e.handle))); err != nil {
+	err := call(ucpEPCreate, w.handle, uintptr(unsafe.Pointer(&parameters)), uintptr(unsafe.Pointer(&e.handle)))
+	if err != nil {
 		return nil, err
 	}
 	w.endpoints = append(w.endpoints, e)
@@ -56,7 +57,8 @@ func (e *Endpoint) Err() error { return status(atomic.LoadInt32(&e.failure)).err
 func (e *Endpoint) Lanes() []string {
 	// Before UCX 1.14 the lanes are to be had only in print.
 	var text struct{ address, length uintptr }
-	stream := openMemstream.CallWithPointers(uintptr(unsafe.Pointer(&text.address)), uintptr(unsafe.Pointer(&text.length)))
+	stream := openMemstream.CallWithPointers(
+		uintptr(unsafe.Pointer(&text.address)), uintptr(unsafe.Pointer(&text.length)))
 	if stream == 0 {
 		return nil
 	}

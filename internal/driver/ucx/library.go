@@ -104,7 +104,9 @@ func loadFrom(name string) error {
 	}()
 	library, err := native.Open(name)
 	if err != nil {
-		return fmt.Errorf("UCX is not installed: get Debian's libucx0 or, for GPU buffers, conda-forge's ucx with its lib folder on LD_LIBRARY_PATH (%w)", err)
+		return fmt.Errorf(
+			"UCX is not installed: get Debian's libucx0 or, for GPU buffers, conda-forge's ucx with its lib folder on LD_LIBRARY_PATH (%w)",
+			err)
 	}
 	if err := library.Bind(symbols); err != nil {
 		return fmt.Errorf("install UCX 1.13 or later: %w", err)

@@ -49,7 +49,8 @@ func (w *Worker) Send(to *Endpoint, op *Operation) {
 		w.sendActive(to, op)
 		return
 	}
-	op.begin(w.caller.Call(&ucpTagSend, to.handle, op.Address, uintptr(op.Length), uintptr(op.Tag), w.parameters(op, 0)))
+	op.begin(w.caller.Call(&ucpTagSend,
+		to.handle, op.Address, uintptr(op.Length), uintptr(op.Tag), w.parameters(op, 0)))
 }
 
 // Receive starts to receive the message with op's tag, from any peer. Until op

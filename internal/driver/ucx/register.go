@@ -27,7 +27,9 @@ func (w *Worker) registerNew(s *slab.Slab, memory Memory) (handle uintptr) {
 			w.unregister(old)
 		}
 	}
-	parameters := mapParameters{mask: mapAddress | mapLength | mapMemory, address: s.Address(), length: s.Size(), memory: memory}
+	parameters := mapParameters{
+		mask: mapAddress | mapLength | mapMemory, address: s.Address(), length: s.Size(), memory: memory,
+	}
 	if call(ucpMemMap, w.context, uintptr(unsafe.Pointer(&parameters)), uintptr(unsafe.Pointer(&handle))) != nil {
 		handle = 0
 	}

@@ -50,7 +50,10 @@ func NewWorker(config Config) (*Worker, error) {
 	if err := load(); err != nil {
 		return nil, err
 	}
-	w := &Worker{config: config, registrations: map[*slab.Slab]uintptr{}, events: [1]unix.PollFd{{Fd: -1, Events: unix.POLLIN}}}
+	w := &Worker{
+		config: config, registrations: map[*slab.Slab]uintptr{},
+		events: [1]unix.PollFd{{Fd: -1, Events: unix.POLLIN}},
+	}
 	w.request.callback = onReceived
 	if err := w.createContext(); err != nil {
 		return nil, err
@@ -69,7 +72,8 @@ func (w *Worker) createContext() error {
 	}
 	defer ucpConfigRelease.Call(settings)
 	if devices := w.config.NetDevices; devices != "" {
-		err := call(ucpConfigModify, settings, uintptr(unsafe.Pointer(native.CString("NET_DEVICES"))), uintptr(unsafe.Pointer(native.CString(devices))))
+		err := call(ucpConfigModify, settings,
+			uintptr(unsafe.Pointer(native.CString("NET_DEVICES"))), uintptr(unsafe.Pointer(native.CString(devices))))
 		if err != nil {
 			return fmt.Errorf("network devices %q: %w", devices, err)
 		}
@@ -77,19 +81,24 @@ func (w *Worker) createContext() error {
 	// A process killed while UCX sets up a POSIX segment leaves its file in
 	// /dev/shm. System V segments serve the same lanes.
 	if os.Getenv("UCX_TLS") == "" {
-		err := call(ucpConfigModify, settings, uintptr(unsafe.Pointer(native.CString("TLS"))), uintptr(unsafe.Pointer(native.CString("^posix"))))
+		err := call(ucpConfigModify, settings,
+			uintptr(unsafe.Pointer(native.CString("TLS"))), uintptr(unsafe.Pointer(native.CString("^posix"))))
 		if err != nil {
 			return fmt.Errorf("leaving out the posix transport: %w", err)
 		}
 	}
-	parameters := contextParameters{mask: contextFeatures | contextEndpoints, features: featureTag, endpoints: uint64(max(w.config.Endpoints, 1))}
+	parameters := contextParameters{
+		mask: contextFeatures | contextEndpoints, features: featureTag,
+		endpoints: uint64(max(w.config.Endpoints, 1)),
+	}
 	if w.config.ActiveMessages {
 		parameters.features = featureAM
 	}
 	if w.config.Wakeup {
 		parameters.features |= featureWakeup
 	}
-	return call(ucpInitVersion, apiMajor, apiMinor, uintptr(unsafe.Pointer(&parameters)), settings, uintptr(unsafe.Pointer(&w.context)))
+	return call(ucpInitVersion, apiMajor, apiMinor,
+		uintptr(unsafe.Pointer(&parameters)), settings, uintptr(unsafe.Pointer(&w.context)))
 }
 
 func (w *Worker) createWorker() error {
@@ -98,8 +107,11 @@ func (w *Worker) createWorker() error {
 		return err
 	}
 	w.memoryTypes = attributes.memoryTypes
-	parameters := workerParameters{mask: workerThreadMode | workerFlags, threadMode: threadsSerialized, flags: ignoreRequestLeak}
-	if err := call(ucpWorkerCreate, w.context, uintptr(unsafe.Pointer(&parameters)), uintptr(unsafe.Pointer(&w.handle))); err != nil {
+	parameters := workerParameters{
+		mask: workerThreadMode | workerFlags, threadMode: threadsSerialized, flags: ignoreRequestLeak,
+	}
+	err := call(ucpWorkerCreate, w.context, uintptr(unsafe.Pointer(&parameters)), uintptr(unsafe.Pointer(&w.handle)))
+	if err != nil {
 		return err
 	}
 	if w.config.Wakeup {

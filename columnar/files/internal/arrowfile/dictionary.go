@@ -30,7 +30,9 @@ type dictionary struct {
 // before returns the dictionary that holds for the batch at offset. It may have values
 // that were added after the batch, which the batch does not point at.
 func (d *dictionaries) before(offset int64, in *io.SectionReader, e encoding, bigEndian bool) (*dictionary, error) {
-	chain, _ := slices.BinarySearchFunc(d.chains, offset, func(c dictionaryChain, offset int64) int { return int(c[0] - offset) })
+	chain, _ := slices.BinarySearchFunc(d.chains, offset, func(c dictionaryChain, offset int64) int {
+		return int(c[0] - offset)
+	})
 	chain = max(chain-1, 0) // in a file, a dictionary may follow its batches
 	d.mutex.Lock()
 	defer d.mutex.Unlock()

@@ -55,7 +55,10 @@ func readSchema(t table) schema {
 	budget := len(t.Bytes)
 	for _, f := range t.children(schemaFields) {
 		var c column
-		field := arrow.Field{Name: f.text(fieldName), Nullable: f.flag(fieldNullable), Metadata: readMetadata(f, fieldMetadata)}
+		field := arrow.Field{
+			Name: f.text(fieldName), Nullable: f.flag(fieldNullable),
+			Metadata: readMetadata(f, fieldMetadata),
+		}
 		field.Type, c.encoding = readType(f.byte(fieldKind), f.child(fieldType))
 		c.extent.add(f, 0, &budget)
 		if f.has(fieldDictionary) {
@@ -65,7 +68,9 @@ func readSchema(t table) schema {
 				indexType, indices = readType(intKind, dictionary.child(encodingIndexType))
 			}
 			c.indices, c.dictionaryID = &indices, dictionary.long(encodingID)
-			field.Type = &arrow.DictionaryType{IndexType: indexType, ValueType: field.Type, Ordered: dictionary.flag(encodingOrdered)}
+			field.Type = &arrow.DictionaryType{
+				IndexType: indexType, ValueType: field.Type, Ordered: dictionary.flag(encodingOrdered),
+			}
 			if !arrow.IsInteger(indexType.ID()) {
 				field.Type, _ = unknown("dictionary with indices of type %s", indexType)
 			}

@@ -95,8 +95,10 @@ var plainTypes = map[int]struct {
 
 // integerTypes is keyed by width in bits, negative for signed types.
 var integerTypes = map[int32]arrow.DataType{
-	-8: arrow.PrimitiveTypes.Int8, -16: arrow.PrimitiveTypes.Int16, -32: arrow.PrimitiveTypes.Int32, -64: arrow.PrimitiveTypes.Int64,
-	8: arrow.PrimitiveTypes.Uint8, 16: arrow.PrimitiveTypes.Uint16, 32: arrow.PrimitiveTypes.Uint32, 64: arrow.PrimitiveTypes.Uint64,
+	-8: arrow.PrimitiveTypes.Int8, -16: arrow.PrimitiveTypes.Int16,
+	-32: arrow.PrimitiveTypes.Int32, -64: arrow.PrimitiveTypes.Int64,
+	8: arrow.PrimitiveTypes.Uint8, 16: arrow.PrimitiveTypes.Uint16,
+	32: arrow.PrimitiveTypes.Uint32, 64: arrow.PrimitiveTypes.Uint64,
 	-128: vector.Int128, 128: vector.Uint128,
 }
 
@@ -130,7 +132,9 @@ func readType(kind int, t table) (arrow.DataType, encoding) {
 		}
 		return unknown("int%d", bits)
 	case floatKind:
-		floats := []arrow.DataType{arrow.FixedWidthTypes.Float16, arrow.PrimitiveTypes.Float32, arrow.PrimitiveTypes.Float64}
+		floats := []arrow.DataType{
+			arrow.FixedWidthTypes.Float16, arrow.PrimitiveTypes.Float32, arrow.PrimitiveTypes.Float64,
+		}
 		if precision := uint(t.short(0, 0)); precision < uint(len(floats)) {
 			return number(floats[precision], 16<<precision)
 		}

@@ -28,7 +28,9 @@ func (d Dialect) Validate() error {
 		return fmt.Errorf("--quoting %q: want double, backslash or none", d.Quoting)
 	}
 	if d.Encoding != "" && lookUpEncoding(d.Encoding) == nil {
-		return fmt.Errorf("--encoding %q: want the name of a character set, such as windows-1251, latin2, shift_jis, gbk or utf-16le", d.Encoding)
+		return fmt.Errorf(
+			"--encoding %q: want the name of a character set, such as windows-1251, latin2, shift_jis, gbk or utf-16le",
+			d.Encoding)
 	}
 	return nil
 }

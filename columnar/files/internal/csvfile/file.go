@@ -75,21 +75,27 @@ func Open(path string, dialect Dialect, isKey func(name string) bool) (*File, er
 	}
 	f.settle()
 	if f.skipped = found.Skipped; found.Titles > 0 {
-		f.notes = append(f.notes, fmt.Sprintf("the header is on line %d; if the table starts above it and has none, give --no-header", f.layout.headerLine))
+		f.notes = append(f.notes, fmt.Sprintf(
+			"the header is on line %d; if the table starts above it and has none, give --no-header",
+			f.layout.headerLine))
 	}
 	if found.legacyLine > 0 {
-		f.notes = append(f.notes, fmt.Sprintf("text that is not UTF-8, first on line %d, is read as Windows-1252; for another character set give --encoding",
+		f.notes = append(f.notes, fmt.Sprintf(
+			"text that is not UTF-8, first on line %d, is read as Windows-1252; for another character set give --encoding",
 			found.legacyLine))
 	}
 	if totalLabel.Match(lastLabel) {
-		f.notes = append(f.notes, fmt.Sprintf("the last row, %q on line %d, is read as data; delete it if it is a sum", lastLabel, lastLine))
+		f.notes = append(f.notes, fmt.Sprintf("the last row, %q on line %d, is read as data; delete it if it is a sum",
+			lastLabel, lastLine))
 	}
 	return f, nil
 }
 
 func (f *File) setHeader(header []string) {
 	for i, name := range header {
-		f.columns = append(f.columns, &column{name: name, position: i, values: text.Column{NoBlanks: f.dialect.NullValues != nil}})
+		f.columns = append(f.columns, &column{
+			name: name, position: i, values: text.Column{NoBlanks: f.dialect.NullValues != nil},
+		})
 	}
 }
 

@@ -62,11 +62,14 @@ func (f *File) scan(onHeader func([]string), onRow func(row) bool) (found findin
 		for ; err == nil; err = s.next() {
 			switch count, width := filled(s.cells); {
 			case count == 0 && len(header) > 1 && len(s.cells) == 1: // a blank line
-			case count == 0 && (len(s.cells) > 1 || !s.cells[0].quoted): // a lone "" is how a row of one null is written
+			case count == 0 && (len(s.cells) > 1 || !s.cells[0].quoted):
+				// A lone "" is how a row of one null is written.
 				found.Empty++
 			case len(s.cells) < needed || width > len(header):
 				return raggedError(s, needed)
-			case count > 1 && slices.EqualFunc(s.cells, header, func(c cell, name string) bool { return string(c.text) == name }):
+			case count > 1 && slices.EqualFunc(s.cells, header, func(c cell, name string) bool {
+				return string(c.text) == name
+			}):
 				found.Headers++
 			case !onRow(f.row(s)):
 				return nil
@@ -122,5 +125,6 @@ func raggedError(s *scanner, columns int) error {
 	if s.dialect.NoHeader {
 		model = "first row"
 	}
-	return fmt.Errorf("line %d, which starts with %.30q, has %d cells where the %s has %d: %s", s.line, s.cells[0].text, len(s.cells), model, columns, cure)
+	return fmt.Errorf("line %d, which starts with %.30q, has %d cells where the %s has %d: %s",
+		s.line, s.cells[0].text, len(s.cells), model, columns, cure)
 }

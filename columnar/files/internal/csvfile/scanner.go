@@ -21,7 +21,8 @@ const (
 var errTooWide = errors.New("has more than 1,000,000 cells, which is the limit")
 
 // quotingCure ends an error that another rule for quotes could explain.
-const quotingCure = `if quotes are written \", as by Spark, give --quoting backslash, and if they are plain text, --quoting none`
+const quotingCure = `if quotes are written \", as by Spark, give --quoting backslash, ` +
+	`and if they are plain text, --quoting none`
 
 // A cell is one value of a row, in UTF-8. Unless it was quoted, the spaces
 // around it are gone.
@@ -78,7 +79,8 @@ func (s *scanner) readLine() error {
 	if !s.lines.Scan() {
 		switch err := s.lines.Err(); {
 		case errors.Is(err, bufio.ErrTooLong):
-			return fmt.Errorf("line %d is longer than 256 MiB, which is the limit; save the table as Parquet", s.linesRead+1)
+			return fmt.Errorf("line %d is longer than 256 MiB, which is the limit; save the table as Parquet",
+				s.linesRead+1)
 		case err != nil:
 			return fmt.Errorf("line %d cannot be read, so the file is damaged or cut short: %w", s.linesRead+1, err)
 		}
@@ -94,7 +96,9 @@ func (s *scanner) readLine() error {
 		return fmt.Errorf("line %d has bytes that are no text in %s; give the file's own --encoding", s.linesRead, name)
 	}
 	if bytes.IndexByte(s.rest, 0) >= 0 {
-		return fmt.Errorf("line %d holds binary data: the file is damaged, or is not Parquet, Arrow IPC, CSV or TSV; UTF-16 may need --encoding", s.linesRead)
+		return fmt.Errorf(
+			"line %d holds binary data: the file is damaged, or is not Parquet, Arrow IPC, CSV or TSV; UTF-16 may need --encoding",
+			s.linesRead)
 	}
 	if len(bytes.Trim(s.rest, "\x1a\r\n")) == 0 && bytes.HasPrefix(s.rest, []byte("\x1a")) { // DOS's end of file
 		s.rest = nil
@@ -117,7 +121,8 @@ func (s *scanner) next() error {
 		}
 		start := len(s.text)
 		// Spreadsheets are told to keep leading zeros by ="007".
-		quoted := s.dialect.Quoting != NoQuoting && (bytes.HasPrefix(s.rest, []byte(`"`)) || bytes.HasPrefix(s.rest, []byte(`="`)))
+		quoted := s.dialect.Quoting != NoQuoting &&
+			(bytes.HasPrefix(s.rest, []byte(`"`)) || bytes.HasPrefix(s.rest, []byte(`="`)))
 		if quoted {
 			if err := s.takeQuoted(); err != nil {
 				return err
@@ -130,7 +135,9 @@ func (s *scanner) next() error {
 		}
 		bare = bytes.TrimSpace(bare)
 		if quoted && len(bare) > 0 {
-			return fmt.Errorf("line %d: %.20q follows a closing quote; a quote inside a quoted value must be doubled; %s", s.linesRead, bare, quotingCure)
+			return fmt.Errorf(
+				"line %d: %.20q follows a closing quote; a quote inside a quoted value must be doubled; %s",
+				s.linesRead, bare, quotingCure)
 		}
 		s.text = append(s.text, bare...)
 		s.cells = append(s.cells, cell{s.toUTF8(slices.Clip(s.text[start:])), quoted})
@@ -162,7 +169,8 @@ func (s *scanner) takeQuoted() error {
 		s.text = append(s.text, s.rest...)
 		err := s.readLine()
 		if errors.Is(err, io.EOF) || len(s.text) > maxRowBytes {
-			return fmt.Errorf("line %d opens a quote that is never closed; the file may be cut short; %s", s.line, quotingCure)
+			return fmt.Errorf("line %d opens a quote that is never closed; the file may be cut short; %s",
+				s.line, quotingCure)
 		}
 		if err != nil {
 			return err

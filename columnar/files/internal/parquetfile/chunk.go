@@ -40,7 +40,10 @@ func (f *File) chunk(in io.ReaderAt, block, leaf int) *chunk {
 		in: in, position: start, fileSize: f.size, rows: meta.NumValues,
 		codec:    compress.Compression(meta.Codec),
 		optional: column.MaxDefinitionLevel() > 0,
-		decoder:  decoder{boolean: column.PhysicalType() == parquet.Types.Boolean, width: width, dictionary: vector.New(width, 0)},
+		decoder: decoder{
+			boolean: column.PhysicalType() == parquet.Types.Boolean,
+			width:   width, dictionary: vector.New(width, 0),
+		},
 	}
 }
 
@@ -196,7 +199,9 @@ func (c *chunk) readData(header pageHeader) (page, error) {
 	levelsFrom, levelsTo := header.repetitionBytes, header.repetitionBytes+header.definitionBytes
 	if c.optional && header.kind == dataPage {
 		if header.levelEncoding != parquet.Encodings.RLE {
-			return page{}, fmt.Errorf("nulls in the %s encoding are not supported; write the file again with a current library", header.levelEncoding)
+			return page{}, fmt.Errorf(
+				"nulls in the %s encoding are not supported; write the file again with a current library",
+				header.levelEncoding)
 		}
 		levelsFrom, levelsTo = 4, 4+int64(binary.LittleEndian.Uint32(body))
 	}

@@ -76,7 +76,9 @@ func (d *decoder) decode(encoding parquet.Encoding, data []byte, count int) (val
 			}
 		}
 	default:
-		return values{}, fmt.Errorf("a page in encoding %d (%s) is damaged or not supported; write the file again with the default encodings", encoding, encoding)
+		return values{}, fmt.Errorf(
+			"a page in encoding %d (%s) is damaged or not supported; write the file again with the default encodings",
+			encoding, encoding)
 	}
 	return d.flatValues(slices.Clip(d.flat)), nil
 }

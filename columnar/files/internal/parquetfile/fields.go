@@ -74,7 +74,9 @@ func (f *File) mapFields() {
 				field.Metadata = arrow.NewMetadata([]string{annotationKey}, []string{UnknownAnnotation})
 			}
 			if f.stripped[leaf] == unusableAnnotation {
-				field.Type = &vector.UnknownType{Description: primitive.PhysicalType().String() + " with an annotation that is not understood"}
+				field.Type = &vector.UnknownType{
+					Description: primitive.PhysicalType().String() + " with an annotation that is not understood",
+				}
 			} else if len(original) == root.NumFields() && original[i].Name == field.Name {
 				field = restore(field, original[i])
 			}
@@ -174,7 +176,8 @@ func (f *File) originalFields() []arrow.Field {
 	message, _ := base64.RawStdEncoding.DecodeString(stored) // what is cut short fails below
 	original, err := arrowfile.DecodeSchema(message)
 	if err != nil {
-		f.notes = append(f.notes, "its stored Arrow schema is damaged, so durations are read as integers, and zones as UTC")
+		f.notes = append(f.notes,
+			"its stored Arrow schema is damaged, so durations are read as integers, and zones as UTC")
 	}
 	return original
 }
@@ -193,7 +196,8 @@ func restore(field, original arrow.Field) arrow.Field {
 	_, flat := vector.WidthOf(was)
 	isBytes := func(width int) bool { return arrow.TypeEqual(field.Type, &arrow.FixedSizeBinaryType{ByteWidth: width}) }
 	switch is := field.Type.ID(); {
-	case !flat && Annotation(field) == "" && (is == arrow.INT32 || is == arrow.INT64 || is == arrow.BINARY || is == arrow.FIXED_SIZE_BINARY):
+	case !flat && Annotation(field) == "" &&
+		(is == arrow.INT32 || is == arrow.INT64 || is == arrow.BINARY || is == arrow.FIXED_SIZE_BINARY):
 		field.Type = was // Only the writer knew what these bits mean, so the column is refused.
 	case isBytes(16) && (was == vector.Int128 || was == vector.Uint128),
 		isBytes(2) && was.ID() == arrow.FLOAT16,
@@ -208,7 +212,9 @@ func restore(field, original arrow.Field) arrow.Field {
 		}
 	}
 	if dictionary, ok := original.Type.(*arrow.DictionaryType); ok && field.Type.ID() != arrow.NULL {
-		field.Type = &arrow.DictionaryType{IndexType: dictionary.IndexType, ValueType: field.Type, Ordered: dictionary.Ordered}
+		field.Type = &arrow.DictionaryType{
+			IndexType: dictionary.IndexType, ValueType: field.Type, Ordered: dictionary.Ordered,
+		}
 	}
 	return field
 }

@@ -120,7 +120,8 @@ func (f *File) parseFooter(encoded []byte) error {
 				f.stripped[leaf] = newerAnnotation
 			}
 		}
-		if isLeaf && !isUsable(func() (*schema.PrimitiveNode, error) { return schema.PrimitiveNodeFromThrift(element) }) {
+		parse := func() (*schema.PrimitiveNode, error) { return schema.PrimitiveNodeFromThrift(element) }
+		if isLeaf && !isUsable(parse) {
 			element.LogicalType, element.ConvertedType, f.stripped[leaf] = nil, nil, unusableAnnotation
 		}
 		if int(element.GetNumChildren()) >= len(raw.Schema) || int64(element.GetTypeLength()) > maxPageBytes {

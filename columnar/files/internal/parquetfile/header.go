@@ -113,7 +113,8 @@ func (n numbers) pageHeader(bytesLeft int64) (pageHeader, error) {
 	h.checksum, h.hasChecksum = uint32(checksum), ok
 	switch h.kind {
 	case dataPage:
-		h.values, h.encoding, h.levelEncoding = required(5, 1), parquet.Encoding(required(5, 2)), parquet.Encoding(required(5, 3))
+		h.values = required(5, 1)
+		h.encoding, h.levelEncoding = parquet.Encoding(required(5, 2)), parquet.Encoding(required(5, 3))
 	case dictionaryPage:
 		h.values = required(7, 1)
 	case dataPageV2:

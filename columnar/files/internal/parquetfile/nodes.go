@@ -48,11 +48,13 @@ func newNode(field arrow.Field) (schema.Node, error) {
 	logical := logicalType(t)
 	for _, key := range []string{annotationKey, ipc.ExtensionTypeKeyName} {
 		name, _ := field.Metadata.GetValue(key)
-		if annotation := annotations[strings.TrimPrefix(name, "arrow.")]; annotation != nil && annotation.IsApplicable(physical, int32(length)) {
+		annotation := annotations[strings.TrimPrefix(name, "arrow.")]
+		if annotation != nil && annotation.IsApplicable(physical, int32(length)) {
 			logical = annotation
 		}
 	}
-	return schema.NewPrimitiveNodeLogical(field.Name, parquet.Repetitions.Optional, logical, physical, length, noFieldID)
+	return schema.NewPrimitiveNodeLogical(
+		field.Name, parquet.Repetitions.Optional, logical, physical, length, noFieldID)
 }
 
 func logicalType(t arrow.DataType) schema.LogicalType {

@@ -24,7 +24,9 @@ import (
 // Write writes a Parquet file with a row group for each record, which it then
 // releases. A dictionary column may come encoded or as plain values. The
 // properties go into the footer.
-func Write(w io.Writer, fields []arrow.Field, properties map[string]string, records iter.Seq2[arrow.Record, error]) (err error) {
+func Write(
+	w io.Writer, fields []arrow.Field, properties map[string]string, records iter.Seq2[arrow.Record, error],
+) (err error) {
 	// Arrow drops some errors of its sink and panics on others. The buffer
 	// remembers the first, so that a full disk is reported as such.
 	sink := bufio.NewWriterSize(w, 1<<20)
@@ -62,7 +64,8 @@ func newWriter(sink io.Writer, fields []arrow.Field, properties map[string]strin
 		stored[i].Type, stored[i].Nullable = storedType(stored[i].Type), true
 		if dictionary, ok := stored[i].Type.(*arrow.DictionaryType); ok {
 			// Polars reads its categories from no other encoding.
-			options = append(options, parquet.WithDictionaryFor(stored[i].Name, arrow.IsBaseBinary(dictionary.ValueType.ID())))
+			options = append(options,
+				parquet.WithDictionaryFor(stored[i].Name, arrow.IsBaseBinary(dictionary.ValueType.ID())))
 		}
 		var err error
 		if nodes[i], err = newNode(stored[i]); err != nil {
@@ -85,7 +88,8 @@ func newWriter(sink io.Writer, fields []arrow.Field, properties map[string]strin
 			return nil, err
 		}
 	}
-	return file.NewParquetWriter(sink, root, file.WithWriterProps(parquet.NewWriterProperties(options...)), file.WithWriteMetadata(footer)), nil
+	return file.NewParquetWriter(sink, root,
+		file.WithWriterProps(parquet.NewWriterProperties(options...)), file.WithWriteMetadata(footer)), nil
 }
 
 func writeRowGroup(out *file.Writer, fields []arrow.Field, record arrow.Record) error {

@@ -92,7 +92,8 @@ type codes struct {
 
 func (c *codes) observe(cell []byte) {
 	const int64Digits = 18
-	if c.ruledOut = c.ruledOut || len(cell) == 0 || len(cell) > int64Digits || countDigits(cell) < len(cell); !c.ruledOut {
+	c.ruledOut = c.ruledOut || len(cell) == 0 || len(cell) > int64Digits || countDigits(cell) < len(cell)
+	if !c.ruledOut {
 		c.shortest, c.longest = min(cmp.Or(c.shortest, len(cell)), len(cell)), max(c.longest, len(cell))
 	}
 }
@@ -245,7 +246,8 @@ func (c *Column) Doubt() string {
 	switch open := every &^ c.closed; {
 	case c.values == 0:
 	case open == numbers:
-		return fmt.Sprintf("%s may have a decimal mark or a thousands separator; write numbers as 1234 or 1.2340", c.twofold)
+		return fmt.Sprintf("%s may have a decimal mark or a thousands separator; write numbers as 1234 or 1.2340",
+			c.twofold)
 	case open == dayFirst|monthFirst:
 		return fmt.Sprintf("%s may have the day or the month first; write dates as 2024-12-31", c.twofold)
 	}

@@ -105,9 +105,17 @@ func (v *Vector) Array(t arrow.DataType) (arrow.Array, error) {
 		if v.Offsets[rows]-v.Offsets[0] > math.MaxInt32 {
 			return nil, ErrTooLong
 		}
-		buffers = [][]byte{nil, arrow.Int32Traits.CastToBytes(rebase[int32](v.Offsets)), v.Data[v.Offsets[0]:v.Offsets[rows]]}
+		buffers = [][]byte{
+			nil,
+			arrow.Int32Traits.CastToBytes(rebase[int32](v.Offsets)),
+			v.Data[v.Offsets[0]:v.Offsets[rows]],
+		}
 	case arrow.LARGE_STRING, arrow.LARGE_BINARY:
-		buffers = [][]byte{nil, arrow.Int64Traits.CastToBytes(rebase[int64](v.Offsets)), v.Data[v.Offsets[0]:v.Offsets[rows]]}
+		buffers = [][]byte{
+			nil,
+			arrow.Int64Traits.CastToBytes(rebase[int64](v.Offsets)),
+			v.Data[v.Offsets[0]:v.Offsets[rows]],
+		}
 	}
 	wrapped := make([]*memory.Buffer, len(buffers))
 	for i := 1; i < len(buffers); i++ {

@@ -36,7 +36,8 @@ func ValueType(t arrow.DataType) arrow.DataType {
 // types that no vector holds: nested and unknown ones, and intervals.
 func WidthOf(t arrow.DataType) (int, bool) {
 	switch t = ValueType(t); t.ID() {
-	case arrow.NULL, arrow.STRING, arrow.BINARY, arrow.LARGE_STRING, arrow.LARGE_BINARY, arrow.STRING_VIEW, arrow.BINARY_VIEW:
+	case arrow.NULL, arrow.STRING, arrow.BINARY, arrow.LARGE_STRING, arrow.LARGE_BINARY,
+		arrow.STRING_VIEW, arrow.BINARY_VIEW:
 		return Variable, true
 	case arrow.BOOL:
 		return 1, true
