@@ -23,12 +23,20 @@ const oldestCapability = 75
 func (e examiner) examineGPUs(ctx context.Context) (findings []finding, working []cuda.Info) {
 	gpus, err := cuda.Devices()
 	if broken, ok := errors.AsType[*cuda.DriverError](err); ok {
-		return []finding{{failed, "driver", broken.Cause.Error(), broken.Cure}}, nil
+		return []finding{{status: failed, subject: "driver", detail: broken.Cause.Error(), fix: broken.Cure}}, nil
 	} else if err != nil {
-		return []finding{{absent, "driver", err.Error() + "\nthe benchmarks run on the CPU", ""}}, nil
+		return []finding{{
+			status:  absent,
+			subject: "driver",
+			detail:  err.Error() + "\nthe benchmarks run on the CPU",
+		}}, nil
 	}
 	version, _ := cuda.DriverVersion() // Devices has read it
-	driver := finding{fine, "driver", fmt.Sprintf("CUDA %s, through %s", version, cuda.Binding), ""}
+	driver := finding{
+		status:  fine,
+		subject: "driver",
+		detail:  fmt.Sprintf("CUDA %s, through %s", version, cuda.Binding),
+	}
 	findings = []finding{driver, examineNVML(gpus)}
 
 	// A job for each, so that one bad GPU does not hide the others.
@@ -51,7 +59,7 @@ func (e examiner) examineGPU(ctx context.Context, gpu cuda.Info) (f finding, ran
 	near := affinity.Near(os.DirFS("/sys"), affinity.Allowed(), gpu.PCIBusID, nil)
 	detail := fmt.Sprintf("%s, %s, compute capability %d.%d, workers on CPUs %s\n%s",
 		gpu.Name, harness.FormatBytes(gpu.TotalBytes), gpu.Major, gpu.Minor, affinity.Format(near), gpu.UUID)
-	f = finding{fine, fmt.Sprint("GPU ", gpu.Index), detail, ""}
+	f = finding{status: fine, subject: fmt.Sprint("GPU ", gpu.Index), detail: detail}
 	switch {
 	case gpu.Major*10+gpu.Minor < oldestCapability:
 		return f.with(warning, "not tried: the kernels need compute capability 7.5", leaveOut), false
@@ -75,9 +83,9 @@ func examineNVML(gpus []cuda.Info) finding {
 	version, err := nvml.DriverVersion()
 	if err != nil {
 		const loss = "results will not show clocks, throttling, other programs or NVLink"
-		return finding{absent, "NVML", err.Error() + "\n" + loss, ""}
+		return finding{status: absent, subject: "NVML", detail: err.Error() + "\n" + loss}
 	}
-	f := finding{fine, "NVML", "driver " + version, ""}
+	f := finding{status: fine, subject: "NVML", detail: "driver " + version}
 	var fixes []string
 	for _, gpu := range gpus {
 		device, err := nvml.Open(gpu.UUID)

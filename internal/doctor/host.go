@@ -37,7 +37,11 @@ func examineHost() []finding {
 }
 
 func examineCPUs(allowed []int, quota int) finding {
-	f := finding{fine, "CPUs", fmt.Sprintf("%d allowed: %s", len(allowed), affinity.Format(allowed)), ""}
+	f := finding{
+		status:  fine,
+		subject: "CPUs",
+		detail:  fmt.Sprintf("%d allowed: %s", len(allowed), affinity.Format(allowed)),
+	}
 	if quota < len(allowed) {
 		f.status = warning
 		f.detail = fmt.Sprintf("%s, but a quota or GOMAXPROCS grants %d, and a throttled run has long tails",
@@ -50,9 +54,9 @@ func examineCPUs(allowed []int, quota int) finding {
 func examineMemory() finding {
 	available, err := memory.Available(memory.Host, nil)
 	if err != nil {
-		return finding{failed, "memory", err.Error(), "mount /proc"}
+		return finding{status: failed, subject: "memory", detail: err.Error(), fix: "mount /proc"}
 	}
-	return finding{fine, "memory", harness.FormatBytes(available) + " available", ""}
+	return finding{status: fine, subject: "memory", detail: harness.FormatBytes(available) + " available"}
 }
 
 func examineSharedMemory() finding {
@@ -66,11 +70,15 @@ func examineSharedMemory() finding {
 			fix: "allow memfd_create and fallocate in the seccomp profile, and set `ulimit -f unlimited`",
 		}
 	}
-	return finding{fine, "shared memory", "pools and ipc use memfd, which needs neither /dev/shm nor ptrace", ""}
+	return finding{
+		status:  fine,
+		subject: "shared memory",
+		detail:  "pools and ipc use memfd, which needs neither /dev/shm nor ptrace",
+	}
 }
 
 func examineDevShm(free int64) finding {
-	f := finding{fine, "/dev/shm", harness.FormatBytes(free) + " free", ""}
+	f := finding{status: fine, subject: "/dev/shm", detail: harness.FormatBytes(free) + " free"}
 	if free < enoughShm {
 		f.status, f.detail = warning, f.detail+", which is little for NCCL"
 		f.fix = "start the container with --shm-size=1g, or set NCCL_SHM_DISABLE=1"
@@ -81,11 +89,14 @@ func examineDevShm(free int64) finding {
 // examinePtrace takes Yama's scope. At 1, UCX lifts the restriction itself.
 func examinePtrace(scope string) finding {
 	if scope == "2" || scope == "3" {
-		return finding{warning, "ptrace",
-			"kernel.yama.ptrace_scope is " + scope + ", so UCX copies twice within a host",
-			"set kernel.yama.ptrace_scope=1, or use --transport ipc"}
+		return finding{
+			status:  warning,
+			subject: "ptrace",
+			detail:  "kernel.yama.ptrace_scope is " + scope + ", so UCX copies twice within a host",
+			fix:     "set kernel.yama.ptrace_scope=1, or use --transport ipc",
+		}
 	}
-	return finding{fine, "ptrace", "Yama does not keep UCX from copying between processes", ""}
+	return finding{status: fine, subject: "ptrace", detail: "Yama does not keep UCX from copying between processes"}
 }
 
 func softLimit(resource int) uint64 {
@@ -118,7 +129,7 @@ func examineLimits(limit func(resource int) uint64, hasRDMA bool) []finding {
 		{"file size", unix.RLIMIT_FSIZE, unix.RLIM_INFINITY, harness.FormatBytes,
 			"a host pool counts as a file; set `ulimit -f unlimited`"},
 	} {
-		f, n := finding{fine, l.subject, "unlimited", ""}, limit(l.resource)
+		f, n := finding{status: fine, subject: l.subject, detail: "unlimited"}, limit(l.resource)
 		if n != unix.RLIM_INFINITY {
 			f.detail = l.format(int64(n))
 		}
@@ -136,13 +147,17 @@ func examineNetwork() []finding {
 	for _, i := range launch.Interfaces() {
 		names, hasLoopback = append(names, i.String()), hasLoopback || i.Address.IsLoopback()
 	}
-	interfaces := finding{fine, "interfaces", strings.Join(names, "\n"), ""}
+	interfaces := finding{status: fine, subject: "interfaces", detail: strings.Join(names, "\n")}
 	if !hasLoopback {
 		interfaces.status, interfaces.fix = failed, "loopback is down; run `ip link set lo up`"
 	}
-	rdma := finding{absent, "RDMA", "no InfiniBand or RoCE adapter, so UCX and NCCL use TCP between hosts", ""}
+	rdma := finding{
+		status:  absent,
+		subject: "RDMA",
+		detail:  "no InfiniBand or RoCE adapter, so UCX and NCCL use TCP between hosts",
+	}
 	if ports := adapters(); len(ports) > 0 {
-		rdma = finding{fine, "RDMA", strings.Join(ports, "\n"), ""}
+		rdma = finding{status: fine, subject: "RDMA", detail: strings.Join(ports, "\n")}
 		if !strings.Contains(rdma.detail, "ACTIVE") {
 			rdma.status, rdma.fix = warning, "no port is active; check the cables and the subnet manager with ibstat"
 		}

@@ -14,10 +14,10 @@ import (
 func examineUCX() finding {
 	version, err := ucx.Version()
 	if err != nil {
-		return finding{absent, "UCX", err.Error(), ""}
+		return finding{status: absent, subject: "UCX", detail: err.Error()}
 	}
 	library := loadedFile("libucp.so")
-	f := finding{fine, "UCX", fmt.Sprintf("%s, %s", version, library), ""}
+	f := finding{status: fine, subject: "UCX", detail: fmt.Sprintf("%s, %s", version, library)}
 	for _, folder := range []string{os.Getenv("UCX_MODULE_DIR"), filepath.Join(filepath.Dir(library), "ucx")} {
 		if modules, _ := filepath.Glob(filepath.Join(folder, "libuct_cuda.so*")); len(modules) > 0 {
 			f.detail += ", with its CUDA module"
@@ -35,9 +35,9 @@ func examineUCX() finding {
 func examineNCCL() finding {
 	version, err := nccl.Version()
 	if err != nil {
-		return finding{absent, "NCCL", err.Error(), ""}
+		return finding{status: absent, subject: "NCCL", detail: err.Error()}
 	}
-	return finding{fine, "NCCL", fmt.Sprintf("%s, %s", version, loadedFile("libnccl.so")), ""}
+	return finding{status: fine, subject: "NCCL", detail: fmt.Sprintf("%s, %s", version, loadedFile("libnccl.so"))}
 }
 
 // loadedFile returns the path from which this process loaded a library.

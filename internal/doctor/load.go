@@ -30,10 +30,14 @@ func examineLoad(before, after string, allowed []int) finding {
 	busyBefore, allBefore := ticks(before, allowed)
 	busyAfter, allAfter := ticks(after, allowed)
 	if allAfter <= allBefore {
-		return finding{absent, "load", "the kernel does not tell how busy the CPUs are", ""}
+		return finding{status: absent, subject: "load", detail: "the kernel does not tell how busy the CPUs are"}
 	}
 	share := float64(busyAfter-busyBefore) / float64(allAfter-allBefore)
-	f := finding{fine, "load", fmt.Sprintf("other work takes %.0f%% of the allowed CPUs' time", 100*share), ""}
+	f := finding{
+		status:  fine,
+		subject: "load",
+		detail:  fmt.Sprintf("other work takes %.0f%% of the allowed CPUs' time", 100*share),
+	}
 	if share >= overloaded {
 		return f.with(warning, "the host is overloaded, so times will be long and uneven",
 			"end what `top` shows, or get CPUs of your own with taskset or `srun --exclusive`")

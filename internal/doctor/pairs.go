@@ -19,12 +19,16 @@ func (e examiner) examinePairs(ctx context.Context, gpus []cuda.Info) []finding 
 	case 0:
 		return nil
 	case 1:
-		return []finding{{absent, pairsSubject, "there is one GPU to use, so its workers copy inside the card", ""}}
+		return []finding{{
+			status:  absent,
+			subject: pairsSubject,
+			detail:  "there is one GPU to use, so its workers copy inside the card",
+		}}
 	}
 	paths, err := e.launch(ctx, trial{Transport: transport.IPC, GPUs: gpus, Workers: len(gpus)})
 	if err != nil {
 		const fix = "turn off PCIe ACS and the IOMMU, and look for Xid errors in dmesg, or use --transport tcp"
-		return []finding{{failed, pairsSubject, err.Error(), e.fix(fix)}}
+		return []finding{{status: failed, subject: pairsSubject, detail: err.Error(), fix: e.fix(fix)}}
 	}
 	return describePairs(gpus, paths, interconnect)
 }
@@ -48,7 +52,7 @@ func describePairs(gpus []cuda.Info, paths [][]transport.Path, wiring func(a, b 
 	}
 	var findings []finding
 	for _, w := range ways {
-		f := finding{fine, pairsSubject, "verified both ways over " + string(w.Medium), ""}
+		f := finding{status: fine, subject: pairsSubject, detail: "verified both ways over " + string(w.Medium)}
 		if w.wiring != "" && w.Medium == transport.PeerGPU {
 			f.detail += " (" + w.wiring + ")"
 		}

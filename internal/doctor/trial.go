@@ -97,11 +97,11 @@ func (e examiner) fix(usual string) string {
 
 func (e examiner) examineTransport(ctx context.Context, t trial) finding {
 	if t.skipped != "" {
-		return finding{absent, t.subject, "not tried: " + t.skipped, ""}
+		return finding{status: absent, subject: t.subject, detail: "not tried: " + t.skipped}
 	}
 	paths, err := e.launch(ctx, t)
 	if err != nil {
-		return finding{failed, t.subject, err.Error(), e.fix(t.fix(os.Environ()))}
+		return finding{status: failed, subject: t.subject, detail: err.Error(), fix: e.fix(t.fix(os.Environ()))}
 	}
 	path := paths[0][1]
 	route := string(path.Medium)
@@ -114,7 +114,7 @@ func (e examiner) examineTransport(ctx context.Context, t trial) finding {
 	if t.posesAsTwoHosts() {
 		route += "\nthe ranks posed as two hosts; a real run needs a GPU for each rank"
 	}
-	return finding{fine, t.subject, "verified both ways over " + route, ""}
+	return finding{status: fine, subject: t.subject, detail: "verified both ways over " + route}
 }
 
 func firstLines(text string, n int) string {
