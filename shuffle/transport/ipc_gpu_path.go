@@ -90,9 +90,9 @@ func (t *ipc) readProbe(peer group.Rank, probe slab.Handle, scratch uintptr) err
 	return err
 }
 
-// equip gives each link what its device buffers need. obstacles holds every
-// rank's results of tryCUDAIPC, and a pair is staged if either side found one.
-func (t *ipc) equip(obstacles []map[group.Rank]string, failed pairErrors) {
+// prepareLinks gives each link what its device buffers need. obstacles holds
+// every rank's results of tryCUDAIPC, and a pair is staged if either found one.
+func (t *ipc) prepareLinks(obstacles []map[group.Rank]string, failed pairErrors) {
 	self, oneGPU := t.group.Rank(), true
 	var links []*ipcLink
 	for _, l := range t.links {

@@ -67,7 +67,7 @@ func openIPC(s *setup, peers []group.Rank) (Transport, error) {
 		return nil, errors.Join(gatherErr, t.Close())
 	}
 	if t.device != nil {
-		t.equip(obstacles, failed)
+		t.prepareLinks(obstacles, failed)
 	}
 	return t, failed.orNil()
 }
@@ -129,7 +129,7 @@ func (t *ipc) acceptAll(probe *slab.Slab, obstacles map[group.Rank]string, faile
 func (t *ipc) accept(l *ipcLink, offered *mailboxOffer) error {
 	file, err := readRecord(l.socket, offered)
 	for ; errors.Is(err, unix.EAGAIN) && t.group.Err() == nil; file, err = readRecord(l.socket, offered) {
-		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(l.socket), Events: unix.POLLIN}}, int(napTime.Milliseconds()))
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(l.socket), Events: unix.POLLIN}}, int(maxSleep.Milliseconds()))
 	}
 	if err != nil {
 		return fmt.Errorf("receiving shared memory from rank %d: %w", l.peer, err)

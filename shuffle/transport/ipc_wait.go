@@ -20,14 +20,14 @@ const (
 
 // idle follows a fruitless pass: it finishes queued copies, spins or sleeps.
 func (t *ipc) idle() (moved bool, err error) {
-	tired := t.pacer.tired()
+	shouldSleep := t.pacer.shouldSleep()
 	if t.queued {
 		expecting := slices.ContainsFunc(t.active, func(l *ipcLink) bool { return l.in.expecting() })
-		if tired || !expecting || t.pacer.idleFor > syncPatience {
+		if shouldSleep || !expecting || t.pacer.idleFor > syncPatience {
 			return true, t.finishCopies()
 		}
 	}
-	if !tired {
+	if !shouldSleep {
 		return false, nil
 	}
 	if err := t.group.Err(); err != nil {
@@ -54,11 +54,11 @@ func (t *ipc) sleep() (moved bool, err error) {
 	if moved, err = t.pass(); moved || err != nil {
 		return moved, err
 	}
-	nap := napTime
+	nap := maxSleep
 	if t.copying() {
 		nap = min(nap, t.pacer.idleFor/copyNapDivisor)
 	}
-	if t.mailbox.sleep(nap) || nap < napTime {
+	if t.mailbox.sleep(nap) || nap < maxSleep {
 		return false, nil
 	}
 	// What a peer posted before it left is still there to be copied.

@@ -153,7 +153,7 @@ func (t *ncclTransport) wait() error {
 			t.group.Progress()
 			return err
 		}
-		if !t.pacer.tired() {
+		if !t.pacer.shouldSleep() {
 			continue
 		}
 		if err := t.communicator.Err(); err != nil {

@@ -74,7 +74,7 @@ func (t *tcp) Exchange(sends, receives []Message) error {
 		moved, err := t.pass()
 		if err == nil && moved {
 			t.pacer.progressed()
-		} else if err == nil && t.pacer.tired() {
+		} else if err == nil && t.pacer.shouldSleep() {
 			err = t.sleep()
 		}
 		if err != nil {
@@ -153,7 +153,7 @@ func (t *tcp) sleep() error {
 		}
 		t.polls = append(t.polls, poll)
 	}
-	if _, err := unix.Poll(t.polls, int(napTime.Milliseconds())); err != nil && !errors.Is(err, unix.EINTR) {
+	if _, err := unix.Poll(t.polls, int(maxSleep.Milliseconds())); err != nil && !errors.Is(err, unix.EINTR) {
 		return err
 	}
 	return nil

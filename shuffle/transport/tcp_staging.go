@@ -57,13 +57,13 @@ func newStaging(s *setup, links []*tcpLink) (*staging, error) {
 		}
 	}
 	st := &staging{}
-	if err := st.equip(s, tcpStreams); err != nil {
+	if err := st.allocate(s, tcpStreams); err != nil {
 		return nil, errors.Join(fmt.Errorf("preparing pinned memory for device buffers: %w", err), st.close())
 	}
 	return st, nil
 }
 
-func (st *staging) equip(s *setup, tcpStreams []*tcpStream) (err error) {
+func (st *staging) allocate(s *setup, tcpStreams []*tcpStream) (err error) {
 	fragment := fragmentBytes(len(tcpStreams) / 2)
 	st.pool, err = memory.NewPool(memory.Options{
 		Kind: memory.Pinned, Device: s.options.Device, InitialBytes: int64(len(tcpStreams)) * slotsPerStream * fragment,

@@ -166,7 +166,7 @@ func (t *ucxTransport) finish() error {
 		}
 		if moved {
 			t.pacer.progressed()
-		} else if t.pacer.tired() {
+		} else if t.pacer.shouldSleep() {
 			if err := t.rest(); err != nil {
 				return err
 			}
@@ -250,5 +250,5 @@ func (t *ucxTransport) sleep(waited time.Duration) error {
 	if t.pacer.spin {
 		return t.worker.Wait(libraryNapTime)
 	}
-	return t.worker.Wait(min(max(waited/8, libraryNapTime), napTime))
+	return t.worker.Wait(min(max(waited/8, libraryNapTime), maxSleep))
 }

@@ -17,14 +17,14 @@ const (
 
 	// yieldTime is how often a polling rank offers its CPU to other threads.
 	// If one takes it, the CPU is not the rank's own after all. The rank then
-	// sleeps where it would have yielded, for shyFactor times as long as it
+	// sleeps where it would have yielded, for backoffFactor times as long as it
 	// lost: a sleeper gets the CPU back at once, or is woken on an idle one.
-	yieldTime  = 20 * time.Microsecond
-	shyFactor  = 10
-	maxShyTime = 100 * time.Millisecond
+	yieldTime     = 20 * time.Microsecond
+	backoffFactor = 10
+	maxBackoff    = 100 * time.Millisecond
 
-	// napTime bounds one sleep, and so how late an abort is noticed.
-	napTime = 20 * time.Millisecond
+	// maxSleep bounds one sleep, and so how late an abort is noticed.
+	maxSleep = 20 * time.Millisecond
 
 	// lossGrace is how long a rank that lost a peer waits for the group to say
 	// why. The peer's own failure makes a better report than a closed socket.
@@ -51,7 +51,7 @@ type pacer struct {
 	idleFor time.Duration // as of the last clock read
 	asleep  bool          // this wait is past spinning
 
-	idleSince, yielded, shyUntil time.Duration // since epoch
+	idleSince, yielded, backoffUntil time.Duration // since epoch
 }
 
 // progressed records a poll that moved data.
@@ -60,8 +60,9 @@ func (p *pacer) progressed() {
 	p.group.Progress()
 }
 
-// tired records a fruitless poll, and reports whether to sleep before the next.
-func (p *pacer) tired() bool {
+// shouldSleep records a fruitless poll, and reports whether to sleep before
+// the next.
+func (p *pacer) shouldSleep() bool {
 	p.polls++
 	spinning := p.spin && !p.asleep
 	if spinning && p.polls%pollsPerClockRead != 0 {
@@ -74,13 +75,13 @@ func (p *pacer) tired() bool {
 	p.idleFor = t - p.idleSince
 	switch {
 	case spinning && t-p.yielded < yieldTime:
-	case !spinning || p.idleFor > spinTime || t < p.shyUntil:
+	case !spinning || p.idleFor > spinTime || t < p.backoffUntil:
 		p.asleep = true
 	default:
 		yield()
 		p.yielded = time.Since(epoch)
 		if away := p.yielded - t; away > yieldTime/2 {
-			p.shyUntil = p.yielded + min(shyFactor*away, maxShyTime)
+			p.backoffUntil = p.yielded + min(backoffFactor*away, maxBackoff)
 		}
 	}
 	return p.asleep
