@@ -3,7 +3,6 @@ package verify
 import (
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
@@ -46,7 +45,7 @@ const bucketRows = 1 << 13
 // fingerprint picks the round and the rank, and the second the bucket.
 type aggregation struct {
 	group      *group.Group
-	transport  transport.Transport // nil groups this rank's rows alone
+	transport  transport.Transport // nil in a group of one
 	threads    int
 	nullsEqual bool
 	keys       [2][]column
@@ -58,28 +57,21 @@ type aggregation struct {
 	sorted, received []record
 }
 
-// groupKeys counts distinct keys, over all ranks if t is not nil.
-func (c *Checker) groupKeys(tables [2]rows, t transport.Transport) (matches, error) {
-	return c.aggregate(tables, [2]product{{rows: tables[leftSide].count}, {rows: tables[rightSide].count}}, t)
-}
-
 // aggregate returns the matches of the keys that fall to this rank. lone holds
-// the same rows as tables, in host memory. It is collective if t is not nil.
+// the same rows as tables, in host memory. It is collective.
 func (c *Checker) aggregate(tables [2]rows, lone [2]product, t transport.Transport) (found matches, err error) {
 	a := aggregation{group: c.group, threads: max(c.job.Threads, 1), nullsEqual: c.job.Join.NullsEqual, lone: lone}
 	a.made = make([][]record, a.threads)
 	for side, table := range tables {
 		for _, c := range table.columns {
-			if c.width == columnar.Variable && !c.offsets.OnDevice() {
+			if c.width == columnar.Variable {
 				a.strings[side] = append(a.strings[side], memory.View[int64](c.offsets))
 			}
 		}
 	}
-	if a.keys, err = c.layout.keyColumns(tables, a.threads); err != nil {
-		return found, err
-	}
+	a.keys = c.layout.keyColumns(tables, a.threads)
 	counts := []int64{tables[leftSide].count + tables[rightSide].count}
-	if t != nil && c.group.Size() > 1 {
+	if c.group.Size() > 1 {
 		a.transport = t
 		if counts, err = collective.AllGather(c.group, counts[0]); err != nil {
 			return found, err
@@ -128,7 +120,8 @@ func (a *aggregation) makeRecords(round, rounds uint64) {
 					}
 					key := fingerprint{keys[0][i], keys[1][i]}
 					at := &recent[key[1]%recentKeys]
-					if *at >= len(made) || made[*at].key != key || made[*at].side != uint32(side) || made[*at].rows == math.MaxUint32 {
+					if *at >= len(made) || made[*at].key != key ||
+						made[*at].side != uint32(side) || made[*at].rows == math.MaxUint32 {
 						*at, made = len(made), append(made, record{key: key, side: uint32(side)})
 					}
 					r := &made[*at]
@@ -262,9 +255,4 @@ func resize(old []record, n int) []record {
 		return make([]record, n, n+n/16)
 	}
 	return old[:n]
-}
-
-func asBuffer(records []record) memory.Buffer {
-	first := (*byte)(unsafe.Pointer(unsafe.SliceData(records)))
-	return memory.Wrap(unsafe.Slice(first, len(records)*int(unsafe.Sizeof(record{}))))
 }

@@ -3,6 +3,7 @@ package verify
 import (
 	"fmt"
 	"slices"
+	"unsafe"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -21,6 +22,22 @@ const (
 type column struct {
 	width                     int
 	validity, offsets, values memory.Buffer
+	// nullIsFree marks a key in which a null lets the row be on any rank.
+	nullIsFree bool
+	// poison, if not 0, overwrites the values as they are hashed. It needs isWords.
+	poison byte
+}
+
+// isWords reports whether the values are 64-bit words with no nulls among them.
+func (c *column) isWords() bool { return c.width == 8 && c.validity.Len() == 0 }
+
+// bytesAt returns a value of a column in host memory that is neither boolean nor all null.
+func (c *column) bytesAt(row int64) []byte {
+	if c.width == columnar.Variable {
+		offsets := memory.View[int64](c.offsets)
+		return c.values.Bytes()[offsets[row]:offsets[row+1]]
+	}
+	return c.values.Bytes()[row*int64(c.width):][:c.width]
 }
 
 // rows is a table whose buffers are known to be long enough.
@@ -55,7 +72,8 @@ func rowsOf(table *columnar.Table, fields []arrow.Field) (rows, error) {
 	for i, want := range fields {
 		have := table.Columns[i]
 		if have.Field.Name != want.Name || !arrow.TypeEqual(have.Field.Type, want.Type) {
-			return none, fmt.Errorf("has the column %q (%s) in place of %q (%s)", have.Field.Name, have.Field.Type, want.Name, want.Type)
+			return none, fmt.Errorf("has the column %q (%s) in place of %q (%s)",
+				have.Field.Name, have.Field.Type, want.Name, want.Type)
 		}
 		if stored(want.Type).ID() == arrow.NULL {
 			continue
@@ -64,7 +82,7 @@ func rowsOf(table *columnar.Table, fields []arrow.Field) (rows, error) {
 		if err != nil {
 			return none, fmt.Errorf("cannot be checked: %w", err)
 		}
-		found.columns[i] = column{width, have.Validity, have.Offsets, have.Values}
+		found.columns[i] = column{width: width, validity: have.Validity, offsets: have.Offsets, values: have.Values}
 		if !found.columns[i].covers(table.Rows) {
 			return none, fmt.Errorf("has %d rows, and the buffers of its column %q hold fewer", table.Rows, want.Name)
 		}
@@ -117,4 +135,10 @@ func onHost(columns ...column) ([]column, error) {
 // newBuffer returns n zero bytes of Go memory that can be viewed as words.
 func newBuffer(n int64) memory.Buffer {
 	return memory.Wrap(make([]byte, n, (n+7)&^7))
+}
+
+// asBuffer returns the memory of values that hold no pointers.
+func asBuffer[T record | sum | deviceColumn](values []T) memory.Buffer {
+	first := (*byte)(unsafe.Pointer(unsafe.SliceData(values)))
+	return memory.Wrap(unsafe.Slice(first, len(values)*int(unsafe.Sizeof(values[0]))))
 }

@@ -147,14 +147,10 @@ func toFloat(c column, rows int64, from arrow.DataType, threads int) (converted,
 	var rounded atomic.Bool
 	parallel.Blocks(threads, rows, threadRows, func(_ int, first, end int64) {
 		for row := first; row < end; row++ {
-			var padded [8]byte
-			copy(padded[:], source[row*int64(c.width):][:c.width])
-			word := binary.LittleEndian.Uint64(padded[:])
-			switch {
-			case id == arrow.FLOAT16:
-				floats[row] = halfToFloat(word)
-			case id == arrow.FLOAT32:
-				floats[row] = float64(math.Float32frombits(uint32(word)))
+			data := source[row*int64(c.width):][:c.width]
+			switch word := littleEndian(data); {
+			case arrow.IsFloating(id):
+				floats[row] = floatOf(data)
 			case arrow.IsUnsignedInteger(id):
 				floats[row], lost[row] = roundToFloat(word)
 			default:
@@ -175,6 +171,17 @@ func roundToFloat(magnitude uint64) (rounded float64, lost uint16) {
 		lost = uint16(magnitude) | 1<<15
 	}
 	return float64(magnitude), lost
+}
+
+// floatOf decodes a float of 2, 4 or 8 bytes.
+func floatOf(data []byte) float64 {
+	switch len(data) {
+	case 2:
+		return halfToFloat(littleEndian(data))
+	case 4:
+		return float64(math.Float32frombits(binary.LittleEndian.Uint32(data)))
+	}
+	return math.Float64frombits(binary.LittleEndian.Uint64(data))
 }
 
 // halfToFloat decodes an IEEE 754 binary16. Arrow's decoder gets subnormals wrong.

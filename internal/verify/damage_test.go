@@ -131,7 +131,7 @@ func TestMalformedTablesAreCaught(t *testing.T) {
 			spoil  func(table *columnar.Table)
 			reason string
 		}{
-			"poisoned":      {func(table *columnar.Table) { must(Poison(nil, table)) }, "wrong contents"},
+			"poisoned":      {func(table *columnar.Table) { must(tr.checkers[0].Poison(table)) }, "wrong contents"},
 			"wild offsets":  {func(table *columnar.Table) { must(memory.Fill(table.Columns[text].Offsets.Slice(8, 8), 0x7f)) }, "wrong contents"},
 			"lost validity": {func(table *columnar.Table) { table.Columns[text].Validity = memory.Buffer{} }, "wrong contents"},
 			"short values":  {func(table *columnar.Table) { table.Columns[0].Values = table.Columns[0].Values.Slice(0, 8) }, "hold fewer"},
@@ -139,6 +139,7 @@ func TestMalformedTablesAreCaught(t *testing.T) {
 				table.Columns[text].Offsets = table.Columns[text].Offsets.Slice(0, 8*table.Rows)
 			}, "hold fewer"},
 			"missing column": {func(table *columnar.Table) { table.Columns = table.Columns[1:] }, "columns, not"},
+			"wrong name":     {func(table *columnar.Table) { table.Columns[1].Field.Name += "_x" }, "in place of"},
 			"wrong type":     {func(table *columnar.Table) { table.Columns[0].Field.Type = types.Float64 }, "in place of"},
 		} {
 			for which := range 3 {
@@ -160,36 +161,6 @@ func TestAnIterationThatShowsNothingIsCaught(t *testing.T) {
 	}
 }
 
-func TestEqualKeysMustMeet(t *testing.T) {
-	inEachMemory(t, func(t *testing.T, pool *memory.Pool) {
-		left, right := wideModels()
-		c := newCluster(t, pool, 3)
-		for name, stray := range map[string]func(r row) bool{
-			"a key of both sides": func(r row) bool { return !r.null && r.cells[0][0] < 100 },
-			"a key of one side":   func(r row) bool { return !r.null && r.cells[0][0] >= 100 },
-			"a null":              func(r row) bool { return r.null },
-		} {
-			tr := c.mustStart(Job{Join: columnar.Join{LeftOn: onKey, RightOn: onKey, NullsEqual: true}, ShuffleOnly: true}, left, right)
-			tr.accepts(name)
-			o := tr.correct()
-			ranks := o.received[leftSide]
-			for rank, rows := range ranks {
-				// The row that moves leaves a twin behind.
-				i := slices.IndexFunc(rows, func(r row) bool {
-					return stray(r) && len(slices.DeleteFunc(slices.Clone(rows), func(other row) bool { return other.label != r.label })) > 1
-				})
-				if i >= 0 {
-					ranks[(rank+1)%3] = append(ranks[(rank+1)%3], rows[i])
-					ranks[rank] = slices.Delete(rows, i, i+1)
-					break
-				}
-			}
-			tr.rejects(name, o, "kept equal keys apart")
-			tr.accepts(name)
-		}
-	})
-}
-
 func TestEveryRankMustGetTheBroadcast(t *testing.T) {
 	left, right := wideModels()
 	c := newCluster(t, newPool(t, memory.Host), 3)
@@ -201,32 +172,5 @@ func TestEveryRankMustGetTheBroadcast(t *testing.T) {
 		ranks := o.received[side]
 		ranks[1][0], ranks[2][1] = ranks[2][1], ranks[1][0] // the total over all ranks is unchanged
 		tr.rejects("rows on the wrong rank", o, "the broadcast of the "+sideNames[side]+" table gave rank 1")
-	}
-}
-
-func TestPoisonSparesTheInput(t *testing.T) {
-	pool := newPool(t, memory.Host)
-	left, _ := wideModels()
-	input, other := build(t, pool, left.fields, left.rows), build(t, pool, left.fields, left.rows)
-	keys := input.Columns[0].Values
-	before := slices.Clone(keys.Bytes())
-	other.Columns[0].Values = keys.Slice(8, 16)
-	if err := Poison([]*columnar.Table{nil, input}, input, nil, other); err != nil {
-		t.Fatal(err)
-	}
-	if payload := other.Columns[1].Values.Bytes(); !slices.Equal(keys.Bytes(), before) || slices.Min(payload) < 0x80 || slices.Max(payload) != slices.Min(payload) {
-		t.Errorf("input keys %x, other payload %x", keys.Bytes(), payload)
-	}
-}
-
-func TestPoisonedSidesDoNotMatch(t *testing.T) {
-	pool := newPool(t, memory.Host)
-	m, _ := wideModels()
-	left, right := build(t, pool, m.fields, m.rows), build(t, pool, m.fields, m.rows)
-	if err := Poison(nil, left, right); err != nil {
-		t.Fatal(err)
-	}
-	if l, r := left.Columns[0].Values.Bytes()[0], right.Columns[0].Values.Bytes()[0]; l == r {
-		t.Errorf("both sides' keys are made of %#x", l)
 	}
 }

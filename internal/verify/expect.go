@@ -36,7 +36,6 @@ func (k *keyGroup) merge(other keyGroup) {
 type matches struct {
 	Pairs   sum
 	Matched [2]sum // the lone hashes of the rows that have a partner
-	Keys    int64  // distinct keys; only the aggregate counts them
 	// The length of the strings in the pairs, and in the rows that have a partner.
 	PairText    float64
 	MatchedText [2]float64
@@ -46,14 +45,12 @@ func (m *matches) add(other matches) {
 	m.Pairs.add(other.Pairs)
 	m.Matched[leftSide].add(other.Matched[leftSide])
 	m.Matched[rightSide].add(other.Matched[rightSide])
-	m.Keys += other.Keys
 	m.PairText += other.PairText
 	m.MatchedText[leftSide] += other.MatchedText[leftSide]
 	m.MatchedText[rightSide] += other.MatchedText[rightSide]
 }
 
 func (m *matches) addGroup(k *keyGroup) {
-	m.Keys++
 	if k.Factors[leftSide].Rows == 0 || k.Factors[rightSide].Rows == 0 {
 		return
 	}
@@ -74,11 +71,40 @@ type share struct {
 	Nulls   keyGroup // generated rows with a null key, if those match
 }
 
+// An expectation is what every iteration must leave.
+type expectation struct {
+	Input [2]sum // of all ranks
+	// ByRank holds the rows that each rank must have after the exchange, without
+	// the free ones. It is nil for a table of which each must have the whole Input.
+	ByRank [2][]sum
+	Output sum // of all ranks
+}
+
 // expect sets c.expected. It is collective.
-func (c *Checker) expect(t transport.Transport, input [2]*columnar.Table) error {
-	mine, err := c.share(t, input)
-	if err != nil {
-		return err
+func (c *Checker) expect(t transport.Transport, inputs []*columnar.Table) (err error) {
+	var (
+		mine   share
+		tables [2]rows
+	)
+	for side, table := range inputs {
+		if tables[side], err = rowsOf(table, c.layout.inputs[side]); err != nil {
+			return fmt.Errorf("the %s %w", c.tableName(side), err)
+		}
+		total, err := c.summer.sum(tables[side].whole())
+		if err != nil {
+			return err
+		}
+		mine.Input[side] = total.All
+		if c.placesByKey(side) {
+			if c.expected.ByRank[side], err = c.destinations(side, tables[side]); err != nil {
+				return err
+			}
+		}
+	}
+	if !c.job.ShuffleOnly {
+		if err := c.findMatches(&mine, tables, t); err != nil {
+			return err
+		}
 	}
 	shares, err := collective.AllGather(c.group, mine)
 	if err != nil {
@@ -86,100 +112,71 @@ func (c *Checker) expect(t transport.Transport, input [2]*columnar.Table) error 
 	}
 	var all share
 	for _, theirs := range shares {
-		for side := range input {
+		for side := range inputs {
 			all.Input[side].add(theirs.Input[side])
 			all.Lone[side].add(theirs.Lone[side])
 			all.Text[side] += theirs.Text[side]
+			if c.job.route(side) == stays {
+				c.expected.ByRank[side] = append(c.expected.ByRank[side], theirs.Input[side])
+			}
 		}
 		all.Matches.add(theirs.Matches)
 		all.Nulls.merge(theirs.Nulls)
 	}
-	c.expected = tally{Received: all.Input, Keys: all.Matches.Keys}
-	if !c.job.ShuffleOnly {
-		all.Matches.addGroup(&all.Nulls)
-		c.expected.Output = outputOf(c.job.Join.Kind, all.Lone, all.Matches)
-		c.outputText = c.layout.textOf(all.Text, all.Matches)
-	}
+	all.Matches.addGroup(&all.Nulls)
+	c.expected.Input = all.Input
+	c.expected.Output, c.outputText = all.output(c.layout.keeps)
 	return nil
 }
 
-func outputOf(kind columnar.Kind, lone [2]sum, m matches) sum {
-	leftAlone := lone[leftSide].minus(m.Matched[leftSide])
-	switch kind {
-	case columnar.Semi:
-		return m.Matched[leftSide]
-	case columnar.Anti:
-		return leftAlone
+// output returns the rows that a join keeps of the shares of all ranks, and the
+// length of their strings. That counts a key of one name on both sides twice,
+// and so is a bound from above.
+func (s *share) output(k keeps) (rows sum, text float64) {
+	m := &s.Matches
+	if k.pairs {
+		rows, text = m.Pairs, m.PairText
 	}
-	output := m.Pairs
-	if kind == columnar.Left || kind == columnar.Outer {
-		output.add(leftAlone)
+	for side := range s.Lone {
+		if k.matched[side] {
+			rows.add(m.Matched[side])
+			text += m.MatchedText[side]
+		}
+		if k.lone[side] {
+			rows.add(s.Lone[side].minus(m.Matched[side]))
+			text += s.Text[side] - m.MatchedText[side]
+		}
 	}
-	if kind == columnar.Right || kind == columnar.Outer {
-		output.add(lone[rightSide].minus(m.Matched[rightSide]))
-	}
-	return output
+	return rows, text
 }
 
-// textOf is outputOf for the length of strings. It counts a key of one name on both
-// sides twice, and so is a bound from above.
-func (l *layout) textOf(all [2]float64, m matches) float64 {
-	var text float64
-	switch l.kind {
-	case columnar.Semi:
-		return m.MatchedText[leftSide]
-	case columnar.Anti:
-	default:
-		text = m.PairText
-	}
-	for side := range all {
-		if l.keepsLone(datagen.Side(side)) {
-			text += all[side] - m.MatchedText[side]
-		}
-	}
-	return text
-}
-
-func (c *Checker) share(t transport.Transport, input [2]*columnar.Table) (mine share, err error) {
-	var tables [2]rows
-	for side, table := range input {
-		if tables[side], err = rowsOf(table, c.layout.inputs[side]); err != nil {
-			return mine, fmt.Errorf("the %s table %w", sideNames[side], err)
-		}
-		if mine.Input[side], err = c.summer.sum(tables[side].whole()); err != nil {
-			return mine, err
-		}
-		for _, column := range table.Columns {
-			if column.Offsets.Len() > 0 {
-				mine.Text[side] += float64(column.Values.Len())
-			}
-		}
-	}
-	if c.job.ShuffleOnly {
-		if c.keysMustMeet() {
-			mine.Matches, err = c.groupKeys(tables, t)
-		}
-		return mine, err
-	}
-
+// findMatches fills in the part of a share that only a join needs. It is collective.
+func (c *Checker) findMatches(mine *share, tables [2]rows, t transport.Transport) (err error) {
 	var lone [2]product
 	for side := range tables {
+		for _, column := range tables[side].columns {
+			if column.width == columnar.Variable {
+				mine.Text[side] += float64(column.values.Len())
+			}
+		}
 		if !c.followsRule() {
 			if tables[side].columns, err = onHost(tables[side].columns...); err != nil {
-				return mine, err
+				return err
 			}
 		}
 		if lone[side], err = c.layout.alone(datagen.Side(side), tables[side], c.job.Threads); err != nil {
-			return mine, err
+			return err
 		}
-		if mine.Lone[side], err = c.summer.sum(lone[side]); err != nil {
-			return mine, err
+		total, err := c.summer.sum(lone[side])
+		if err != nil {
+			return err
 		}
+		mine.Lone[side] = total.All
 	}
 	if c.followsRule() {
 		mine.Matches, mine.Nulls, err = c.applyRule()
 	} else {
 		mine.Matches, err = c.aggregate(tables, lone, t)
 	}
-	return mine, err
+	return err
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
+	"reflect"
 	"testing"
 
 	"github.com/shufflebench/shufflebench/columnar"
@@ -57,9 +57,9 @@ func TestTablesThatBreakTheRuleAreCaught(t *testing.T) {
 }
 
 // expectations returns what a job on generated tables must produce.
-func (c *cluster) expectations(spec generate.Spec, job Job) tally {
+func (c *cluster) expectations(spec generate.Spec, job Job) expectation {
 	c.t.Helper()
-	var expected tally
+	var expected expectation
 	err := errors.Join(c.each(func(rank int) error {
 		left, right, err := spec.Tables(c.pool, rank)
 		if err != nil {
@@ -95,17 +95,23 @@ func TestTheRuleAgreesWithTheAggregate(t *testing.T) {
 }
 
 func TestGPUAndPinnedTablesGiveTheHostsSums(t *testing.T) {
-	clusters := []*cluster{newCluster(t, newPool(t, memory.GPU), 1), newCluster(t, newPool(t, memory.Pinned), 1), newCluster(t, newPool(t, memory.Host), 1)}
+	const ranks = 3
+	var clusters []*cluster
+	for _, kind := range []memory.Kind{memory.Host, memory.GPU, memory.Pinned} {
+		clusters = append(clusters, newCluster(t, newPool(t, kind), ranks))
+	}
 	for _, shape := range []generate.Shape{"sparse", "string"} {
-		rows := cudatest.Size[int64](1_000_003, 50_003)
-		spec := generate.Spec{Rows: rows, Workers: 1, Match: 0.3, Keys: shape, PayloadColumns: 2, NullFraction: 0.2}
-		job := Job{Join: columnar.Join{Kind: columnar.Outer, LeftOn: onKey, RightOn: onKey}, Generated: &spec, Threads: 4}
-		var got []tally
-		for _, c := range clusters {
-			got = append(got, c.expectations(spec, job))
-		}
-		if len(slices.Compact(slices.Clone(got))) != 1 {
-			t.Errorf("%s: GPU, pinned and host memory give %+v", shape, got)
+		rows := cudatest.Size[int64](1_000_003, 10_003)
+		spec := generate.Spec{Rows: rows, Workers: ranks, Match: 0.3, Keys: shape, PayloadColumns: 2, NullFraction: 0.2}
+		for _, nullsEqual := range []bool{false, true} {
+			join := columnar.Join{Kind: columnar.Outer, LeftOn: onKey, RightOn: onKey, NullsEqual: nullsEqual}
+			job := Job{Join: join, Generated: &spec, Threads: 4}
+			want := clusters[0].expectations(spec, job)
+			for _, c := range clusters[1:] {
+				if got := c.expectations(spec, job); !reflect.DeepEqual(got, want) {
+					t.Errorf("%s, %+v: %s memory gives %+v, and the host's %+v", shape, join, c.pool.Kind(), got, want)
+				}
+			}
 		}
 	}
 }
@@ -150,7 +156,12 @@ func benchmarkCheck(b *testing.B, c *cluster, shape generate.Shape) {
 	}{
 		{"rule", func() error { return prepare(&spec) }},
 		{"aggregate", func() error { return prepare(nil) }},
-		{"received", func() error { return checker.Received(left, right) }},
+		{"placement", func() error {
+			input, _ := rowsOf(left, left.Schema().Fields())
+			_, err := checker.sumByRank(input.whole(), checker.layout.keyRules(0))
+			return err
+		}},
+		{"received", func() error { return checker.Received(left, right) }}, // last: it poisons the input
 	} {
 		b.Run(step.name, func(b *testing.B) {
 			for b.Loop() {

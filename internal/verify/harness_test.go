@@ -2,7 +2,6 @@ package verify
 
 import (
 	"errors"
-	"hash/crc32"
 	"slices"
 	"strings"
 	"sync"
@@ -45,7 +44,7 @@ func inEachMemory(t *testing.T, test func(t *testing.T, pool *memory.Pool)) {
 // A cluster is a group of ranks in this process.
 type cluster struct {
 	t          testing.TB
-	pool       *memory.Pool
+	pool, host *memory.Pool
 	groups     []*group.Group
 	transports []transport.Transport
 }
@@ -56,7 +55,10 @@ func newCluster(t testing.TB, pool *memory.Pool, size int) *cluster {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := &cluster{t, pool, groups, make([]transport.Transport, size)}
+	c := &cluster{
+		t: t, pool: pool, host: newPool(t, memory.Host),
+		groups: groups, transports: make([]transport.Transport, size),
+	}
 	err = errors.Join(c.each(func(rank int) (err error) {
 		c.transports[rank], err = transport.Open(groups[rank], transport.Options{Name: transport.TCP})
 		return err
@@ -128,18 +130,49 @@ func (c *cluster) mustStart(job Job, left, right model) *trial {
 	return tr
 }
 
+// owners returns the rank of each row of an input, by the check's own rule.
+// TestTheRealMergeIsAccepted holds that rule to the engine's.
+func (tr *trial) owners(side int) (owners []int) {
+	input := tr.input[side]
+	table := build(tr.t, tr.host, input.fields, input.rows)
+	defer table.Release()
+	found, err := rowsOf(table, input.fields)
+	if err != nil {
+		tr.t.Fatal(err)
+	}
+	words := make([]uint64, len(input.rows))
+	keyWords(words, tr.checkers[0].layout.keyRules(side), found.columns, 0)
+	for i, word := range words {
+		if input.rows[i].null && !tr.job.Join.NullsEqual {
+			word = uint64(i)
+		}
+		owners = append(owners, rankOf(word, len(tr.groups)))
+	}
+	return owners
+}
+
+// unsent returns the rows of an input as the ranks have them before the exchange.
+func (tr *trial) unsent(side int) (ranks [][]row) {
+	for rank := range tr.groups {
+		ranks = append(ranks, slices.Clone(part(tr.input[side].rows, rank, len(tr.groups))))
+	}
+	return ranks
+}
+
 // correct returns an outcome that must pass.
 func (tr *trial) correct() (o outcome) {
 	size := len(tr.groups)
-	for side, broadcast := range [2]bool{tr.job.BroadcastLeft, tr.job.BroadcastRight} {
+	broadcasts := [2]bool{tr.job.BroadcastLeft, tr.job.BroadcastRight}
+	for side, broadcast := range broadcasts {
+		if broadcasts[1-side] {
+			o.received[side] = tr.unsent(side)
+			continue
+		}
 		o.received[side] = make([][]row, size)
+		owners := tr.owners(side)
 		for i, r := range slices.Backward(tr.input[side].rows) {
-			owner := int(crc32.ChecksumIEEE([]byte(r.label)) % 1009)
-			if r.null && !tr.job.Join.NullsEqual {
-				owner = i
-			}
 			for rank := range size {
-				if broadcast || rank == owner%size {
+				if broadcast || rank == owners[i] {
 					o.received[side][rank] = append(o.received[side][rank], r)
 				}
 			}

@@ -34,8 +34,13 @@ const blockRows = 512
 // hashRows sets states to the hashes of the rows that start at from. The
 // columns are in host memory.
 func hashRows(states []uint64, seed uint64, columns []column, from int64) {
-	for i := range states {
-		states[i] = seed
+	if len(columns) > 0 && columns[0].isWords() {
+		mixWords(states, memory.View[uint64](columns[0].values)[from:], seed, columns[0].poison)
+		columns = columns[1:]
+	} else {
+		for i := range states {
+			states[i] = seed
+		}
 	}
 	for i := range columns {
 		columns[i].mixInto(states, from)
@@ -43,6 +48,10 @@ func hashRows(states []uint64, seed uint64, columns []column, from int64) {
 }
 
 func (c *column) mixInto(states []uint64, from int64) {
+	if c.isWords() {
+		mixWords(states, memory.View[uint64](c.values)[from:], noSeed, c.poison)
+		return
+	}
 	validity, values := c.validity.Bytes(), c.values.Bytes()
 	switch c.width {
 	case allNull:
@@ -109,11 +118,15 @@ func mixBytes(state uint64, data []byte) uint64 {
 	if len(data) == 0 {
 		return state
 	}
-	var last uint64
+	return mix(state, littleEndian(data))
+}
+
+// littleEndian reads up to 8 bytes as a word.
+func littleEndian(data []byte) (word uint64) {
 	for i, b := range data {
-		last |= uint64(b) << (8 * i)
+		word |= uint64(b) << (8 * i)
 	}
-	return mix(state, last)
+	return word
 }
 
 // canonicalFloat gives equal float64s, and all NaNs, the same bits.

@@ -7,20 +7,17 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/memory"
 )
 
-// keyColumns returns, for each side, host columns that hash alike exactly when
-// the keys are equal in value.
-func (l *layout) keyColumns(tables [2]rows, threads int) (keys [2][]column, err error) {
+// keyColumns returns, for each side, columns that hash alike exactly when the
+// keys are equal in value. The tables are in host memory.
+func (l *layout) keyColumns(tables [2]rows, threads int) (keys [2][]column) {
 	for _, pair := range l.keys {
 		for side, table := range tables {
-			local, err := onHost(table.columns[pair[side]])
-			if err != nil {
-				return keys, err
-			}
 			own, other := l.inputs[side][pair[side]].Type, l.inputs[1-side][pair[1-side]].Type
-			keys[side] = append(keys[side], commonForm(local[0], table.count, stored(own), stored(other), threads)...)
+			common := commonForm(table.columns[pair[side]], table.count, stored(own), stored(other), threads)
+			keys[side] = append(keys[side], common...)
 		}
 	}
-	return keys, nil
+	return keys
 }
 
 // commonForm converts a key column of type own to the form that it shares with

@@ -171,7 +171,8 @@ func TestRandomJobsAgreeWithANaiveJoin(t *testing.T) {
 				input[side] = randomModel(random, side, names[side], keys, payloads, []int{0, 1, 70, 130}[random.IntN(4)])
 			}
 			all := joins(names[0], names[1])
-			job := Job{Join: all[random.IntN(len(all))], ShuffleOnly: random.IntN(4) == 0, BroadcastRight: random.IntN(4) == 0}
+			job := Job{Join: all[random.IntN(len(all))], ShuffleOnly: random.IntN(4) == 0}
+			job.BroadcastRight = random.IntN(4) == 0 && kinds[job.Join.Kind].mayBroadcast(rightSide)
 			clusters[random.IntN(len(clusters))].mustStart(job, input[0], input[1]).accepts(fmt.Sprint("seed ", seed))
 		}
 	})

@@ -16,52 +16,77 @@ import (
 // left column. A right row's key therefore shows in the output only when the
 // row has no partner.
 type layout struct {
-	kind   columnar.Kind
-	inputs [2][]arrow.Field
+	keeps  keeps
+	inputs [][]arrow.Field // of one table or two
+	keys   [][2]int        // the left and right column of each pair of keys; a single table's pair with themselves
+
+	// The rest is zero if there is no output.
 	output []arrow.Field
-	keys   [][2]int // the left and right column of each pair of keys
-	shared [][2]int // the pairs that make one output column
+	split  int      // how many of those are left columns
+	shared [][2]int // the pairs of keys that make one output column
 	// rightOutputs lists the right columns that follow the left ones in the output.
 	rightOutputs []int
 }
 
-func newLayout(join columnar.Join, left, right *arrow.Schema) (layout, error) {
-	output, err := join.Schema(left, right)
-	if err != nil {
-		return layout{}, exit.Wrap(exit.BadInput, err)
+func newLayout(job Job, inputs []*columnar.Table) (l layout, err error) {
+	if err := job.validate(len(inputs)); err != nil {
+		return l, err
 	}
-	l := layout{kind: join.Kind, inputs: [2][]arrow.Field{left.Fields(), right.Fields()}, output: output.Fields()}
-	for i, name := range join.LeftOn {
-		pair := [2]int{left.FieldIndices(name)[0], right.FieldIndices(join.RightOn[i])[0]}
-		l.keys = append(l.keys, pair)
-		if name == join.RightOn[i] && !slices.Contains(l.shared, pair) {
+	l.keeps, l.keys = kinds[job.Join.Kind], make([][2]int, len(job.Join.LeftOn))
+	for side, table := range inputs {
+		schema := table.Schema()
+		l.inputs = append(l.inputs, schema.Fields())
+		for k, name := range [2][]string{job.Join.LeftOn, job.Join.RightOn}[side] {
+			found := schema.FieldIndices(name)
+			if len(found) != 1 {
+				return l, exit.Errorf(exit.BadInput, "the %s has %d columns named %q, and a key needs one",
+					tableName(side, len(inputs)), len(found), name)
+			}
+			l.keys[k][side], l.keys[k][rightSide] = found[0], found[0]
+		}
+	}
+	if job.ShuffleOnly {
+		return l, nil
+	}
+	for k, pair := range l.keys {
+		if job.Join.LeftOn[k] == job.Join.RightOn[k] && !slices.Contains(l.shared, pair) {
 			l.shared = append(l.shared, pair)
 		}
 	}
-	if join.Kind == columnar.Semi || join.Kind == columnar.Anti {
-		return l, nil
-	}
-	for i := range right.NumFields() {
-		if !slices.ContainsFunc(l.shared, func(pair [2]int) bool { return pair[rightSide] == i }) {
+	for i := range l.inputs[rightSide] {
+		if l.keeps.pairs && !slices.ContainsFunc(l.shared, func(pair [2]int) bool { return pair[rightSide] == i }) {
 			l.rightOutputs = append(l.rightOutputs, i)
 		}
 	}
+	l.split = len(l.inputs[leftSide])
+	l.output = l.outputFields()
 	return l, nil
 }
 
-// keepsLone reports whether the output holds a side's rows that have no partner.
-func (l *layout) keepsLone(side datagen.Side) bool {
-	if side == leftSide {
-		return l.kind == columnar.Left || l.kind == columnar.Outer || l.kind == columnar.Anti
+// keyTypes returns the types of a pair of keys.
+func (l *layout) keyTypes(pair [2]int) (left, right arrow.DataType) {
+	return l.inputs[leftSide][pair[leftSide]].Type, l.inputs[len(l.inputs)-1][pair[rightSide]].Type
+}
+
+// keyRules returns how a table's keys make the word that places a row.
+func (l *layout) keyRules(side int) (rules []keyRule) {
+	for _, pair := range l.keys {
+		own, other := l.keyTypes(pair)
+		if side == int(rightSide) {
+			own, other = other, own
+		}
+		rule := newKeyRule(pair[side], own, other)
+		rule.direct = rule.direct && len(l.keys) == 1
+		rules = append(rules, rule)
 	}
-	return l.kind == columnar.Right || l.kind == columnar.Outer
+	return rules
 }
 
 // widensToFloat reports whether a shared key's values are converted to float64.
 // Those hash by value, since processors differ in the NaN that they make.
 func (l *layout) widensToFloat(pair [2]int) bool {
-	return l.keepsLone(rightSide) && l.output[pair[leftSide]].Type.ID() == arrow.FLOAT64 &&
-		!arrow.TypeEqual(l.inputs[leftSide][pair[leftSide]].Type, l.inputs[rightSide][pair[rightSide]].Type)
+	return l.keeps.lone[rightSide] && l.output[pair[leftSide]].Type.ID() == arrow.FLOAT64 &&
+		!arrow.TypeEqual(l.keyTypes(pair))
 }
 
 // asOutput splits an output table's columns between h and g.
@@ -71,31 +96,31 @@ func (l *layout) asOutput(output rows) product {
 			output.columns[pair[leftSide]].width = byValue
 		}
 	}
-	split := len(l.inputs[leftSide])
-	return product{output.count, [2][]column{output.columns[:split], output.columns[split:]}}
+	return product{output.count, [2][]column{output.columns[:l.split], output.columns[l.split:]}}
 }
 
 // alone returns the output rows that a side's rows make with no partner. Keys
 // that the output widens must be in host memory.
 func (l *layout) alone(side datagen.Side, input rows, threads int) (product, error) {
-	output := rows{input.count, make([]column, len(l.inputs[leftSide])+len(l.rightOutputs))}
+	output := rows{input.count, make([]column, len(l.output))}
 	if side == leftSide {
 		copy(output.columns, input.columns)
 	} else {
 		for i, source := range l.rightOutputs {
-			output.columns[len(l.inputs[leftSide])+i] = input.columns[source]
+			output.columns[l.split+i] = input.columns[source]
 		}
 	}
-	if !l.keepsLone(rightSide) {
+	if !l.keeps.lone[rightSide] {
 		return l.asOutput(output), nil
 	}
 	for _, pair := range l.shared {
 		from, to := l.inputs[side][pair[side]], l.output[pair[leftSide]]
 		converted, exact := widen(input.columns[pair[side]], input.count, from.Type, to.Type, threads)
 		// A value that does not fit has no partner, so it matters only if such rows are kept.
-		if !exact && l.keepsLone(side) {
+		if !exact && l.keeps.lone[side] {
 			return product{}, exit.Errorf(exit.BadInput,
-				"the %s key %q (%s) has a value that the output's column (%s) cannot hold exactly: give both sides one type, or the keys different names",
+				"the %s key %q (%s) has a value that the output's column (%s) cannot hold exactly: "+
+					"give both sides one type, or the keys different names",
 				sideNames[side], from.Name, from.Type, to.Type)
 		}
 		output.columns[pair[leftSide]] = converted

@@ -1,141 +1,108 @@
 package verify
 
 import (
-	_ "embed"
+	"math/bits"
 	"slices"
-	"sync/atomic"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/driver/cuda"
 	"github.com/shufflebench/shufflebench/internal/parallel"
 )
 
-//go:embed ptx/sum.ptx
-var ptx string
-
 // threadRows is how many rows a host thread takes at a time.
 const threadRows = 64 * blockRows
+
+// noFactor is g of no columns, by which the hash of a whole row is multiplied.
+var noFactor = seeds[rightSide] | 1
+
+// A tableSum stands for the rows of a table.
+type tableSum struct {
+	All  sum
+	Free sum `json:",omitzero"` // those of them that may be on any rank
+}
+
+func (t *tableSum) add(other tableSum) {
+	t.All.add(other.All)
+	t.Free.add(other.Free)
+}
 
 // A summer sums the hashes of rows where they live: with a kernel for GPU
 // memory, and with host threads for host and pinned memory.
 type summer struct {
 	threads int
-	// scratch holds the kernel's total and then its columns. It is not from the
-	// run's pool, whose peak is a result.
-	scratch memory.Buffer
+	gpu     kernels
 }
 
-func (s *summer) sum(p product) (sum, error) {
-	columns := slices.Concat(p.factors[:]...)
-	var device *memory.Device
-	anyOnHost := false
+func (s *summer) sum(p product) (tableSum, error) {
+	columns, split := slices.Concat(p.factors[:]...), len(p.factors[leftSide])
+	if device := deviceOf(columns); device != nil {
+		return s.gpu.sum(device, p)
+	}
+	columns, err := onHost(columns...)
+	if err != nil {
+		return tableSum{}, err
+	}
+	return s.onThreads(product{p.rows, [2][]column{columns[:split], columns[split:]}}), nil
+}
+
+// deviceOf returns the GPU that holds all of the columns' bytes, or nil.
+func deviceOf(columns []column) (device *memory.Device) {
 	for i := range columns {
 		for _, buffer := range columns[i].buffers() {
 			if buffer.OnDevice() {
 				device = buffer.Device()
 			} else if buffer.Len() > 0 {
-				anyOnHost = true
+				return nil
 			}
 		}
 	}
-	if device != nil && !anyOnHost {
-		hash, err := s.onDevice(device, p.rows, columns, len(p.factors[leftSide]))
-		return sum{p.rows, hash}, err
-	}
-	columns, err := onHost(columns...)
-	if err != nil {
-		return sum{}, err
-	}
-	return sum{p.rows, s.onThreads(p.rows, columns, len(p.factors[leftSide]))}, nil
+	return device
 }
 
-func (s *summer) onThreads(rows int64, columns []column, split int) uint64 {
-	var total atomic.Uint64
-	parallel.Blocks(s.threads, rows, threadRows, func(_ int, from, to int64) {
+func (s *summer) onThreads(p product) (total tableSum) {
+	freeing := freeingKeys(p.factors[leftSide])
+	parts := make([]tableSum, max(s.threads, 1))
+	parallel.Blocks(s.threads, p.rows, threadRows, func(thread int, from, to int64) {
 		var h, g [blockRows]uint64
-		var part uint64
+		part := tableSum{All: sum{Rows: to - from}}
 		for ; from < to; from += blockRows {
 			n := min(blockRows, to-from)
-			hashRows(h[:n], seeds[leftSide], columns[:split], from)
-			if split == len(columns) {
-				part += sumOdd(h[:n]) * (seeds[rightSide] | 1)
+			hashRows(h[:n], seeds[leftSide], p.factors[leftSide], from)
+			if len(p.factors[rightSide]) == 0 {
+				part.All.Hash += sumOdd(h[:n]) * noFactor
+				part.Free.add(sumFree(h[:n], freeing, from))
 				continue
 			}
-			hashRows(g[:n], seeds[rightSide], columns[split:], from)
+			hashRows(g[:n], seeds[rightSide], p.factors[rightSide], from)
 			for i := range h[:n] {
-				part += (h[i] | 1) * (g[i] | 1)
+				part.All.Hash += (h[i] | 1) * (g[i] | 1)
 			}
 		}
-		total.Add(part)
+		parts[thread].add(part)
 	})
-	return total.Load()
-}
-
-func sumOdd(hashes []uint64) (total uint64) {
-	for _, hash := range hashes {
-		total += hash | 1
+	for _, part := range parts {
+		total.add(part)
 	}
 	return total
 }
 
-func (s *summer) onDevice(on *memory.Device, rows int64, columns []column, split int) (uint64, error) {
-	device := (*cuda.Device)(on)
-	kernel, err := device.Kernel(ptx, "sum_rows")
-	if err != nil {
-		return 0, err
-	}
-	const columnWords = 5 // struct Column of sum.cu
-	staged := newBuffer(8 * int64(1+columnWords*len(columns)))
-	words := memory.View[uint64](staged)
-	for i, c := range columns {
-		described := words[1+columnWords*i:]
-		described[0], described[4] = uint64(c.width), uint64(c.values.Len())
-		for j, buffer := range c.buffers() {
-			if buffer.Len() > 0 {
-				described[1+j] = uint64(buffer.Address())
+// sumFree sums the whole rows in which one of the keys is null. hashes are
+// those of the rows that start at from, a multiple of 8.
+func sumFree(hashes []uint64, keys []column, from int64) (free sum) {
+	for at := 0; len(keys) > 0 && at < len(hashes); at += 8 {
+		var nulls byte
+		for k := range keys {
+			if keys[k].width == allNull {
+				nulls = 0xff
+			} else {
+				nulls |= ^keys[k].validity.Bytes()[(from+int64(at))/8]
+			}
+		}
+		for ; nulls != 0; nulls &= nulls - 1 {
+			if i := at + bits.TrailingZeros8(nulls); i < len(hashes) {
+				free.Rows++
+				free.Hash += (hashes[i] | 1) * noFactor
 			}
 		}
 	}
-	if err := s.reserve(on, staged.Len()); err != nil {
-		return 0, err
-	}
-
-	// Ranks that share a GPU take turns at each wait, so there is only the last copy's.
-	const threads = 256
-	blocks := int(min(rows/threads+1, 16*int64(device.Info().Multiprocessors)))
-	stream, total := device.Stream(), s.scratch.Address()
-	if err := stream.Copy(total, staged.Address(), staged.Len()); err != nil {
-		return 0, err
-	}
-	err = stream.Launch(kernel, blocks, threads, 0,
-		uint64(total), uint64(total+8), uint64(split), uint64(len(columns)-split), uint64(rows))
-	if err == nil {
-		err = memory.Copy(staged.Slice(0, 8), s.scratch.Slice(0, 8))
-	}
-	return words[0], err
-}
-
-// reserve makes the scratch buffer hold n bytes on a device.
-func (s *summer) reserve(on *memory.Device, n int64) error {
-	if s.scratch.Device() == on && s.scratch.Len() >= n {
-		return nil
-	}
-	if err := s.close(); err != nil {
-		return err
-	}
-	n = max(n, 64<<10)
-	address, err := (*cuda.Device)(on).Allocate(n)
-	if err == nil {
-		s.scratch = memory.WrapDevice(on, address, n)
-	}
-	return err
-}
-
-func (s *summer) close() error {
-	scratch := s.scratch
-	s.scratch = memory.Buffer{}
-	if scratch.Len() == 0 {
-		return nil
-	}
-	return (*cuda.Device)(scratch.Device()).Free(scratch.Address())
+	return free
 }

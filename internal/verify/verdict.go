@@ -44,50 +44,83 @@ func (s sum) times(other sum) sum {
 	return sum{s.Rows * other.Rows, s.Hash * other.Hash}
 }
 
-// A tally is what an iteration left on one rank, or on all of them.
+// A tally is what an iteration left on one rank.
 type tally struct {
-	Received [2]sum
+	Received [2]tableSum
 	Output   sum
-	// Keys counts the distinct keys on each rank. Over all ranks it equals the
-	// input's only if no key is on two of them.
-	Keys int64
 	// Malformed describes the first table that could not be summed.
 	Malformed string `json:",omitempty"`
 }
 
-// judge compares the ranks' tallies with the expected one. It names the
+// judge compares the ranks' tallies with what is expected. It names the
 // earliest phase that went wrong.
 func (c *Checker) judge(ranks []tally) error {
-	var all tally
+	var output sum
 	for _, rank := range ranks {
 		if rank.Malformed != "" {
 			return mismatch("%s", rank.Malformed)
 		}
-		all.Received[leftSide].add(rank.Received[leftSide])
-		all.Received[rightSide].add(rank.Received[rightSide])
-		all.Output.add(rank.Output)
-		all.Keys += rank.Keys
+		output.add(rank.Output)
 	}
-	for side, broadcast := range [2]bool{c.job.BroadcastLeft, c.job.BroadcastRight} {
-		if !broadcast {
-			what := fmt.Sprintf("the exchange of the %s table delivered", sideNames[side])
-			if err := compare(what, all.Received[side], c.expected.Received[side]); err != nil {
+	// A lost or damaged row also upsets its rank's sum, and must not be called misplaced.
+	for _, judge := range []func(side int, ranks []tally) error{c.judgeDelivery, c.judgePlacement} {
+		for side := range c.layout.inputs {
+			if err := judge(side, ranks); err != nil {
 				return err
 			}
+		}
+	}
+	return compare("the join produced", output, c.expected.Output)
+}
+
+// judgeDelivery requires that a table's rows are all there, and unchanged.
+func (c *Checker) judgeDelivery(side int, ranks []tally) error {
+	name, want := c.tableName(side), c.expected.Input[side]
+	if c.job.route(side) == broadcast {
+		for number, rank := range ranks {
+			if got := rank.Received[side].All; got != want {
+				return compare(fmt.Sprintf("the broadcast of the %s gave rank %d", name, number), got, want)
+			}
+		}
+		return nil
+	}
+	var all sum
+	for _, rank := range ranks {
+		all.add(rank.Received[side].All)
+	}
+	return compare("the exchange of the "+name+" delivered", all, want)
+}
+
+// judgePlacement requires that each rank holds its own rows of a table. It
+// names the first that does not.
+func (c *Checker) judgePlacement(side int, ranks []tally) error {
+	for number, want := range c.expected.ByRank[side] {
+		received := ranks[number].Received[side]
+		got := received.All.minus(received.Free)
+		if got == want {
 			continue
 		}
-		for number, rank := range ranks {
-			what := fmt.Sprintf("the broadcast of the %s table gave rank %d", sideNames[side], number)
-			if err := compare(what, rank.Received[side], c.expected.Received[side]); err != nil {
-				return err
-			}
+		held := fmt.Sprintf("rank %d holds %s rows of the %s after the exchange",
+			number, humanize.Comma(got.Rows), c.tableName(side))
+		if received.Free.Rows > 0 {
+			held += ", not counting those with a null key"
 		}
+		if got.Rows != want.Rows {
+			return mismatch("%s, and %s belong there", held, humanize.Comma(want.Rows))
+		}
+		return mismatch("%s, but not the ones that belong there: checksum %016x, not %016x", held, got.Hash, want.Hash)
 	}
-	if c.keysMustMeet() && all.Keys != c.expected.Keys {
-		return mismatch("the exchange kept equal keys apart: the input has %s distinct keys, and the ranks hold %s between them",
-			humanize.Comma(c.expected.Keys), humanize.Comma(all.Keys))
+	return nil
+}
+
+func (c *Checker) tableName(side int) string { return tableName(side, len(c.layout.inputs)) }
+
+// tableName returns what messages call one of a job's tables, after "the".
+func tableName(side, tables int) string {
+	if tables == 1 {
+		return "table"
 	}
-	return compare("the join produced", all.Output, c.expected.Output)
+	return sideNames[side] + " table"
 }
 
 func compare(what string, got, want sum) error {

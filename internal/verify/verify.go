@@ -6,8 +6,9 @@
 // rank that holds them.
 //
 // The exchange is right if the sum over what the ranks received equals the sum
-// over the input. Most rows never reach the output, so the join's check alone
-// would miss damage to them.
+// over the input, and each rank's sum equals that over the input rows whose keys
+// belong there. Most rows never reach the output, so the join's check alone
+// would miss damage to them, or that they were never sent.
 //
 // An output row hashes to h(its left columns) x g(its right columns), both odd.
 // The product distributes: the pairs of one key sum to (Σh)(Σg). So the
@@ -16,7 +17,8 @@
 // spread over the ranks.
 //
 // The package shares no code with the partition or the join. It has its own
-// hash, its own key comparison and its own kernel.
+// hash, key comparison and kernels, and its own statement of where a key belongs,
+// of what each kind of join keeps and of the output's columns.
 package verify
 
 import (
@@ -44,10 +46,12 @@ var sideNames = [2]string{"left", "right"}
 
 // A Job describes the merge to check. All but Threads is the same on every rank.
 type Job struct {
+	// Join has no RightOn if a single table is shuffled.
 	Join columnar.Join
-	// ShuffleOnly says that there is no output, and that equal keys must meet.
+	// ShuffleOnly says that there is no output.
 	ShuffleOnly bool
-	// BroadcastLeft and BroadcastRight say that every rank receives that whole table.
+	// BroadcastLeft and BroadcastRight say that every rank receives that whole
+	// table, and that the other one stays where it is.
 	BroadcastLeft, BroadcastRight bool
 	// Generated is the spec that made the input, or nil for any other tables.
 	Generated *generate.Spec
@@ -55,47 +59,75 @@ type Job struct {
 	Threads int
 }
 
+// validate refuses a job that has no right answer.
+func (j *Job) validate(tables int) error {
+	keeps, known := kinds[j.Join.Kind]
+	keys, broadcasts := len(j.Join.LeftOn), j.BroadcastLeft || j.BroadcastRight
+	switch {
+	case !known:
+		return fmt.Errorf("cannot check a join of kind %s", j.Join.Kind)
+	case tables != 2 && (tables != 1 || !j.ShuffleOnly || broadcasts):
+		return fmt.Errorf("cannot check %d tables: a join or a broadcast takes two, and a shuffle one or two", tables)
+	case keys == 0 || len(j.Join.RightOn) != keys*(tables-1):
+		return fmt.Errorf("cannot check %d tables on %d left and %d right keys", tables, keys, len(j.Join.RightOn))
+	}
+	for side := range tables {
+		if j.route(side) == broadcast && !j.ShuffleOnly && !keeps.mayBroadcast(datagen.Side(side)) {
+			return fmt.Errorf("cannot check a %s join that broadcasts the %s table", j.Join.Kind, sideNames[side])
+		}
+	}
+	return nil
+}
+
 // A Checker checks each iteration of one job on one rank. In an iteration,
 // call Received and Output any number of times and then Verify. Tables may be
 // in any kind of memory; those on a GPU are summed there. A Checker is for one
 // goroutine at a time.
+//
+// Received and Output also poison their tables: they overwrite every buffer, so
+// that the next iteration cannot pass on what this one left in the pool. Tables
+// given in separate calls must therefore share no memory, other than the input's.
 type Checker struct {
-	group  *group.Group
-	job    Job
-	layout layout
-	summer summer
+	group    *group.Group
+	job      Job
+	layout   layout
+	summer   summer
+	poisoner poisoner
 
-	expected   tally // of all ranks
-	seen       tally // on this rank, in this iteration
+	expected   expectation
 	outputText float64
-
-	// keysIn remembers how many distinct keys a pair of received tables holds.
-	// Counting is slow, and a rank receives the same rows in every iteration.
-	keysIn map[[2]sum]int64
+	seen       tally // on this rank, in this iteration
 }
 
 // New works out what the job must produce from this rank's input tables, which
-// it does not keep. It is collective.
+// it does not keep. There are two, or one if it is only shuffled. The join must
+// be one that columnar.Join.Schema accepts. New is collective.
 //
-// Generated tables are checked against their rule. Others, and any that are
-// only shuffled, are grouped by key in host memory over t, which may be nil in
-// a group of one.
-func New(g *group.Group, t transport.Transport, job Job, left, right *columnar.Table) (*Checker, error) {
-	c := &Checker{group: g, job: job, keysIn: map[[2]sum]int64{}}
-	c.summer.threads = job.Threads
+// A join of generated tables is checked against their rule. Others are grouped
+// by key in host memory over t, which may be nil in a group of one.
+func New(g *group.Group, t transport.Transport, job Job, inputs ...*columnar.Table) (*Checker, error) {
+	c := &Checker{group: g, job: job, summer: summer{threads: job.Threads}, poisoner: poisoner{threads: job.Threads}}
+	c.Spare()
 	var err error
-	if c.layout, err = newLayout(job.Join, left.Schema(), right.Schema()); err != nil {
+	if c.layout, err = newLayout(job, inputs); err != nil {
 		return nil, err
 	}
-	if err := c.expect(t, [2]*columnar.Table{left, right}); err != nil {
+	if err := c.expect(t, inputs); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
+// Spare names the tables that the iterations read. Buffers that overlap them
+// are never poisoned, since a table that did not have to move may be the input
+// itself. Nil tables are ignored.
+func (c *Checker) Spare(inputs ...*columnar.Table) {
+	c.poisoner.isInput = overlapsAny(buffersOf(inputs))
+}
+
 // Close frees what the checker holds on a GPU.
-func (c *Checker) Close() error { return c.summer.close() }
+func (c *Checker) Close() error { return c.summer.gpu.close() }
 
 // Rows returns the rows of output that all ranks together must produce, or
 // math.MaxInt64 if there are more.
@@ -105,50 +137,60 @@ func (c *Checker) Rows() int64 { return c.expected.Output.Rows }
 // were not generated.
 func (c *Checker) TextBytes() int64 { return int64(min(c.outputText, math.MaxInt64/2)) }
 
-// Received takes the tables that this rank holds after the exchange, or after
-// one round of it. A nil table has no rows. An error means that the check could
-// not run; wrong data is reported by Verify.
-func (c *Checker) Received(left, right *columnar.Table) error {
-	var (
-		tables [2]rows
-		sums   [2]sum
-		err    error
-	)
-	for side, table := range [2]*columnar.Table{left, right} {
-		tables[side] = c.inspect(table, c.layout.inputs[side], "received "+sideNames[side])
-		if sums[side], err = c.summer.sum(tables[side].whole()); err != nil {
-			return err
-		}
-		c.seen.Received[side].add(sums[side])
+// Received sums and poisons the tables that this rank holds after the exchange,
+// or after one round of it: one for each input. A nil table has no rows. An error
+// means that the check could not run; wrong data is reported by Verify.
+func (c *Checker) Received(tables ...*columnar.Table) error {
+	if len(tables) != len(c.layout.inputs) {
+		return fmt.Errorf("cannot check %d received tables against %d inputs", len(tables), len(c.layout.inputs))
 	}
-	if !c.keysMustMeet() {
-		return nil
+	products := make([]product, len(tables))
+	for side, table := range tables {
+		products[side] = c.received(side, c.inspect(table, c.layout.inputs[side], "received "+c.tableName(side)))
 	}
-	if _, counted := c.keysIn[sums]; !counted {
-		found, err := c.groupKeys(tables, nil)
-		if err != nil {
-			return err
-		}
-		const remembered = 1 << 16
-		if len(c.keysIn) == remembered {
-			clear(c.keysIn)
-		}
-		c.keysIn[sums] = found.Keys
+	sums, err := c.sumAndFill(products, c.poisoner.plan(tables))
+	for side, total := range sums {
+		c.seen.Received[side].add(total)
 	}
-	c.seen.Keys += c.keysIn[sums]
-	return nil
+	return err
 }
 
-// Output takes this rank's output, or a part of it. Errors are as for Received.
+// Output sums and poisons this rank's output, or a part of it. Errors are as for Received.
 func (c *Checker) Output(tables ...*columnar.Table) error {
-	for _, table := range tables {
-		total, err := c.summer.sum(c.layout.asOutput(c.inspect(table, c.layout.output, "output")))
-		if err != nil {
-			return err
-		}
-		c.seen.Output.add(total)
+	return c.output(tables, c.poisoner.plan(tables))
+}
+
+// KeptOutput is Output for tables that are still needed: it leaves them as they
+// are. Poison them before their memory serves another iteration.
+func (c *Checker) KeptOutput(tables ...*columnar.Table) error { return c.output(tables, nil) }
+
+// Poison overwrites tables without summing them. Nil tables are ignored.
+func (c *Checker) Poison(tables ...*columnar.Table) error {
+	return c.poisoner.run(c.poisoner.plan(tables))
+}
+
+func (c *Checker) output(tables []*columnar.Table, fills []fill) error {
+	products := make([]product, len(tables))
+	for i, table := range tables {
+		products[i] = c.layout.asOutput(c.inspect(table, c.layout.output, "output table"))
 	}
-	return nil
+	sums, err := c.sumAndFill(products, fills)
+	for _, total := range sums {
+		c.seen.Output.add(total.All)
+	}
+	return err
+}
+
+// sumAndFill returns the sum of each product, and carries out the fills.
+func (c *Checker) sumAndFill(products []product, fills []fill) (sums []tableSum, err error) {
+	delegate(fills, products)
+	sums = make([]tableSum, len(products))
+	for i, p := range products {
+		if sums[i], err = c.summer.sum(p); err != nil {
+			return nil, err
+		}
+	}
+	return sums, c.poisoner.run(fills)
 }
 
 // inspect returns a table's rows. If the table does not have the shape that
@@ -156,7 +198,7 @@ func (c *Checker) Output(tables ...*columnar.Table) error {
 func (c *Checker) inspect(table *columnar.Table, fields []arrow.Field, role string) rows {
 	found, err := rowsOf(table, fields)
 	if err != nil && c.seen.Malformed == "" {
-		c.seen.Malformed = fmt.Sprintf("rank %d's %s table %v", c.group.Rank(), role, err)
+		c.seen.Malformed = fmt.Sprintf("rank %d's %s %v", c.group.Rank(), role, err)
 	}
 	return found
 }
@@ -170,10 +212,6 @@ func (c *Checker) Verify() error {
 	}
 	c.seen = tally{}
 	return c.judge(all)
-}
-
-func (c *Checker) keysMustMeet() bool {
-	return c.job.ShuffleOnly && !c.job.BroadcastLeft && !c.job.BroadcastRight
 }
 
 // followsRule reports whether the generator's rule says which rows match.
