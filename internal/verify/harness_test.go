@@ -59,8 +59,12 @@ func newCluster(t testing.TB, pool *memory.Pool, size int) *cluster {
 		t: t, pool: pool, host: newPool(t, memory.Host),
 		groups: groups, transports: make([]transport.Transport, size),
 	}
+	options := transport.Options{Name: transport.TCP}
+	if pool.Kind() == memory.GPU {
+		options.Device = (*memory.Device)(cudatest.Device(t))
+	}
 	err = errors.Join(c.each(func(rank int) (err error) {
-		c.transports[rank], err = transport.Open(groups[rank], transport.Options{Name: transport.TCP})
+		c.transports[rank], err = transport.Open(groups[rank], options)
 		return err
 	})...)
 	if err != nil {

@@ -122,3 +122,33 @@ func TestJobsWithNoRightAnswerAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestGPUSumsByRankForTheMostRanks(t *testing.T) {
+	spec := generate.Spec{Rows: 5000, Workers: 1, PayloadColumns: 1}
+	load := func(kind memory.Kind) rows {
+		table, other, err := spec.Tables(newPool(t, kind), 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(table.Release)
+		other.Release()
+		found, err := rowsOf(table, spec.Schema().Fields())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return found
+	}
+	device, host := load(memory.GPU), load(memory.Host)
+	hashes, want := make([]uint64, spec.Rows), make([]sum, kernelRanks)
+	hashRows(hashes, seeds[leftSide], host.columns, 0)
+	for row, key := range memory.View[uint64](host.columns[0].values) {
+		want[rankOf(key, kernelRanks)].add(sum{Rows: 1, Hash: (hashes[row] | 1) * noFactor})
+	}
+	var k kernels
+	defer k.close()
+	const keyColumn = 0
+	got, err := k.sumByRank(deviceOf(device.columns), device.whole(), keyColumn, kernelRanks)
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("the kernel's sums differ from the host's (error %v)", err)
+	}
+}
