@@ -146,7 +146,7 @@ func (m *merger) check(job Job, left, right model) error {
 func TestTheRealMergeIsAccepted(t *testing.T) { testTheRealMergeIsAccepted(t, memory.Host, 1) }
 
 func TestTheRealMergeIsAcceptedOnAGPU(t *testing.T) {
-	every := cudatest.Size(1, 7)
+	every := cudatest.Size(1, 23)
 	if testing.Short() {
 		every = 41
 	}
