@@ -22,26 +22,38 @@ var layers = [][]string{
 	{"ci", "cmd"},
 	{"internal/doctor", "internal/suite"},
 	{"internal/cli"},
+	{"internal/workload/merge", "internal/workload/sendrecv"},
 	{"internal/harness"},
+	{"internal/verify"},
 	{"internal/launch", "internal/fault"},
 	{"report", "shuffle"},
 	{"shuffle/transport"},
+	{"internal/collective"},
 	{"shuffle/group"},
 	{"columnar"},
+	{"internal/exchange"},
+	{"internal/packed"},
+	{"internal/owned"},
 	{"columnar/memory"},
 	{"internal/driver/ucx", "internal/driver/nccl", "internal/driver/nvml"},
 	{"internal/driver/slab"},
 	{"internal/driver/cuda"},
 	{"internal/affinity", "internal/control", "internal/driver/native", "internal/parallel", "internal/datagen", "internal/tablefiles"},
-	{"internal/atomicfile", "internal/escape", "internal/exit", "internal/steering", "internal/turns"},
+	{"internal/atomicfile", "internal/benchmarks", "internal/escape", "internal/exit", "internal/joinkind",
+		"internal/procstat", "internal/sealed", "internal/steering", "internal/turns"},
 }
 
 // barred lists what an entry must not import although it lies below.
 var barred = map[string][]string{
-	"internal/launch":   {"report", "shuffle", "columnar"}, // it knows no workload
-	"shuffle/transport": {"columnar"},                      // it never sees a column
+	"internal/harness":  {"internal/verify", "shuffle", "columnar"},                             // it knows no workload
+	"internal/launch":   {"report", "shuffle", "columnar"},                                      // nor does this
+	"internal/verify":   {"shuffle", "internal/packed", "internal/joinkind", "internal/sealed"}, // it shares no code with the merge
+	"shuffle/transport": {"columnar", "internal/packed"},                                        // it never sees a column
 	"shuffle/group":     {"columnar", "columnar/memory", "internal/driver/cuda"},
 }
+
+// reportMayImport is all of the project's that report uses, so that it runs anywhere.
+var reportMayImport = []string{"internal/atomicfile", "internal/benchmarks", "internal/escape", "internal/steering"}
 
 func locate(folder string) (entry string, layer int) {
 	for ; folder != "."; folder = path.Dir(folder) {
@@ -52,19 +64,19 @@ func locate(folder string) (entry string, layer int) {
 	return "", -1
 }
 
-// objection returns why a package must not import another, or "".
-func objection(importer, imported string) string {
-	from, fromLayer := locate(importer)
+// objection returns why a file must not import a package, or "".
+func objection(file, imported string) string {
+	from, fromLayer := locate(path.Dir(file))
 	to, toLayer := locate(imported)
 	switch {
 	case from == "" || to == "":
 		return "one of them is in no layer"
-	case importer == "internal/verify" && (to == "shuffle" || strings.HasPrefix(imported, "columnar/internal")):
-		return "the check shares no code with the merge"
 	case from == to:
 		return ""
-	case from == "report" && !slices.Contains([]string{"internal/atomicfile", "internal/escape", "internal/steering"}, to):
-		return "report imports nothing else of the project's, but for writing files, escaping text and the list of secrets"
+	case to == "internal/exchange" && from != "shuffle" && file != "columnar/deprecated.go":
+		return "the protocol between ranks is package shuffle's, and columnar knows one rank"
+	case from == "report" && !slices.Contains(reportMayImport, to):
+		return "of the project's, report imports only " + strings.Join(reportMayImport, ", ")
 	case toLayer <= fromLayer:
 		return "imports point down the layers"
 	case slices.Contains(barred[from], to):
@@ -93,7 +105,7 @@ func TestImportsPointDown(t *testing.T) {
 			quoted, _ := strconv.Unquote(spec.Path.Value)
 			if imported, ours := strings.CutPrefix(quoted, module); ours {
 				imports++
-				if why := objection(path.Dir(name), imported); why != "" {
+				if why := objection(name, imported); why != "" {
 					t.Errorf("%s imports %s: %s", name, imported, why)
 				}
 			}
@@ -114,9 +126,14 @@ func TestForbiddenImportsAreNoticed(t *testing.T) {
 		{"internal/launch", "internal/workload/merge"},
 		{"internal/launch", "shuffle"},
 		{"internal/verify", "shuffle"},
+		{"internal/verify", "internal/joinkind"},
+		{"internal/harness", "internal/workload/merge"},
+		{"internal/workload/merge", "internal/workload/sendrecv"},
+		{"columnar", "internal/exchange"},
+		{"internal/exchange", "columnar"},
 		{"internal/new", "internal/exit"},
 	} {
-		if objection(pair[0], pair[1]) == "" {
+		if objection(pair[0]+"/file.go", pair[1]) == "" {
 			t.Errorf("%s may import %s", pair[0], pair[1])
 		}
 	}

@@ -1,8 +1,7 @@
 package main
 
 import (
-	"errors"
-	"slices"
+	"cmp"
 	"strings"
 	"time"
 
@@ -10,9 +9,9 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/files"
 	"github.com/shufflebench/shufflebench/columnar/generate"
 	"github.com/shufflebench/shufflebench/internal/cli"
-	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/workload/merge"
+	"github.com/shufflebench/shufflebench/report"
 )
 
 const about = `
@@ -22,6 +21,7 @@ is checked.
 
   merge-bench --chunks-per-dev 4 --chunk-size 1e7 --json result.json
   merge-bench --left orders/ --right customers.csv --on customer_id --how left
+  merge-bench --left orders/ --on customer_id --shuffle-only
 
 Exit status: 0 done, 2 bad flags or input, 3 wrong result, 4 run failed, 130 interrupted.`
 
@@ -34,32 +34,39 @@ type options struct {
 	merge.Spec
 	pair        files.Pair
 	on          []string
+	rightRows   int64
 	shuffleJoin bool
 }
 
 // define defines merge-bench's own flags.
 func (o *options) define(b *cli.Benchmark) {
 	b.PlacementFlags(&o.Placement)
-	b.Between(&o.Threads, "threads", "", 1, 1024, "`N` threads for each host worker (default: the allowed CPUs, shared out)")
+	b.Between(&o.Threads, "threads", "", 1, 1024, "`N` threads for each host worker (default: the allowed CPUs, shared out)").
+		When(func(r *report.Run) bool { return o.Threads > 0 && r.Type == harness.CPU })
 	b.Alias("threads-per-worker", "threads")
 
 	g := &o.Generated
 	*g = generate.Spec{Rows: 1_000_000, Match: 0.3, Keys: "dense", PayloadColumns: 1, Seed: 42}
+	generated := func(*report.Run) bool { return o.Files == nil }
 	b.Section("Generated tables")
-	b.Count(&g.Rows, "chunk-size", "c", 0, "`N` rows for each worker in each table")
-	b.Fraction(&g.Match, "frac-match", "", "`FRACTION` of the right rows that match a left row")
-	cli.Value(b.Flags, &g.Keys, "keys", "", "dense", "`SHAPE` of the keys: dense, sparse, string, zipf:S or duplicates:K", generate.ParseShape)
-	b.Between(&g.PayloadColumns, "payload-columns", "", 0, 1000, "`N` int64 columns beside the key")
-	b.Fraction(&g.NullFraction, "null-fraction", "", "`FRACTION` of both tables' keys that are null")
+	b.Count(&g.Rows, "chunk-size", "c", 0, "`N` rows for each worker in each table").When(generated)
+	cli.Value(b.Flags, &o.rightRows, "right-chunk-size", "", "", "`N` rows for each worker in the right table: 0 for none, with --shuffle-only", cli.ParseCount).
+		When(func(r *report.Run) bool { return generated(r) && o.OneTable() })
+	b.Newer("right-chunk-size")
+	b.Fraction(&g.Match, "frac-match", "", "`FRACTION` of the right rows that match a left row").
+		When(func(r *report.Run) bool { return generated(r) && !o.OneTable() })
+	cli.Value(b.Flags, &g.Keys, "keys", "", "dense", "`SHAPE` of the keys: dense, sparse, string, zipf:S or duplicates:K", generate.ParseShape).When(generated)
+	b.Between(&g.PayloadColumns, "payload-columns", "", 0, 1000, "`N` int64 columns beside the key").When(generated)
+	b.Fraction(&g.NullFraction, "null-fraction", "", "`FRACTION` of both tables' keys that are null").When(generated)
 	cli.Value(b.Flags, &g.Seed, "seed", "", "42", "`N` that fixes the random choices", func(text string) (uint64, error) {
 		seed, err := cli.ParseCount(text)
 		return uint64(seed), err
-	})
+	}).When(generated)
 
 	b.Section("Tables from files")
 	b.Text(&o.pair.Left, "left", "", "`PATH` of the left table: a Parquet, Arrow or CSV file, a folder or a glob")
 	b.Text(&o.pair.Right, "right", "", "`PATH` of the right table")
-	b.List(&o.on, "on", "", "comma-separated key `COLUMNS` of both tables")
+	b.List(&o.on, "on", "", "comma-separated key `COLUMNS` of both tables").NoParam()
 	b.List(&o.pair.LeftOn, "left-on", "", "key `COLUMNS` of the left table")
 	b.List(&o.pair.RightOn, "right-on", "", "key `COLUMNS` of the right table")
 	b.List(&o.pair.Columns, "columns", "", "the only other `COLUMNS` to read (default: all)")
@@ -68,29 +75,31 @@ func (o *options) define(b *cli.Benchmark) {
 	b.Section("Merge")
 	cli.Value(b.Flags, &o.Join.Kind, "how", "", "inner", "`KIND` of join: inner, left, right, outer, semi or anti", func(text string) (columnar.Kind, error) {
 		return columnar.ParseKind(strings.ToLower(text))
-	})
+	}).When(func(*report.Run) bool { return !o.OneTable() })
 	b.Switch(&o.Join.NullsEqual, "nulls-equal", "", "let a null key match a null key")
-	b.Switch(&o.ShuffleOnly, "shuffle-only", "", "stop after the exchange")
+	b.Switch(&o.ShuffleOnly, "shuffle-only", "", "stop after the exchange; --left alone, or --right-chunk-size 0, shuffles one table")
 	b.Switch(&o.Broadcast, "broadcast-join", "", "copy one table to every worker and leave the other where it is")
-	b.Switch(&o.shuffleJoin, "shuffle-join", "", "shuffle both tables, as is the default, even with --broadcast-join")
-	b.Text(&o.Output, "output", "", "write the result's rows to `DIR` as Parquet, outside the timing")
-	b.Size(&o.DeviceLimit, "device-memory-limit", "", "`SIZE` of GPU memory for each worker, past which it spills to pinned host memory")
-	b.Switch(&o.DryRun, "dry-run", "", "print the memory plan and stop")
+	b.Switch(&o.shuffleJoin, "shuffle-join", "", "shuffle both tables, as is the default, even with --broadcast-join").NoParam()
+	b.Text(&o.Output, "output", "", "write the result's rows to `DIR` as Parquet, outside the timing").NoParam()
+	b.Size(&o.DeviceLimit, "device-memory-limit", "", "`SIZE` of GPU memory for each worker, past which it spills to pinned host memory").
+		When(func(r *report.Run) bool { return o.DeviceLimit > 0 && r.Type == harness.GPU })
+	b.Switch(&o.DryRun, "dry-run", "", "print the memory plan and stop").NoParam()
 
 	o.Stop.Iterations, o.Warmups = 100, 5
 	b.Section("Iterations")
-	b.Count(&o.Stop.Iterations, "iter", "", 1, "`N` timed iterations; without this flag they end early after 10 s")
+	b.Count(&o.Stop.Iterations, "iter", "", 1, "`N` timed iterations; without this flag they end early after 10 s").NoParam()
 	b.Alias("runs", "iter")
-	b.Count(&o.Warmups, "warmup-iter", "", 0, "`N` untimed iterations before them")
+	b.Count(&o.Warmups, "warmup-iter", "", 0, "`N` untimed iterations before them").NoParam()
 	b.Alias("warmup-runs", "warmup-iter")
-	b.Switch(&b.Print.Iterations, "verbose", "v", "add a row for each iteration to the report")
+	b.Switch(&b.Print.Iterations, "verbose", "v", "add a row for each iteration to the report").NoParam()
 }
 
 var dialectFlags = []string{"encoding", "no-header", "null-values", "quoting"}
 
 func defineDialect(b *cli.Benchmark, d *files.Dialect) {
 	b.Section("Text files")
-	b.Text(&d.Encoding, "encoding", "", "`NAME` of the character set, such as windows-1251, of files that are not UTF-8 and have no byte order mark")
+	b.Text(&d.Encoding, "encoding", "", "`NAME` of the character set, such as windows-1251, of files that are not UTF-8 and have no byte order mark").
+		As(func() string { return strings.ToLower(d.Encoding) })
 	b.Switch(&d.NoHeader, "no-header", "", "read the first row as data, and name the columns column_1, column_2 and so on")
 	cli.Value(b.Flags, &d.NullValues, "null-values", "", "",
 		`comma-separated `+"`LIST`"+` of the only words that are null; '' for none (default: NA, N/A, #N/A, NULL, \N, and among numbers also NaN and the like)`,
@@ -102,62 +111,10 @@ func defineDialect(b *cli.Benchmark, d *files.Dialect) {
 				}
 			}
 			return words, nil
-		})
+		}).
+		As(func() string { return cmp.Or(strings.Join(d.NullValues, ","), "''") }).
+		When(func(*report.Run) bool { return d.NullValues != nil })
 	d.Quoting = "double"
 	b.Choice(&d.Quoting, "quoting", "", "`STYLE` of a quote inside a quoted value: double, backslash, or none if no value is quoted", "double", "backslash", "none")
 	b.Newer(dialectFlags...)
-}
-
-// finish completes the spec from the parsed flags, and refuses those that
-// contradict each other.
-func (o *options) finish(b *cli.Benchmark) error {
-	o.Settings = b.Settings
-	b.Paths.ReadTable("--left", o.pair.Left)
-	b.Paths.ReadTable("--right", o.pair.Right)
-	b.Paths.WriteOutput(o.Output)
-	o.Broadcast = o.Broadcast && !o.shuffleJoin
-	if !b.Changed("iter") {
-		o.Stop.Budget = defaultBudget
-	}
-	switch {
-	case o.Broadcast && o.Join.Kind == columnar.Outer:
-		return exit.Errorf(exit.BadInput, "--broadcast-join cannot do --how outer: every worker would keep the copied table's unmatched rows; drop --broadcast-join")
-	case o.ShuffleOnly && o.Output != "":
-		return exit.Errorf(exit.BadInput, "--shuffle-only makes no result for --output to write; drop one of them")
-	case o.DeviceLimit > 0 && o.Settings.InitialPool > o.DeviceLimit:
-		return exit.Errorf(exit.BadInput, "--rmm-init-pool-size (%s) is more than --device-memory-limit (%s)",
-			harness.FormatBytes(o.Settings.InitialPool), harness.FormatBytes(o.DeviceLimit))
-	}
-	if b.FirstGiven("left", "right") != "" {
-		return exit.Wrap(exit.BadInput, o.finishFiles(b))
-	}
-	if name := b.FirstGiven("on", "left-on", "right-on", "columns"); name != "" {
-		return exit.Errorf(exit.BadInput, "--%s names columns of files, so it needs --left and --right", name)
-	}
-	if name := b.FirstGiven(dialectFlags...); name != "" {
-		return exit.Errorf(exit.BadInput, "--%s says how to read text files, so it needs --left and --right", name)
-	}
-	o.Join.LeftOn, o.Join.RightOn = []string{"key"}, []string{"key"}
-	return nil
-}
-
-func (o *options) finishFiles(b *cli.Benchmark) error {
-	p := &o.pair
-	if name := b.FirstGiven("chunk-size", "frac-match", "keys", "payload-columns", "null-fraction"); name != "" {
-		return errors.New("--" + name + " shapes generated tables, so it cannot go with --left and --right")
-	}
-	switch {
-	case p.Left == "" || p.Right == "":
-		return errors.New("give both --left and --right; the same path twice merges a table with itself")
-	case o.on != nil && (p.LeftOn != nil || p.RightOn != nil):
-		return errors.New("give either --on, or --left-on and --right-on")
-	case o.on != nil:
-		p.LeftOn, p.RightOn = o.on, slices.Clone(o.on)
-	case p.LeftOn == nil && p.RightOn == nil:
-		return errors.New("name the key columns with --on, or with --left-on and --right-on")
-	case len(p.LeftOn) != len(p.RightOn):
-		return errors.New("--left-on and --right-on must name the same number of columns")
-	}
-	o.Files, o.Join.LeftOn, o.Join.RightOn = p, p.LeftOn, p.RightOn
-	return nil
 }

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/shufflebench/shufflebench/columnar/files"
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/launch"
 	"github.com/shufflebench/shufflebench/internal/workload/merge"
 )
@@ -30,7 +30,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	o.define(b)
 	cluster := b.ClusterFlags()
 	b.CommonFlags()
-	b.Switch(&b.HidePairs, "no-show-p2p-bandwidth", "", "leave the table of pairs out of the printed report")
+	b.Switch(&b.HidePairs, "no-show-p2p-bandwidth", "", "leave the table of pairs out of the printed report").NoParam()
 	b.Newer("no-show-p2p-bandwidth")
 	defineDaskFlags(b)
 	if err := b.Parse(args); err != nil {
@@ -90,23 +90,29 @@ func unlessInterrupted[T any](ctx context.Context, step func() (T, error)) (T, e
 // checkInput refuses, before any worker starts, tables that cannot be made or
 // joined. It returns the sources of tables from files.
 func (o *options) checkInput(workers int, stderr io.Writer) ([]*files.Source, error) {
-	if most := int64(merge.MaxSamples / workers); o.Stop.Iterations > most {
+	if most := int64(harness.MaxSamples / workers); o.Stop.Iterations > most {
 		return nil, fmt.Errorf("--iter: a result holds the times of at most %d iterations of this many workers", most)
 	}
-	if o.Warmups > merge.MaxSamples {
-		return nil, fmt.Errorf("--warmup-iter must be at most %d", merge.MaxSamples)
+	if o.Warmups > harness.MaxSamples {
+		return nil, fmt.Errorf("--warmup-iter must be at most %d", harness.MaxSamples)
 	}
 	if o.Files == nil {
 		o.Generated.Workers = workers
 		return nil, o.Generated.Validate()
 	}
-	left, right, err := files.OpenPair(*o.Files)
+	sources, err := o.OpenFiles()
 	if err != nil {
 		return nil, err
 	}
-	for _, note := range slices.Concat(left.Notes(), right.Notes()) {
-		fmt.Fprintf(stderr, "%s: %s\n", name, note)
+	for _, source := range sources {
+		for _, note := range source.Notes() {
+			fmt.Fprintf(stderr, "%s: %s\n", name, note)
+		}
 	}
-	_, err = o.Join.Schema(left.Schema(), right.Schema())
-	return []*files.Source{left, right}, err
+	join := o.Join
+	if o.OneTable() { // Its keys will do if it could be joined with itself.
+		join.RightOn = join.LeftOn
+	}
+	_, err = join.Schema(sources[0].Schema(), sources[len(sources)-1].Schema())
+	return sources, err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/workload/sendrecv"
+	"github.com/shufflebench/shufflebench/report"
 )
 
 const about = `
@@ -48,27 +50,29 @@ func newOptions(stdout, stderr io.Writer) *options {
 	o.placementFlags()
 
 	o.Section("Two hosts")
-	o.Switch(&o.serverOnly, "server-only", "", "wait for one client, which chooses the workload; listen on --server-address, or on every interface")
-	o.Switch(&o.clientOnly, "client-only", "", "run against the server at --server-address and --port")
-	o.Between(&o.port, "port", "p", 0, 65535, "the server's `PORT` (default: a free one, which it prints)")
+	o.Switch(&o.serverOnly, "server-only", "", "wait for one client, which chooses the workload; listen on --server-address, or on every interface").NoParam()
+	o.Switch(&o.clientOnly, "client-only", "", "run against the server at --server-address and --port").NoParam()
+	o.Between(&o.port, "port", "p", 0, 65535, "the server's `PORT` (default: a free one, which it prints)").NoParam()
 	o.cluster = o.ClusterFlags()
 
 	o.CommonFlags()
-	o.Switch(&o.Print.Iterations, "verbose", "v", "add a row for each iteration to the report")
-	o.Switch(&o.noDetails, "no-detailed-report", "", "leave those rows out, which is the default")
+	o.Switch(&o.Print.Iterations, "verbose", "v", "add a row for each iteration to the report").NoParam()
+	o.Switch(&o.noDetails, "no-detailed-report", "", "leave those rows out, which is the default").NoParam()
 	return o
 }
 
 func (o *options) workloadFlags() {
 	s := &o.spec
 	o.Section("Workload")
-	o.Choice(&s.Pattern, "pattern", "", "`NAME` of the pattern: pingpong, stream, bidirectional, alltoall, or matrix for each pair in turn", sendrecv.Patterns...)
-	cli.Value(o.Flags, &s.Sizes, "n-bytes", "n", "10 Mb", "`SIZES` of a buffer: one, a comma-separated list, or a doubling range such as 8:1GiB", parseSizes)
-	o.Count(&s.Buffers, "n-buffers", "x", 1, "`N` buffers of that size in each message")
-	o.Count(&s.Timed.Iterations, "n-iter", "", 1, "`N` timed iterations for each size; without this flag they end after 2 s")
-	o.Count(&s.Warmup.Iterations, "n-warmup-iter", "", 0, "`N` untimed iterations before them; without this flag they end after 2 s")
-	o.Switch(&s.Pipelined, "delay-progress", "", "keep several messages in flight in pingpong and alltoall, as the other patterns do")
-	o.Count(&s.Window, "max-outstanding", "", 1, "`N` messages in flight to a peer (default 32, or as many as make 1 GiB)")
+	o.Choice(&s.Pattern, "pattern", "", "`NAME` of the pattern: pingpong, stream, bidirectional, alltoall, or matrix for each pair in turn", sendrecv.Patterns...).NoParam()
+	cli.Value(o.Flags, &s.Sizes, "n-bytes", "n", "10 Mb", "`SIZES` of a buffer: one, a comma-separated list, or a doubling range such as 8:1GiB", parseSizes).NoParam()
+	o.Count(&s.Buffers, "n-buffers", "x", 1, "`N` buffers of that size in each message").Always()
+	o.Count(&s.Timed.Iterations, "n-iter", "", 1, "`N` timed iterations for each size; without this flag they end after 2 s").NoParam()
+	o.Count(&s.Warmup.Iterations, "n-warmup-iter", "", 0, "`N` untimed iterations before them; without this flag they end after 2 s").NoParam()
+	o.Switch(&s.Pipelined, "delay-progress", "", "keep several messages in flight in pingpong and alltoall, as the other patterns do").NoParam()
+	o.Count(&s.Window, "max-outstanding", "", 1, "`N` messages in flight to a peer (default 32, or as many as make 1 GiB)").
+		As(func() string { return fmt.Sprint(cmp.Or(s.Window, sendrecv.DefaultWindow)) }).
+		When(func(*report.Run) bool { return s.Windowed() })
 	cli.Value(o.Flags, &o.backend, "backend", "l", "", "ucx-py's `NAME` for a transport: ucp-async, ucp-core, ucxx-async and ucxx-core mean ucx; tornado, asyncio and socket mean tcp",
 		func(text string) (string, error) {
 			transport, err := lookUp(backends, text)
@@ -76,28 +80,29 @@ func (o *options) workloadFlags() {
 				o.Settings.Transport = transport
 			}
 			return transport, err
-		})
+		}).NoParam()
 
 	o.Section("Buffers")
 	cli.Value(o.Flags, &s.Memory, "object-type", "o", sendrecv.Host,
 		"`TYPE` of buffer: host (also numpy); pool (also cupy, rmm) for pooled GPU memory; device for a driver allocation each",
-		func(text string) (string, error) { return lookUp(objectTypes, text) })
-	o.Switch(&s.Reuse, "reuse-alloc", "", "allocate receive buffers once, not inside the timing of every iteration")
-	o.Switch(&s.Managed, "rmm-managed-memory", "", "use CUDA managed memory, never more than the GPU has free")
+		func(text string) (string, error) { return lookUp(objectTypes, text) }).Always()
+	o.Switch(&s.Reuse, "reuse-alloc", "", "allocate receive buffers once, not inside the timing of every iteration").Always()
+	o.Switch(&s.Managed, "rmm-managed-memory", "", "use CUDA managed memory, never more than the GPU has free").
+		When(func(*report.Run) bool { return s.Memory != sendrecv.Host })
 }
 
 func (o *options) placementFlags() {
 	server, client, p := &o.spec.Sides[sendrecv.Server], &o.spec.Sides[sendrecv.Client], &o.spec.Placement
 	o.Section("Workers of pingpong, stream and bidirectional")
-	o.Text(&server.GPU, "server-dev", "d", "the server's `GPU`, by index or UUID (default 0)")
-	o.Text(&client.GPU, "client-dev", "e", "the client's `GPU` (default 0)")
-	cli.Value(o.Flags, &server.CPUs, "server-cpu-affinity", "b", "", "pin the server to `CPUS`, as in 3 or 0-3,8; -1 pins nothing", parseCPUs)
-	cli.Value(o.Flags, &client.CPUs, "client-cpu-affinity", "c", "", "pin the client to `CPUS`", parseCPUs)
+	o.Text(&server.GPU, "server-dev", "d", "the server's `GPU`, by index or UUID (default 0)").NoParam()
+	o.Text(&client.GPU, "client-dev", "e", "the client's `GPU` (default 0)").NoParam()
+	cli.Value(o.Flags, &server.CPUs, "server-cpu-affinity", "b", "", "pin the server to `CPUS`, as in 3 or 0-3,8; -1 pins nothing", parseCPUs).NoParam()
+	cli.Value(o.Flags, &client.CPUs, "client-cpu-affinity", "c", "", "pin the client to `CPUS`", parseCPUs).NoParam()
 
 	o.Section("Workers of alltoall and matrix")
-	o.Between(&p.Workers, "num-workers", "", 2, harness.MaxWorkers, "`W` workers in the whole job (default: one for each GPU in use, at least 2)")
-	o.List(&p.Devices, "devs", "", "comma-separated `LIST` of GPUs, which workers take in turn; makes pool the default object type")
-	o.Between(&p.PerDevice, "chunks-per-dev", "", 1, harness.MaxWorkers, "`N` workers on each GPU, or on each host")
+	o.Between(&p.Workers, "num-workers", "", 2, harness.MaxWorkers, "`W` workers in the whole job (default: one for each GPU in use, at least 2)").NoParam()
+	o.List(&p.Devices, "devs", "", "comma-separated `LIST` of GPUs, which workers take in turn; makes pool the default object type").NoParam()
+	o.Between(&p.PerDevice, "chunks-per-dev", "", 1, harness.MaxWorkers, "`N` workers on each GPU, or on each host").NoParam()
 }
 
 // parse reads the command line and completes the spec.
@@ -161,23 +166,16 @@ func (o *options) contradiction() error {
 func (o *options) noticeIdleFlags() {
 	s := &o.spec
 	if s.Memory == sendrecv.Host {
-		o.noEffect("the buffers are in host memory; add -o rmm for a GPU", "server-dev", "client-dev")
+		o.NoEffect("the buffers are in host memory; add -o rmm for a GPU", "server-dev", "client-dev")
 	}
 	if s.Memory == sendrecv.Device {
-		o.noEffect("-o device uses no pool", "rmm-init-pool-size")
+		o.NoEffect("-o device uses no pool", "rmm-init-pool-size")
 		s.Settings.InitialPool = 0
 	}
 	if !s.Windowed() {
-		o.noEffect(s.Pattern+" has one message in flight unless --delay-progress is given", "max-outstanding")
+		o.NoEffect(s.Pattern+" has one message in flight unless --delay-progress is given", "max-outstanding")
 	}
 	if !o.clientOnly {
-		o.noEffect("it is for --server-only and --client-only", "port")
-	}
-}
-
-// noEffect prints one line if any of the flags was given.
-func (o *options) noEffect(reason string, flags ...string) {
-	if flag := o.FirstGiven(flags...); flag != "" {
-		fmt.Fprintf(o.stderr, "%s: --%s has no effect: %s\n", name, flag, reason)
+		o.NoEffect("it is for --server-only and --client-only", "port")
 	}
 }

@@ -44,9 +44,9 @@ func (o *options) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	o.noEffect("the client chooses the workload and the transport", "pattern", "n-bytes", "n-buffers", "n-iter", "n-warmup-iter",
+	o.NoEffect("the client chooses the workload and the transport", "pattern", "n-bytes", "n-buffers", "n-iter", "n-warmup-iter",
 		"delay-progress", "max-outstanding", "object-type", "reuse-alloc", "rmm-managed-memory", "backend", "transport", "client-dev", "client-cpu-affinity")
-	o.noEffect("the client reports the results", "json", "markdown", "verbose")
+	o.NoEffect("the client reports the results", "json", "markdown", "verbose")
 	return launch.Serve(ctx, p, func(g *group.Group) error {
 		spec, err := sendrecv.Serve(g, o.spec)
 		if err == nil {

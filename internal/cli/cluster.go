@@ -34,17 +34,17 @@ func (b *Benchmark) ClusterFlags() *ClusterFlags {
 		listen = ""
 	}
 	b.Section("Several machines (see docs/clusters.md)")
-	b.Text(&c.ServerFile, "server-file", "", "`FILE` in which the coordinator publishes its address and the job's secret; all that mpirun and srun need")
-	b.Text(&f.ServerAddress, "server-address", "s", "`ADDRESS` of the coordinator, as HOST:PORT; with no port, the address that a local run uses")
-	b.Switch(&f.server, "server", "", "run only the coordinator, for --num-workers workers")
-	b.Between(&f.node, "node-idx", "", 0, harness.MaxWorkers-1, "run only the workers of node `N`, counted from 0")
+	b.Text(&c.ServerFile, "server-file", "", "`FILE` in which the coordinator publishes its address and the job's secret; all that mpirun and srun need").NoParam()
+	b.Text(&f.ServerAddress, "server-address", "s", "`ADDRESS` of the coordinator, as HOST:PORT; with no port, the address that a local run uses").NoParam()
+	b.Switch(&f.server, "server", "", "run only the coordinator, for --num-workers workers").NoParam()
+	b.Between(&f.node, "node-idx", "", 0, harness.MaxWorkers-1, "run only the workers of node `N`, counted from 0").NoParam()
 	b.Between(&c.FirstRank, "first-rank", "", 0, harness.MaxWorkers-1,
-		"`RANK` of this node's first worker, where nodes differ in size (default: --node-idx times this node's workers)")
-	b.List(&c.Hosts, "hosts", "", "start over ssh: the first of `HOSTS` coordinates, and each of the others runs workers")
-	b.Switch(&c.PrintOnly, "print-commands-only", "", "print the command for each of --hosts, and stop")
-	b.Text(&c.Listen, "listen-address", listen, "`ADDRESS` on which the coordinator listens, as HOST or HOST:PORT (default: every interface, a free port)")
-	b.Text(&c.Interface, "interface", "", "`NAME` of the network interface for the coordinator and for tcp (default: the one that reaches the coordinator)")
-	b.Switch(&f.countGPUs, launch.CountFlag, "", "what --hosts asks of each host before it starts the job")
+		"`RANK` of this node's first worker, where nodes differ in size (default: --node-idx times this node's workers)").NoParam()
+	b.List(&c.Hosts, "hosts", "", "start over ssh: the first of `HOSTS` coordinates, and each of the others runs workers").NoParam()
+	b.Switch(&c.PrintOnly, "print-commands-only", "", "print the command for each of --hosts, and stop").NoParam()
+	b.Text(&c.Listen, "listen-address", listen, "`ADDRESS` on which the coordinator listens, as HOST or HOST:PORT (default: every interface, a free port)").NoParam()
+	b.Text(&c.Interface, "interface", "", "`NAME` of the network interface for the coordinator and for tcp (default: the one that reaches the coordinator)").NoParam()
+	b.Switch(&f.countGPUs, launch.CountFlag, "", "what --hosts asks of each host before it starts the job").NoParam()
 	b.Lookup(launch.CountFlag).Hidden = true
 	b.Newer("first-rank", launch.CountFlag)
 	return f

@@ -35,6 +35,7 @@ type Flags struct {
 	refused  map[string]string // flag name to what replaces it
 	newer    map[string]bool   // flags that leave their abbreviations to the others
 	sections map[int]string    // position in the flag set to the heading before it
+	settings map[string]*Setting
 	parsing  bool
 	given    []givenFlag
 }
@@ -56,6 +57,7 @@ func NewFlags(name, about string) *Flags {
 		refused:  map[string]string{},
 		newer:    map[string]bool{},
 		sections: map[int]string{},
+		settings: map[string]*Setting{},
 	}
 	f.SortFlags = false
 	f.SetOutput(io.Discard)

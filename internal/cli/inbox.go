@@ -56,7 +56,7 @@ func (in *Inbox) Receive(from group.Rank, message []byte) {
 		_, err := io.WriteString(w, m.Text)
 		in.err = errors.Join(in.err, UnlessClosed(err))
 	case m.Run != nil:
-		m.Run.Command = b.command()
+		m.Run.Params, m.Run.Command = b.Params(m.Run), b.command()
 		m.Run.Started = in.started
 		in.runs = append(in.runs, *m.Run)
 	}

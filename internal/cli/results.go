@@ -19,7 +19,7 @@ func (f *Flags) ResultFile(p *string, name, usage string) {
 			return "-", nil
 		}
 		return parseText(path)
-	})
+	}).NoParam()
 }
 
 // SaveResults stores runs at the path of a ResultFile or, failing that, where its error says.

@@ -27,11 +27,11 @@ func (v *value) Set(text string) error {
 }
 
 // Value defines a flag that parse reads into *p. The help shows shown as the
-// default, unless it is empty.
+// default, unless it is empty. The flag is a [Setting] of the run.
 //
 // Here and in the methods built on it, what *p holds beforehand is the default,
 // and a `WORD` in usage names the argument.
-func Value[T any](f *Flags, p *T, name, short, shown, usage string, parse func(string) (T, error)) {
+func Value[T any](f *Flags, p *T, name, short, shown, usage string, parse func(string) (T, error)) *Setting {
 	f.VarP(&value{text: shown, meaning: func() string { return fmt.Sprint(*p) }, set: func(text string) error {
 		v, err := parse(text)
 		if err == nil {
@@ -39,41 +39,42 @@ func Value[T any](f *Flags, p *T, name, short, shown, usage string, parse func(s
 		}
 		return err
 	}}, name, short, usage)
+	return newSetting(f, name, p)
 }
 
 // Count defines a flag for a whole number of at least minimum; see ParseCount.
-func (f *Flags) Count(p *int64, name, short string, minimum int64, usage string) {
-	Value(f, p, name, short, unlessZero(*p), usage, func(text string) (int64, error) {
+func (f *Flags) Count(p *int64, name, short string, minimum int64, usage string) *Setting {
+	return Value(f, p, name, short, unlessZero(*p), usage, func(text string) (int64, error) {
 		return parseBetween(text, minimum, math.MaxInt64)
 	})
 }
 
 // Between defines a flag for a small whole number from minimum to maximum.
-func (f *Flags) Between(p *int, name, short string, minimum, maximum int, usage string) {
-	Value(f, p, name, short, unlessZero(int64(*p)), usage, func(text string) (int, error) {
+func (f *Flags) Between(p *int, name, short string, minimum, maximum int, usage string) *Setting {
+	return Value(f, p, name, short, unlessZero(int64(*p)), usage, func(text string) (int, error) {
 		n, err := parseBetween(text, int64(minimum), int64(maximum))
 		return int(n), err
 	})
 }
 
 // Size defines a flag for a number of bytes; see ParseSize.
-func (f *Flags) Size(p *int64, name, short, usage string) {
-	Value(f, p, name, short, unlessZero(*p), usage, ParseSize)
+func (f *Flags) Size(p *int64, name, short, usage string) *Setting {
+	return Value(f, p, name, short, unlessZero(*p), usage, ParseSize)
 }
 
 // Fraction defines a flag for a number from 0 to 1.
-func (f *Flags) Fraction(p *float64, name, short, usage string) {
-	Value(f, p, name, short, strconv.FormatFloat(*p, 'g', -1, 64), usage, parseFraction)
+func (f *Flags) Fraction(p *float64, name, short, usage string) *Setting {
+	return Value(f, p, name, short, strconv.FormatFloat(*p, 'g', -1, 64), usage, parseFraction)
 }
 
 // Duration defines a flag for a positive duration; a bare number is seconds.
-func (f *Flags) Duration(p *time.Duration, name, short, usage string) {
-	Value(f, p, name, short, fmt.Sprintf("%gs", p.Seconds()), usage, parseDuration)
+func (f *Flags) Duration(p *time.Duration, name, short, usage string) *Setting {
+	return Value(f, p, name, short, fmt.Sprintf("%gs", p.Seconds()), usage, parseDuration)
 }
 
 // Choice defines a flag for one of choices, in either case.
-func (f *Flags) Choice(p *string, name, short, usage string, choices ...string) {
-	Value(f, p, name, short, *p, usage, func(text string) (string, error) {
+func (f *Flags) Choice(p *string, name, short, usage string, choices ...string) *Setting {
+	return Value(f, p, name, short, *p, usage, func(text string) (string, error) {
 		if text = strings.ToLower(text); slices.Contains(choices, text) {
 			return text, nil
 		}
@@ -83,8 +84,8 @@ func (f *Flags) Choice(p *string, name, short, usage string, choices ...string) 
 
 // Text defines a flag for a path or other text. It refuses empty text, which is
 // what a script passes when a variable is not set.
-func (f *Flags) Text(p *string, name, short, usage string) {
-	Value(f, p, name, short, *p, usage, parseText)
+func (f *Flags) Text(p *string, name, short, usage string) *Setting {
+	return Value(f, p, name, short, *p, usage, parseText)
 }
 
 func parseText(text string) (string, error) {
@@ -95,8 +96,8 @@ func parseText(text string) (string, error) {
 }
 
 // List defines a flag for a comma-separated list. Given again, it adds to the list.
-func (f *Flags) List(p *[]string, name, short, usage string) {
-	Value(f, p, name, short, "", usage, func(text string) ([]string, error) {
+func (f *Flags) List(p *[]string, name, short, usage string) *Setting {
+	return Value(f, p, name, short, "", usage, func(text string) ([]string, error) {
 		items := *p
 		for item := range strings.SplitSeq(text, ",") {
 			if item = strings.TrimSpace(item); item == "" {
@@ -109,8 +110,9 @@ func (f *Flags) List(p *[]string, name, short, usage string) {
 }
 
 // Switch defines a flag that takes no argument.
-func (f *Flags) Switch(p *bool, name, short, usage string) {
+func (f *Flags) Switch(p *bool, name, short, usage string) *Setting {
 	f.BoolVarP(p, name, short, *p, usage)
+	return newSetting(f, name, p)
 }
 
 func parseBetween(text string, minimum, maximum int64) (int64, error) {

@@ -3,9 +3,9 @@ package doctor
 import (
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 	"time"
+
+	"github.com/shufflebench/shufflebench/internal/procstat"
 )
 
 const (
@@ -27,8 +27,8 @@ func measureLoad(allowed []int) finding {
 
 // examineLoad takes two readings of /proc/stat.
 func examineLoad(before, after string, allowed []int) finding {
-	busyBefore, allBefore := ticks(before, allowed)
-	busyAfter, allAfter := ticks(after, allowed)
+	busyBefore, allBefore := procstat.Times(before, allowed)
+	busyAfter, allAfter := procstat.Times(after, allowed)
 	if allAfter <= allBefore {
 		return finding{status: absent, subject: "load", detail: "the kernel does not tell how busy the CPUs are"}
 	}
@@ -43,19 +43,4 @@ func examineLoad(before, after string, allowed []int) finding {
 			"end what `top` shows, or get CPUs of your own with taskset or `srun --exclusive`")
 	}
 	return f
-}
-
-// ticks adds up the time of some CPUs. What a hypervisor took counts as busy.
-func ticks(stat string, cpus []int) (busy, all int64) {
-	for line := range strings.Lines(stat) {
-		var cpu int
-		var user, nice, system, idle, iowait, irq, softirq, steal int64
-		_, err := fmt.Sscanf(line, "cpu%d %d %d %d %d %d %d %d %d",
-			&cpu, &user, &nice, &system, &idle, &iowait, &irq, &softirq, &steal)
-		if err == nil && !strings.HasPrefix(line, "cpu ") && slices.Contains(cpus, cpu) {
-			used := user + nice + system + irq + softirq + steal
-			busy, all = busy+used, all+used+idle+iowait
-		}
-	}
-	return busy, all
 }

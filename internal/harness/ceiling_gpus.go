@@ -41,8 +41,8 @@ func (r *Rank) peerCeiling(traffic []Traffic, pool *memory.Pool) (_ report.Ceili
 	copies, mappings, err := r.mapPeers(traffic, c)
 	var ceiling report.Ceiling
 	if err == nil {
-		var unmapped bool
-		if unmapped, err = r.Any(copies == nil); err == nil && !unmapped {
+		var unmapped []bool
+		if unmapped, err = collective.AllGather(r.Group, copies == nil); err == nil && !slices.Contains(unmapped, true) {
 			ceiling, err = r.timeStreams(report.PeerGPU, received, copies)
 		}
 	}

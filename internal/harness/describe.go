@@ -38,11 +38,11 @@ func (r *Rank) Link(from, to group.Rank) report.Link {
 	}
 }
 
-// Describe gathers every rank's account into a run that has the type, transport,
-// ranks, links, machines, GPUs, versions, environment and warnings. It is collective.
+// Describe gathers every rank's account and samples into a verified run that has the times,
+// type, transport, ranks, links, machines, GPUs, versions, environment and warnings. It is collective.
 // Only on the speaker does the run hold what was gathered, which grows with the square
 // of the number of ranks.
-func (r *Rank) Describe(mine Account) (report.Run, error) {
+func (r *Rank) Describe(mine Account, samples *Samples) (report.Run, error) {
 	r.Group.Enter("report")
 	type statement struct {
 		Account
@@ -54,14 +54,21 @@ func (r *Rank) Describe(mine Account) (report.Run, error) {
 	mine.Rank.Rank = int(r.Group.Rank())
 	mine.Rank.Host = r.Group.Member(r.Group.Rank()).Host
 	mine.Rank.CPUs = affinity.Format(r.site().CPUs)
-	run := report.Run{Type: CPU, Workers: r.Group.Size(), Environment: r.variables}
+	mine.Rank.Phases = samples.clocked()
+	run := report.Run{
+		Type: CPU, Workers: r.Group.Size(), Environment: r.variables,
+		Verified: true, WallNS: samples.Wall, Warmups: samples.warmups,
+	}
 	if gpu := r.site().GPU; gpu != nil {
 		run.Type, mine.Rank.Device, mine.Rank.UUID = GPU, gpu.Name, gpu.UUID
 	}
 	machine := r.machine
 	machine.Host = mine.Rank.Host
 
-	stated := statement{mine, machine, r.load.read(), r.warnings, r.watch.gpuAccount}
+	stated := statement{
+		Account: mine, Machine: machine, Load: r.load.read(), NVML: r.watch.gpuAccount,
+		Warnings: slices.Concat(r.warnings, samples.warnings()),
+	}
 	all, err := collective.Gather(r.Group, r.speaker, stated)
 	if err != nil {
 		return report.Run{}, err

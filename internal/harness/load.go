@@ -1,10 +1,10 @@
 package harness
 
 import (
-	"bufio"
-	"fmt"
 	"os"
 	"time"
+
+	"github.com/shufflebench/shufflebench/internal/procstat"
 )
 
 // cpuUse is CPU time on one machine.
@@ -48,17 +48,7 @@ func (m *loadMeter) now() (use cpuUse) {
 
 // machineUse returns zeros where the kernel does not tell.
 func machineUse() cpuUse {
-	const tick = 10 * time.Millisecond // USER_HZ
-	file, err := os.Open("/proc/stat")
-	if err != nil {
-		return cpuUse{}
-	}
-	defer file.Close()
-	var user, nice, system, idle, iowait, irq, softirq, steal time.Duration
-	if _, err := fmt.Fscanf(bufio.NewReader(file), "cpu %d %d %d %d %d %d %d %d",
-		&user, &nice, &system, &idle, &iowait, &irq, &softirq, &steal); err != nil {
-		return cpuUse{}
-	}
-	busy := user + nice + system + irq + softirq + steal
-	return cpuUse{All: (busy + idle + iowait) * tick, Busy: busy * tick}
+	stat, _ := os.ReadFile("/proc/stat")
+	busy, all := procstat.Times(string(stat), nil)
+	return cpuUse{All: all, Busy: busy}
 }

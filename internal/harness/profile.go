@@ -14,8 +14,13 @@ import (
 func ProfilePath(stem string, rank int) string { return fmt.Sprintf("%s.%d", stem, rank) }
 
 // Profiled runs the timed part of a workload under the profilers that the
-// settings ask for.
+// settings ask for. Measure calls it; a workload may too, to make one profile of several loops.
 func (r *Rank) Profiled(timed func() error) (err error) {
+	if r.profiling {
+		return timed()
+	}
+	r.profiling = true
+	defer func() { r.profiling = false }()
 	if r.Settings.Profile != "" {
 		r.Warnf("--profile interrupts the workers 100 times a second, which adds to the times")
 		var profile bytes.Buffer // since pprof drops the errors of its writer
@@ -24,7 +29,8 @@ func (r *Rank) Profiled(timed func() error) (err error) {
 		}
 		defer func() {
 			pprof.StopCPUProfile()
-			if failure := atomicfile.WriteBytes(ProfilePath(r.Settings.Profile, int(r.Group.Rank())), profile.Bytes()); failure != nil {
+			path := ProfilePath(r.Settings.Profile, int(r.Group.Rank()))
+			if failure := atomicfile.WriteBytes(path, profile.Bytes()); failure != nil {
 				err = errors.Join(err, fmt.Errorf("--profile: %w", failure))
 			}
 		}()

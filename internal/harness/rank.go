@@ -1,9 +1,9 @@
-// Package harness holds what the workloads share: placing workers on devices,
-// setting a rank up, planning its memory, the copy ceiling, the stop rule,
-// profiles, and the description of the machines in a result.
+// Package harness is all that the workloads share: it places a worker on its device,
+// plans its memory, runs the one measuring loop, times the plain copies beside it, and
+// describes the machines in the result.
 //
-// A worker calls Open, then Plan and NewPool, runs its loop, and hands the
-// result of Describe, with its own figures added, to Tell.
+// A worker calls Open, Plan and NewPool, hands one iteration to Measure, and gives the
+// run that Describe makes, with its own figures added, to Tell.
 package harness
 
 import (
@@ -56,6 +56,8 @@ type Rank struct {
 	watch     gpuWatch
 	turns     turnTaker
 	pools     []*memory.Pool
+	caching   []*memory.Pool // those of them that keep their memory
+	profiling bool
 	warnings  []string
 	send      func([]byte) error
 	speaker   group.Rank
@@ -203,8 +205,19 @@ func (r *Rank) NewPoolWith(o memory.Options) (*memory.Pool, error) {
 	r.Group.Enter("allocate")
 	o.Device = r.Device
 	pool, err := memory.NewPool(o)
-	if err == nil {
-		r.pools = append(r.pools, pool)
+	if err != nil {
+		return nil, err
 	}
-	return pool, err
+	if r.pools = append(r.pools, pool); !o.Disabled {
+		r.caching = append(r.caching, pool)
+	}
+	return pool, nil
+}
+
+// poolGrowths counts the times that a pool which keeps its memory has taken more.
+func (r *Rank) poolGrowths() (n int) {
+	for _, pool := range r.caching {
+		n += pool.Stats().Growths
+	}
+	return n
 }

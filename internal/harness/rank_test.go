@@ -62,7 +62,7 @@ func TestDescribeListsEveryRankAndEachHostAndWarningOnce(t *testing.T) {
 		me := r.Group.Rank()
 		r.warnings = nil
 		r.Warnf("the same on all")
-		run, err := r.Describe(Account{Rank: report.Rank{InputRows: 10 + int64(me)}, Links: []report.Link{r.Link((me+1)%3, me)}})
+		run, err := r.Describe(Account{Rank: report.Rank{InputRows: 10 + int64(me)}, Links: []report.Link{r.Link((me+1)%3, me)}}, newSamples(nil, 1))
 		if err != nil || me != 0 {
 			return err
 		}
@@ -91,7 +91,7 @@ func TestStopRule(t *testing.T) {
 		{budgeted, 100, 0, true},
 		{exact, 99, time.Hour, false},
 	} {
-		if got := c.rule.Done(c.iterations, c.elapsed); got != c.want {
+		if got := c.rule.done(c.iterations, c.elapsed); got != c.want {
 			t.Errorf("%+v after %d iterations and %v: done is %v", c.rule, c.iterations, c.elapsed, got)
 		}
 	}

@@ -1,8 +1,6 @@
 package harness
 
 import (
-	"strconv"
-
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
 
@@ -22,21 +20,4 @@ type Settings struct {
 	// Profile is the stem of the CPU profiles' names; empty means no profiles.
 	Profile     string
 	CUDAProfile bool
-}
-
-// Params returns the settings that change what is measured, by flag name, for a
-// workload to add its own to.
-func (s Settings) Params() map[string]string {
-	p := map[string]string{}
-	if s.NoPool {
-		p["disable-rmm-pool"] = "true"
-	}
-	if s.Transport == transport.UCX {
-		p["enable-am"] = strconv.FormatBool(s.UCX.ActiveMessages)
-		p["error-handling"] = strconv.FormatBool(s.UCX.ErrorHandling)
-		if s.UCX.NetDevices != "" {
-			p["net-devices"] = s.UCX.NetDevices
-		}
-	}
-	return p
 }

@@ -11,15 +11,26 @@ type StopRule struct {
 	Budget time.Duration
 }
 
-// Done reports whether to stop after that many iterations and that much time.
-// The first iteration always runs. Ranks read different clocks, so they must
-// settle on one answer with [Rank.Any].
-func (s StopRule) Done(iterations int64, elapsed time.Duration) bool {
+// done reports whether to stop after that many iterations and that much time.
+// The first iteration always runs.
+func (s StopRule) done(iterations int64, elapsed time.Duration) bool {
 	return iterations >= s.Iterations || iterations > 0 && s.Budget > 0 && elapsed >= s.Budget
 }
 
-// Pace returns what one of that many iterations took, or zero if there were none.
-func Pace(iterations int64, elapsed time.Duration) time.Duration {
+// blockLength is how many iterations fill the next block, going by the pace so far.
+func (s StopRule) blockLength(done int64, elapsed time.Duration) int64 {
+	if done == 0 {
+		return 1
+	}
+	length := blockTime
+	if s.Budget > 0 {
+		length = min(length, s.Budget-elapsed)
+	}
+	return min(int64(length/max(pace(done, elapsed), 1))+1, s.Iterations-done)
+}
+
+// pace returns what one of that many iterations took, or zero if there were none.
+func pace(iterations int64, elapsed time.Duration) time.Duration {
 	if iterations == 0 {
 		return 0
 	}

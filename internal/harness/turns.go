@@ -46,16 +46,15 @@ func listenToGate(g *group.Group) <-chan string {
 	return nil
 }
 
-// TakesTurns reports whether a gate says when the timed iterations run. Each
-// timed loop must then go through InTurns.
-func (r *Rank) TakesTurns() bool { return r.sites[0].Turns }
+// takesTurns reports whether a gate says when the timed iterations run.
+func (r *Rank) takesTurns() bool { return r.sites[0].Turns }
 
-// InTurns runs a timed loop in the turns that the gate grants, until the rule ends
-// it. Only the time of its own turns counts against the rule's budget. pace is what
-// one warm-up took, or zero. It is collective.
-func (r *Rank) InTurns(rule StopRule, pace time.Duration, take func(turns.Grant) error) error {
+// inTurns runs a timed loop in the turns that the gate grants, until the rule ends
+// it. Only the time of its own turns counts against the rule's budget. warmupPace is zero
+// if there was no warm-up. It is collective.
+func (r *Rank) inTurns(rule StopRule, warmupPace time.Duration, take func(turns.Grant) error) error {
 	request := &r.turns.request
-	request.Left, request.Pace = rule.Iterations, pace
+	request.Left, request.Pace = rule.Iterations, warmupPace
 	defer func() { request.Loop++ }()
 	var done int64
 	var elapsed time.Duration
@@ -75,8 +74,8 @@ func (r *Rank) InTurns(rule StopRule, pace time.Duration, take func(turns.Grant)
 		}
 		took := time.Since(began)
 		done, elapsed = done+grant.Timed, elapsed+took
-		request.Left, request.Pace = rule.Iterations-done, Pace(grant.LeadIn+grant.Timed, took)
-		if rule.Done(done, elapsed) {
+		request.Left, request.Pace = rule.Iterations-done, pace(grant.LeadIn+grant.Timed, took)
+		if rule.done(done, elapsed) {
 			request.Left = 0
 		}
 	}

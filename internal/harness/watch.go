@@ -55,9 +55,9 @@ func (r *Rank) openWatch() {
 	}
 }
 
-// Watched runs a timed loop between two readings of the GPUs, which the next Describe
+// watched runs a timed loop between two readings of the GPUs, which the next Describe
 // reports. The loop must end in a collective call. It is collective.
-func (r *Rank) Watched(loop func() error) error {
+func (r *Rank) watched(loop func() error) error {
 	if err := r.startWatch(); err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (r *Rank) Watched(loop func() error) error {
 	elapsed, after := time.Since(w.began), w.device.Read()
 	// The other side of a gate sleeps on the same GPU, with as many workers.
 	workers, rivals := r.workersOnMyGPU(), 0
-	if r.TakesTurns() {
+	if r.takesTurns() {
 		rivals = workers
 	}
 	gpu := summarize(w.before, after, elapsed, workers, rivals)

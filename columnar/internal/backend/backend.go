@@ -61,7 +61,7 @@ const (
 )
 
 // Form is what a move takes from its source row. The numbers are those of
-// lanes.cuh.
+// moves.cuh.
 type Form uint8
 
 // The forms of move.
@@ -145,7 +145,7 @@ type StringMove struct {
 	// Starts has an int64 for each string: where in Src it is.
 	Starts, Src  memory.Buffer
 	Offsets, Dst memory.Buffer
-	// Runs, unless empty, bounds stretches of rows that each go through Src
+	// Runs, unless empty, bounds ranges of rows that each go through Src
 	// from its start to its end, as a scatter's buckets do. Working on them side
 	// by side reads Src from memory once.
 	Runs []int64

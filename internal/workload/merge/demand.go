@@ -5,6 +5,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/generate"
 	"github.com/shufflebench/shufflebench/internal/collective"
 	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/internal/joinkind"
 	"github.com/shufflebench/shufflebench/shuffle"
 )
 
@@ -20,8 +21,8 @@ type demand struct {
 
 type extent struct{ Rows, Bytes int64 }
 
-// groupingBytes is the host memory that the checker takes for each row when it
-// groups rows by key: those of files, and those that are only shuffled.
+// groupingBytes is the host memory that the checker takes for each row of files,
+// when it groups them by key.
 const groupingBytes = 24
 
 // generatedDemand returns the size of the job on the tables of g.
@@ -30,23 +31,33 @@ func (s *Spec) generatedDemand(g generate.Spec) demand {
 	load := shuffle.Load{Schema: g.Schema(), Rows: g.Rows, Bytes: g.Bytes()}
 	loads := [2]shuffle.Load{load, load}
 	loads[left].ReceivedRows, loads[right].ReceivedRows = e.RankLeft, e.RankRight
-	d := s.newDemand(g.Workers, loads, [2]extent{{Rows: g.Rows * workers}, {Rows: g.Rows * workers}})
-	d.own = [2]extent{{load.Rows, load.Bytes}, {load.Rows, load.Bytes}}
+	if s.OneTable() {
+		loads[right] = shuffle.Load{}
+	}
+	var own, totals [2]extent
+	for side, load := range loads {
+		own[side], totals[side] = extent{Rows: load.Rows, Bytes: load.Bytes}, extent{Rows: load.Rows * workers}
+	}
+	d := s.newDemand(g.Workers, loads, totals)
+	d.own = own
 	d.setOutput(e.Rows, e.RankRows)
 	return d
 }
 
 // filesDemand returns the size of the job of which tables are this rank's share,
 // all but its output. It is collective.
-func (w *Worker) filesDemand(tables [2]*columnar.Table) (demand, error) {
-	own := [2]extent{{tables[left].Rows, tables[left].Bytes()}, {tables[right].Rows, tables[right].Bytes()}}
+func (w *Worker) filesDemand(tables []*columnar.Table) (demand, error) {
+	var own [2]extent
+	for side, table := range tables {
+		own[side] = extent{Rows: table.Rows, Bytes: table.Bytes()}
+	}
 	all, err := collective.AllGather(w.Group, own)
 	if err != nil {
 		return demand{}, err
 	}
 	var loads [2]shuffle.Load
 	var totals [2]extent
-	for side := range loads {
+	for side := range tables {
 		load, total := &loads[side], &totals[side]
 		for _, rank := range all {
 			load.Rows, load.Bytes = max(load.Rows, rank[side].Rows), max(load.Bytes, rank[side].Bytes)
@@ -73,7 +84,8 @@ func (s *Spec) newDemand(workers int, loads [2]shuffle.Load, totals [2]extent) d
 	if s.Broadcast {
 		copied, staying := right, left
 		o.Broadcast = shuffle.Right
-		if s.Join.Kind == columnar.Right || s.Join.Kind == columnar.Inner && totals[right].Bytes >= totals[left].Bytes {
+		keeps := joinkind.Of(s.Join.Kind)
+		if !keeps.MayBroadcast(right) || keeps.MayBroadcast(left) && totals[right].Bytes >= totals[left].Bytes {
 			copied, staying, o.Broadcast = left, right, shuffle.Left
 		}
 		loads[copied].ReceivedRows, loads[copied].ReceivedBytes = totals[copied].Rows, totals[copied].Bytes
@@ -96,6 +108,9 @@ func (d *demand) setOutputText(bytes int64) {
 
 // outputBytes returns the size of the whole output, less its nulls and any text that was not counted.
 func (d demand) outputBytes() int64 {
+	if d.Options.ShuffleOnly {
+		return 0
+	}
 	schema, err := d.Options.Join.Schema(d.Left.Schema, d.Right.Schema)
 	if err != nil {
 		return 0
@@ -131,9 +146,6 @@ func (d demand) layout(limit int64) (l layout, err error) {
 		d.Left.Rows, d.Left.Bytes = d.own[left].Rows, d.own[left].Bytes
 		d.Right.Rows, d.Right.Bytes = d.own[right].Rows, d.own[right].Bytes
 		l.own = min(d.Need(), l.Pool)
-	}
-	if d.Options.ShuffleOnly && d.Options.Broadcast == shuffle.None {
-		l.Host += (d.Left.ReceivedRows + d.Right.ReceivedRows) * groupingBytes
 	}
 	return l, err
 }

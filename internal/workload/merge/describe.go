@@ -11,16 +11,18 @@ import (
 
 // describe gathers the figures of the run. It releases the inputs and the last
 // result, to time the plain copies in their place.
-func (w *Worker) describe(s *samples) (report.Run, error) {
-	account := w.account(s)
-	inputBytes := w.inputs[left].Bytes() + w.inputs[right].Bytes()
+func (w *Worker) describe(samples *harness.Samples) (report.Run, error) {
+	account := w.account()
 	var traffic []harness.Traffic
 	for _, l := range w.result.Links {
 		traffic = append(traffic, harness.Traffic{Peer: l.Peer, Sent: l.Sent, Received: l.Received})
 	}
 	w.result.Release()
-	w.inputs[left].Release()
-	w.inputs[right].Release()
+	var inputBytes int64
+	for _, input := range w.inputs {
+		inputBytes += input.Bytes()
+		input.Release()
+	}
 	ceilings, err := w.ceilings(traffic, inputBytes)
 	if err != nil {
 		return report.Run{}, err
@@ -29,13 +31,13 @@ func (w *Worker) describe(s *samples) (report.Run, error) {
 	if err != nil {
 		return report.Run{}, err
 	}
-	run, err := w.Describe(account)
+	run, err := w.Describe(account, samples)
 	if err != nil {
 		return report.Run{}, err
 	}
 
-	run.Benchmark, run.Params, run.Verified = report.Merge, w.spec.params(), true
-	run.InputBytes, run.WallNS, run.Ceilings = harness.AddBytes(allInputBytes...), s.wall, ceilings
+	run.Benchmark, run.Phases = report.Merge, samples.Slowest
+	run.InputBytes, run.Ceilings = harness.AddBytes(allInputBytes...), ceilings
 	for _, rank := range run.Ranks {
 		if w.spec.ShuffleOnly {
 			run.Rows += rank.ReceivedRows
@@ -45,12 +47,6 @@ func (w *Worker) describe(s *samples) (report.Run, error) {
 	}
 	if warning := littleTraffic(run); warning != "" && !w.spec.Broadcast {
 		run.Warnings = append(run.Warnings, warning)
-	}
-	for p, name := range phaseNames {
-		if name == "join" && w.spec.ShuffleOnly || name == "spill" && w.spill == nil {
-			continue
-		}
-		run.Phases = append(run.Phases, report.Phase{Name: name, NS: s.phases[p]})
 	}
 	return run, nil
 }
@@ -72,13 +68,13 @@ func littleTraffic(run report.Run) string {
 
 // account returns this rank's own figures. Rows and bytes are the same in every
 // iteration, so the last one stands for all.
-func (w *Worker) account(s *samples) harness.Account {
+func (w *Worker) account() harness.Account {
 	stats := w.pool.Stats()
 	a := harness.Account{Rank: report.Rank{
-		InputRows:    rows(w.inputs[:]...),
+		InputRows:    rows(w.inputs...),
 		ReceivedRows: w.receivedRows,
 		OutputRows:   rows(w.result.Output...),
-		ExchangeNS:   s.exchange,
+		ExchangeNS:   w.exchangeNS,
 		PeakBytes:    stats.Peak,
 		EngineBytes:  w.engine.OwnBytes(),
 		PoolBytes:    stats.Reserved,
@@ -88,18 +84,22 @@ func (w *Worker) account(s *samples) harness.Account {
 		a.Rank.Threads = w.Threads
 	}
 	if w.spill != nil {
-		a.Rank.SpilledBytes, a.Rank.LoadedBytes, a.Rank.Rounds = w.result.SpilledBytes, w.result.LoadedBytes, w.options.Rounds
+		a.Rank.Rounds = w.options.Rounds
+		a.Rank.SpilledBytes, a.Rank.LoadedBytes = w.result.SpilledBytes, w.result.LoadedBytes
 	}
-	if s.links == nil {
-		w.Warnf("the times of single pairs were not kept: there were more than %d", MaxSamples)
+	if w.Settings.NoPool {
+		w.Warnf("with --disable-rmm-pool, the times include allocating, mapping and freeing every buffer")
+	}
+	if w.linkNS == nil {
+		w.Warnf("the times of single pairs were not kept: there were more than %d", harness.MaxSamples)
 	}
 	for i, traffic := range w.result.Links {
 		a.Rank.SentBytes += traffic.Sent
 		a.Rank.ReceivedBytes += traffic.Received
 		link := w.Link(traffic.Peer, w.Group.Rank())
 		link.Bytes = traffic.Received
-		if s.links != nil && harness.TellsPairsApart(link, w.Group.Size()) && !slices.Contains(s.links[i], 0) {
-			link.NS = s.links[i]
+		if w.linkNS != nil && harness.TellsPairsApart(link, w.Group.Size()) && !slices.Contains(w.linkNS[i], 0) {
+			link.NS = w.linkNS[i]
 		}
 		a.Links = append(a.Links, link)
 	}

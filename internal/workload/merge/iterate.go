@@ -2,31 +2,59 @@ package merge
 
 import (
 	"runtime"
-	"time"
+	"slices"
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/internal/harness"
-	"github.com/shufflebench/shufflebench/internal/turns"
-	"github.com/shufflebench/shufflebench/internal/verify"
+	"github.com/shufflebench/shufflebench/shuffle"
 )
 
-// extraWarmups bounds the warm-ups that are added while a pool is still growing.
-const extraWarmups = 5
+// loop returns the job as the harness measures it.
+func (w *Worker) loop() harness.Loop {
+	phases := []string{"partition", "wait", "exchange", "join"}
+	if w.spec.ShuffleOnly {
+		phases[3] = "unpack"
+	}
+	if w.spill != nil {
+		phases = append(phases, "spill")
+	}
+	w.linkNS = make([][]int64, w.Group.Size()-1)
+	return harness.Loop{
+		Name: "merge", Phases: phases,
+		Warmup: harness.StopRule{Iterations: w.spec.Warmups}, Timed: w.spec.Stop,
+		Iterate: func(timeline *harness.Timeline) error {
+			if err := w.iterate(); err != nil {
+				return err
+			}
+			for _, s := range w.result.Spans {
+				timeline.Add(harness.Span{Phase: slices.Index(phases, s.Phase), Start: harness.At(s.Start), End: harness.At(s.End)})
+			}
+			return nil
+		},
+		BeforeTimed: func() error {
+			err := w.discardResult()
+			w.pool.ResetPeak()
+			runtime.GC()
+			return err
+		},
+		Keep: w.keepTraffic,
+	}
+}
 
-// iterate runs one merge and checks it. Only the call of Merge is timed, and the
+// iterate runs one merge and checks it. Only the shuffler's call is timed, and the
 // barriers keep every rank's untimed work away from every other's timed work.
-func (w *Worker) iterate() error {
+func (w *Worker) iterate() (err error) {
 	if err := w.discardResult(); err != nil {
 		return err
 	}
 	w.receivedRows = 0
 
-	var err error
 	w.Group.Enter("barrier")
 	if w.options.Start, err = w.Group.Barrier(); err != nil {
 		return err
 	}
-	if w.result, err = w.shuffler.Merge(w.inputs[left], w.inputs[right], w.options); err != nil {
+	var received []*columnar.Table
+	if w.result, received, err = w.shuffle(); err != nil {
 		return err
 	}
 	w.Group.Enter("barrier")
@@ -34,127 +62,72 @@ func (w *Worker) iterate() error {
 		return err
 	}
 
+	// The check also poisons what it has read. The next iteration gets the same
+	// buffers, and must not find the right answer already there.
 	w.Group.Enter("check")
-	if w.spill == nil {
-		if err := w.checkReceived(w.result.Left, w.result.Right); err != nil {
+	if w.spill == nil { // or each round's rows have been checked already
+		if err := w.checkReceived(received); err != nil {
 			return err
 		}
 	}
-	if err := w.checker.Output(w.result.Output...); err != nil {
+	checkOutput := w.checker.Output
+	if w.spec.Output != "" {
+		checkOutput = w.checker.KeptOutput
+	}
+	if err := checkOutput(w.result.Output...); err != nil {
 		return err
 	}
 	return w.checker.Verify()
 }
 
-func (w *Worker) checkReceived(left, right *columnar.Table) error {
-	w.receivedRows += rows(left, right)
-	return w.checker.Received(left, right)
-}
-
-// inspectRound checks the tables of one round of a spilling merge, and poisons them.
-func (w *Worker) inspectRound(left, right *columnar.Table) error {
-	if err := w.checkReceived(left, right); err != nil {
-		return err
+// shuffle is the timed work.
+func (w *Worker) shuffle() (result *shuffle.Result, received []*columnar.Table, err error) {
+	if w.spec.OneTable() {
+		keys := shuffle.Keys{On: [][]string{w.spec.Join.LeftOn}, NullsEqual: w.spec.Join.NullsEqual}
+		if result, err = w.shuffler.Shuffle(w.inputs, keys, w.options); err != nil {
+			return nil, nil, err
+		}
+		return result, result.Received, nil
 	}
-	return verify.Poison(w.inputs[:], left, right)
+	if result, err = w.shuffler.Merge(w.inputs[left], w.inputs[right], w.options); err != nil {
+		return nil, nil, err
+	}
+	return result, []*columnar.Table{result.Left, result.Right}, nil
 }
 
-// discardResult poisons the last result's buffers and releases them. The next
-// iteration gets the same ones, and must not find the right answer already there.
-func (w *Worker) discardResult() error {
+func (w *Worker) checkReceived(tables []*columnar.Table) error {
+	w.receivedRows += rows(tables...)
+	return w.checker.Received(tables...)
+}
+
+// discardResult releases the last result, and first poisons an output that was kept for writing.
+func (w *Worker) discardResult() (err error) {
 	if w.result == nil {
 		return nil
 	}
-	w.Group.Enter("poison")
-	err := verify.Poison(w.inputs[:], append([]*columnar.Table{w.result.Left, w.result.Right}, w.result.Output...)...)
+	if w.spec.Output != "" {
+		w.Group.Enter("poison")
+		err = w.checker.Poison(w.result.Output...)
+	}
 	w.result.Release()
 	w.result = nil
 	return err
 }
 
-// warmUp runs the untimed iterations and returns their number. If the last of
-// them made a pool grow, the next may too, so it adds more until none does.
-func (w *Worker) warmUp() (done int64, err error) {
-	for growing := false; done < w.spec.Warmups || growing && done < w.spec.Warmups+extraWarmups; done++ {
-		if err := w.Progress("warm-up", done, max(w.spec.Warmups, done+1)); err != nil {
-			return 0, err
-		}
-		before := w.growths()
-		if err := w.iterate(); err != nil {
-			return 0, err
-		}
-		if growing, err = w.Any(w.growths() > before); err != nil {
-			return 0, err
-		}
+// keepTraffic notes the times of the last iteration's exchange.
+func (w *Worker) keepTraffic() {
+	w.exchangeNS = append(w.exchangeNS, int64(w.result.Exchange))
+	if ranks := w.Group.Size(); len(w.exchangeNS)*ranks*(ranks-1) > harness.MaxSamples {
+		w.linkNS = nil
 	}
-	return done, nil
-}
-
-// measure runs the timed iterations. pace is what a warm-up took.
-func (w *Worker) measure(pace time.Duration) (*samples, error) {
-	if err := w.discardResult(); err != nil {
-		return nil, err
+	for i := range w.linkNS {
+		w.linkNS[i] = append(w.linkNS[i], int64(w.result.Links[i].Elapsed))
 	}
-	w.pool.ResetPeak()
-	runtime.GC()
-	s, before := newSamples(w.Group.Size()-1), w.growths()
-	timed := func() error {
-		if w.TakesTurns() {
-			return w.InTurns(w.spec.Stop, pace, func(turn turns.Grant) error {
-				for range turn.LeadIn {
-					if err := w.iterate(); err != nil {
-						return err
-					}
-				}
-				return w.record(s, harness.StopRule{Iterations: turn.Timed})
-			})
-		}
-		return w.record(s, w.spec.Stop)
-	}
-	err := w.Profiled(func() error { return w.Watched(timed) })
-	if w.Settings.NoPool {
-		w.Warnf("with --disable-rmm-pool, the times include allocating, mapping and freeing every buffer")
-	} else if w.growths() > before {
-		w.Warnf("a pool grew during a timed iteration, whose time includes that; more --warmup-iter or a larger --rmm-init-pool-size avoids it")
-	}
-	return s, err
-}
-
-// record adds timed iterations to s until the rule ends them.
-func (w *Worker) record(s *samples, rule harness.StopRule) error {
-	start := time.Now()
-	for done, stop := int64(0), false; !stop; {
-		if err := w.Progress("merge", int64(len(s.wall)), w.spec.Stop.Iterations); err != nil {
-			return err
-		}
-		err := w.iterate()
-		if err != nil {
-			return err
-		}
-		done++
-		if stop, err = s.add(w.Group, w.result, rule.Done(done, time.Since(start))); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// growths counts the times that a pool which keeps its memory has taken more.
-func (w *Worker) growths() (n int) {
-	if !w.Settings.NoPool {
-		n = w.pool.Stats().Growths
-		if w.spill != nil {
-			n += w.spill.Stats().Growths
-		}
-	}
-	return n
 }
 
 func rows(tables ...*columnar.Table) (n int64) {
 	for _, t := range tables {
-		if t != nil {
-			n += t.Rows
-		}
+		n += t.Rows
 	}
 	return n
 }

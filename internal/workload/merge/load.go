@@ -9,6 +9,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/internal/packed"
 	"github.com/shufflebench/shufflebench/internal/verify"
 	"github.com/shufflebench/shufflebench/shuffle"
 )
@@ -21,7 +22,13 @@ func (w *Worker) loadGenerated() error {
 		return err
 	}
 	err := w.Busy("generate", func() (err error) {
-		w.inputs[left], w.inputs[right], err = g.Tables(w.inputPool(), int(w.Group.Rank()))
+		if rank := int(w.Group.Rank()); w.spec.OneTable() {
+			w.inputs = make([]*columnar.Table, 1)
+			w.inputs[left], err = g.Left(w.inputPool(), rank)
+		} else {
+			w.inputs = make([]*columnar.Table, 2)
+			w.inputs[left], w.inputs[right], err = g.Tables(w.inputPool(), rank)
+		}
 		return err
 	})
 	if err != nil {
@@ -60,6 +67,7 @@ func (w *Worker) loadFiles() (err error) {
 		return err
 	}
 	return w.Busy("load", func() (err error) {
+		w.inputs = make([]*columnar.Table, len(tables))
 		for side, table := range tables {
 			if w.inputs[side], err = copyTable(w.inputPool(), table); err != nil {
 				return err
@@ -71,11 +79,11 @@ func (w *Worker) loadFiles() (err error) {
 
 // openFiles returns the bytes that this rank's share of both tables takes in a pool, and
 // refuses a job whose input cannot even be read.
-func (w *Worker) openFiles() (sources [2]*files.Source, bytes int64, err error) {
+func (w *Worker) openFiles() (sources []*files.Source, bytes int64, err error) {
 	var shares [2]int64
 	var groups int64
 	err = w.Busy("open", func() (err error) {
-		if sources[left], sources[right], err = files.OpenPair(*w.spec.Files); err != nil {
+		if sources, err = w.spec.OpenFiles(); err != nil {
 			return exit.Wrap(exit.BadInput, err)
 		}
 		for side, source := range sources {
@@ -83,7 +91,9 @@ func (w *Worker) openFiles() (sources [2]*files.Source, bytes int64, err error) 
 			// A column has up to three buffers, and one is of validity bits.
 			padding := harness.MultiplyBytes(int64(source.Schema().NumFields()), rows/8+3*memory.Alignment)
 			shares[side] = harness.AddBytes(source.ShareBytes(int(w.Group.Rank()), w.Group.Size()), padding)
-			groups = harness.AddBytes(groups, harness.MultiplyBytes(rows, groupingBytes))
+			if !w.spec.ShuffleOnly {
+				groups = harness.AddBytes(groups, harness.MultiplyBytes(rows, groupingBytes))
+			}
 		}
 		return nil
 	})
@@ -93,10 +103,12 @@ func (w *Worker) openFiles() (sources [2]*files.Source, bytes int64, err error) 
 	// Both tables, and beside them first the records of one, then the checker's groups.
 	bytes = harness.AddBytes(shares[:]...)
 	beside := max(shares[left], shares[right], groups)
-	return sources, bytes, w.RequireHost(harness.AddBytes(bytes, beside), "that is only to read the input; "+fewerColumns)
+	err = w.RequireHost(harness.AddBytes(bytes, beside), "that is only to read the input; "+fewerColumns)
+	return sources, bytes, err
 }
 
-func (w *Worker) readFiles(sources [2]*files.Source, pool *memory.Pool) (tables [2]*columnar.Table, err error) {
+func (w *Worker) readFiles(sources []*files.Source, pool *memory.Pool) ([]*columnar.Table, error) {
+	tables := make([]*columnar.Table, len(sources))
 	return tables, w.Busy("read", func() error {
 		for side, source := range sources {
 			records, err := source.Read(int(w.Group.Rank()), w.Group.Size())
@@ -116,7 +128,7 @@ func (w *Worker) readFiles(sources [2]*files.Source, pool *memory.Pool) (tables 
 	})
 }
 
-func (w *Worker) newChecker(broadcast shuffle.Side, tables [2]*columnar.Table) (err error) {
+func (w *Worker) newChecker(broadcast shuffle.Side, tables []*columnar.Table) (err error) {
 	if err := w.Progress("working out the answer", 0, 0); err != nil {
 		return err
 	}
@@ -129,7 +141,7 @@ func (w *Worker) newChecker(broadcast shuffle.Side, tables [2]*columnar.Table) (
 	if w.spec.Files == nil {
 		job.Generated = &w.spec.Generated
 	}
-	w.checker, err = verify.New(w.Group, w.Transport, job, tables[left], tables[right])
+	w.checker, err = verify.New(w.Group, w.Transport, job, tables...)
 	return err
 }
 
@@ -141,22 +153,20 @@ func (w *Worker) inputPool() *memory.Pool {
 	return w.pool
 }
 
-// copyTable copies a table into pool.
+// copyTable copies a table into pool, which frees the copy even if this fails.
 func copyTable(pool *memory.Pool, from *columnar.Table) (*columnar.Table, error) {
 	to := columnar.NewTable(pool, from.Rows)
+	var copies packed.Copies
 	for _, column := range from.Columns {
-		for _, buffer := range []*memory.Buffer{&column.Validity, &column.Offsets, &column.Values} {
-			original := *buffer
-			var err error
-			if *buffer, err = to.Allocate(original.Len()); err == nil {
-				err = memory.Copy(*buffer, original)
-			}
-			if err != nil {
-				to.Release()
-				return nil, err
-			}
+		if err := copies.Mirror(to.Allocate, &column.Validity, &column.Offsets, &column.Values); err != nil {
+			return nil, err
 		}
 		to.Columns = append(to.Columns, column)
+	}
+	for i, src := range copies.Src {
+		if err := memory.Copy(copies.Dst[i], src); err != nil {
+			return nil, err
+		}
 	}
 	return to, nil
 }

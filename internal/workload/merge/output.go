@@ -8,12 +8,6 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/files"
 )
 
-// The most rows, and roughly the most bytes, of the result that are on the Go heap at once.
-const (
-	batchRows  = 1 << 20
-	batchBytes = 128 << 20
-)
-
 // writeOutput writes this rank's part of the last result, which has been checked.
 func (w *Worker) writeOutput() error {
 	if w.spec.Output == "" {
@@ -34,19 +28,10 @@ func (w *Worker) writeOutput() error {
 // records yields the last result in batches.
 func (w *Worker) records(yield func(arrow.Record, error) bool) {
 	for _, table := range w.result.Output {
-		batches := max(table.Rows/batchRows, table.Bytes()/batchBytes) + 1
-		step := table.Rows/batches + 1
-		for from := int64(0); from < table.Rows; {
-			to := min(from+step, table.Rows)
-			record, err := table.Record(from, to)
-			if err != nil && step > 1 {
-				step /= 2 // Fewer rows may fit 32-bit offsets, or a dictionary's narrow index.
-				continue
-			}
+		for record, err := range table.Records() {
 			if !yield(record, err) || err != nil {
 				return
 			}
-			from = to
 		}
 	}
 }

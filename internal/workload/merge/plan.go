@@ -55,9 +55,8 @@ func (w *Worker) plan(d demand) error {
 	if w.pool, err = w.NewPool(kind, need.Pool); err != nil || l.rounds == 0 {
 		return err
 	}
-	w.Warnf("the join's time includes checking each round's received rows, which are gone by the end of the iteration")
 	w.spill, err = w.NewPoolWith(memory.Options{Kind: spillKind, InitialBytes: l.pinned})
-	w.options.Rounds, w.options.Spill, w.options.Inspect = l.rounds, w.spill, w.inspectRound
+	w.options.Rounds, w.options.Spill, w.options.AfterRound = l.rounds, w.spill, w.checkReceived
 	return err
 }
 
@@ -67,9 +66,15 @@ func describePlan(d demand, l layout) string {
 	line := func(name, format string, args ...any) {
 		fmt.Fprintf(&text, "  %-10s"+format+"\n", append([]any{name}, args...)...)
 	}
+	bothTables := func(leftRows, rightRows int64) string {
+		if d.Right.Schema == nil {
+			return humanize.Comma(leftRows)
+		}
+		return humanize.Comma(leftRows) + " + " + humanize.Comma(rightRows)
+	}
 	text.WriteString("Memory plan for the fullest worker\n")
-	line("input", "%s + %s rows, %s", humanize.Comma(d.Left.Rows), humanize.Comma(d.Right.Rows), harness.FormatBytes(d.Left.Bytes+d.Right.Bytes))
-	line("receives", "about %s + %s rows", humanize.Comma(d.Left.ReceivedRows), humanize.Comma(d.Right.ReceivedRows))
+	line("input", "%s rows, %s", bothTables(d.Left.Rows, d.Right.Rows), harness.FormatBytes(d.Left.Bytes+d.Right.Bytes))
+	line("receives", "about %s rows", bothTables(d.Left.ReceivedRows, d.Right.ReceivedRows))
 	if !d.Options.ShuffleOnly {
 		line("outputs", "about %s rows, of %s in all", humanize.Comma(d.OutputRows), humanize.Comma(d.allOutputRows))
 	}
@@ -99,13 +104,15 @@ func (w *Worker) cure(d demand, limit int64, room harness.Need) string {
 		cures = append(cures, "or spill with --device-memory-limit "+harness.FlagBytes(room.Pool))
 	}
 	cure := strings.TrimPrefix(strings.Join(cures, ", "), "or ")
-	if bytes := d.outputBytes(); bytes/int64(d.Ranks) > room.Pool && bytes/int64(d.Ranks) > d.Left.Bytes+d.Right.Bytes {
+	bytes := d.outputBytes()
+	if share := bytes / int64(d.Ranks); share > room.Pool && share > d.Left.Bytes+d.Right.Bytes {
 		// The need was stated for one worker, GPU or host, so the output's share comes first.
 		size := harness.FormatBytes(bytes)
 		if d.Ranks > 1 && bytes < math.MaxInt64 {
-			size = fmt.Sprintf("%s on each of %d workers, %s in all", harness.FormatBytes(bytes/int64(d.Ranks)), d.Ranks, size)
+			size = fmt.Sprintf("%s on each of %d workers, %s in all", harness.FormatBytes(share), d.Ranks, size)
 		}
-		cure = strings.TrimSuffix(fmt.Sprintf("the join gives %s rows, which alone take %s; %s", humanize.Comma(d.allOutputRows), size, cure), "; ")
+		cause := fmt.Sprintf("the join gives %s rows, which alone take %s", humanize.Comma(d.allOutputRows), size)
+		cure = strings.TrimSuffix(cause+"; "+cure, "; ")
 	}
 	return cure
 }

@@ -3,10 +3,6 @@
 package merge
 
 import (
-	"cmp"
-	"fmt"
-	"strings"
-
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/files"
 	"github.com/shufflebench/shufflebench/columnar/generate"
@@ -37,51 +33,16 @@ type Spec struct {
 	DryRun      bool
 }
 
-// params returns the settings that define the workload, by flag name.
-func (s *Spec) params() map[string]string {
-	p := s.Settings.Params()
-	set := func(name string, value any) { p[name] = fmt.Sprint(value) }
-	set("how", s.Join.Kind)
-	for name, on := range map[string]bool{"nulls-equal": s.Join.NullsEqual, "shuffle-only": s.ShuffleOnly, "broadcast-join": s.Broadcast} {
-		if on {
-			set(name, on)
-		}
+// OneTable reports whether the job shuffles the left table alone, which has no right keys.
+func (s *Spec) OneTable() bool { return len(s.Join.RightOn) == 0 }
+
+// OpenFiles opens the job's one or two tables.
+func (s *Spec) OpenFiles() ([]*files.Source, error) {
+	p := s.Files
+	if s.OneTable() {
+		source, err := files.Open(p.Left, files.Options{Keys: p.LeftOn, Columns: p.Columns, Dialect: p.Dialect})
+		return []*files.Source{source}, err
 	}
-	if s.DeviceLimit > 0 {
-		set("device-memory-limit", s.DeviceLimit)
-	}
-	if s.Threads > 0 {
-		set("threads", s.Threads)
-	}
-	if s.Files == nil {
-		g := s.Generated
-		set("chunk-size", g.Rows)
-		set("frac-match", g.Match)
-		set("keys", g.Keys)
-		set("payload-columns", g.PayloadColumns)
-		set("null-fraction", g.NullFraction)
-		set("seed", g.Seed)
-		return p
-	}
-	set("left", s.Files.Left)
-	set("right", s.Files.Right)
-	set("left-on", strings.Join(s.Join.LeftOn, ","))
-	set("right-on", strings.Join(s.Join.RightOn, ","))
-	if s.Files.Columns != nil {
-		set("columns", strings.Join(s.Files.Columns, ","))
-	}
-	d := s.Files.Dialect
-	if d.Encoding != "" {
-		set("encoding", strings.ToLower(d.Encoding))
-	}
-	if d.NoHeader {
-		set("no-header", true)
-	}
-	if d.NullValues != nil {
-		set("null-values", cmp.Or(strings.Join(d.NullValues, ","), "''"))
-	}
-	if d.Quoting != "" && d.Quoting != "double" {
-		set("quoting", d.Quoting)
-	}
-	return p
+	left, right, err := files.OpenPair(*p)
+	return []*files.Source{left, right}, err
 }

@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/internal/joinkind"
 	"github.com/shufflebench/shufflebench/internal/verify"
 	"github.com/shufflebench/shufflebench/shuffle"
 	"github.com/shufflebench/shufflebench/shuffle/group"
@@ -29,9 +29,9 @@ type Worker struct {
 	spec Spec
 
 	options shuffle.Options
-	pool    *memory.Pool // what the engine works in
-	spill   *memory.Pool // pinned; nil unless the job spills
-	inputs  [2]*columnar.Table
+	pool    *memory.Pool      // what the engine works in
+	spill   *memory.Pool      // pinned; nil unless the job spills
+	inputs  []*columnar.Table // one or two
 	checker *verify.Checker
 	engine  *columnar.Engine
 
@@ -39,12 +39,16 @@ type Worker struct {
 	// result is the last iteration's, and receivedRows what it brought this rank.
 	result       *shuffle.Result
 	receivedRows int64
+	// Of each timed iteration: this rank's time in the exchange, and that of each of its
+	// links, in the order of a result's. linkNS is nil once it would pass the limit on samples.
+	exchangeNS []int64
+	linkNS     [][]int64
 }
 
 // The two sides, as indexes.
 const (
-	left = iota
-	right
+	left  = joinkind.Left
+	right = joinkind.Right
 )
 
 // Open is the first half of Work: it connects the worker to its device and peers.
@@ -97,13 +101,9 @@ func (w *Worker) run() (err error) {
 		return err
 	}
 	w.shuffler = shuffle.New(w.Group, w.Transport, w.engine)
+	w.checker.Spare(w.inputs...)
 
-	began := time.Now()
-	warmups, err := w.warmUp()
-	if err != nil {
-		return err
-	}
-	samples, err := w.measure(harness.Pace(warmups, time.Since(began)))
+	samples, err := w.Measure(w.loop())
 	if err != nil {
 		return err
 	}
@@ -114,6 +114,5 @@ func (w *Worker) run() (err error) {
 	if err != nil {
 		return err
 	}
-	run.Warmups = int(warmups)
 	return w.Tell(harness.Message{Run: &run})
 }

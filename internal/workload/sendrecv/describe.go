@@ -8,7 +8,7 @@ import (
 
 // describe makes the run of one size from the samples of its legs, which were
 // all verified. It is collective.
-func describe(r *harness.Rank, s *Spec, size int64, pools []*memory.Pool, samples [][]int64) (report.Run, error) {
+func describe(r *harness.Rank, s *Spec, size int64, pools []*memory.Pool, samples *harness.Samples) (report.Run, error) {
 	self, routes := r.Group.Rank(), s.routes(r.Group.Size())
 	window := s.window(size)
 	batch := window * s.Buffers * size
@@ -30,20 +30,21 @@ func describe(r *harness.Rank, s *Spec, size int64, pools []*memory.Pool, sample
 		link := r.Link(route.from, route.to)
 		link.Bytes = batch
 		if s.Pattern == Matrix {
-			link.NS = samples[i]
+			link.NS = samples.Slowest[i].NS
 		}
 		mine.Links = append(mine.Links, link)
 	}
-	run, err := r.Describe(mine)
+	run, err := r.Describe(mine, samples)
 	if err != nil {
 		return report.Run{}, err
 	}
 
-	run.Benchmark, run.Pattern, run.Params, run.Verified = report.SendRecv, s.Pattern, s.params(), true
+	run.Benchmark, run.Pattern = report.SendRecv, s.Pattern
 	run.Bytes, run.Messages = size*s.Buffers, window*int64(len(routes))
-	run.WallNS = make([]int64, len(samples[0]))
-	for _, leg := range samples {
-		for i, ns := range leg {
+	// The legs of a matrix follow each other, each on another rank's clock.
+	run.WallNS = make([]int64, len(samples.Wall))
+	for _, leg := range samples.Slowest {
+		for i, ns := range leg.NS {
 			run.WallNS[i] += ns
 		}
 	}

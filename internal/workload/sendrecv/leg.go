@@ -1,10 +1,9 @@
 package sendrecv
 
 import (
-	"time"
-
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/exit"
+	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
 
@@ -29,26 +28,25 @@ type leg struct {
 	clocked    bool
 }
 
-// take runs the leg once and checks what came. It returns the time on this
-// rank's clock, or zero if that does not count.
-func (t *leg) take(via transport.Transport, iteration int64) (time.Duration, error) {
+// run runs the leg once and checks what came. It returns the timed part.
+func (t *leg) run(via transport.Transport, iteration int64) (span harness.Span, err error) {
 	shift := shiftOf(iteration)
 	for i := range t.steps {
 		t.steps[i].aim(shift)
 	}
 	timed := t.steps[t.start:t.end]
 	if err := exchange(via, t.steps[:t.start]); err != nil {
-		return 0, err
+		return span, err
 	}
 
-	began := time.Since(epoch)
+	span.Start = harness.Now()
 	for i := range timed {
 		if err := timed[i].allocate(); err != nil {
-			return 0, err
+			return span, err
 		}
 	}
-	err := exchange(via, timed)
-	took := time.Since(epoch) - began
+	err = exchange(via, timed)
+	span.End = harness.Now()
 
 	if err == nil {
 		err = exchange(via, t.steps[t.end:])
@@ -57,14 +55,8 @@ func (t *leg) take(via transport.Transport, iteration int64) (time.Duration, err
 		err = t.steps[i].verify(shift)
 		t.steps[i].release()
 	}
-	if !t.clocked {
-		took = 0
-	}
-	return took, err
+	return span, err
 }
-
-// epoch lets a clock be read with one call to the kernel's page, not two.
-var epoch = time.Now()
 
 func exchange(via transport.Transport, steps []step) error {
 	for i := range steps {

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/internal/harness"
@@ -51,7 +50,7 @@ func countAllocations(g *group.Group, s Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	if w.rank, err = harness.Open(harness.Setup{Group: g, Settings: s.Settings, GPU: gpu, Threads: 1}); err != nil {
+	if w.rank, err = harness.Open(harness.Setup{Group: g, Send: func([]byte) error { return nil }, Settings: s.Settings, GPU: gpu, Threads: 1}); err != nil {
 		return err
 	}
 	defer func() { err = w.rank.Close(err) }()
@@ -62,39 +61,29 @@ func countAllocations(g *group.Group, s Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	const iterations = 100
-	ns := make([]int64, iterations*len(l.legs))
-	if err := w.block(l.legs, ns[:10*len(l.legs)]); err != nil {
-		return err
-	}
+	// The workload's iterations run inside one of the harness's, which allocates between blocks.
+	const leadIn, iterations = 10, 100
+	s.Timed = harness.StopRule{Iterations: 1}
+	w.spec = s
+	loop := w.loop("test", l.legs)
+	iterate := loop.Iterate
 	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	err = w.block(l.legs, ns)
-	runtime.ReadMemStats(&after)
-	// The group's heartbeat may allocate a little meanwhile.
+	loop.Iterate = func(timeline *harness.Timeline) error {
+		for i := range leadIn + iterations {
+			if i == leadIn {
+				runtime.ReadMemStats(&before)
+			}
+			if err := iterate(timeline); err != nil {
+				return err
+			}
+		}
+		runtime.ReadMemStats(&after)
+		return nil
+	}
+	_, err = w.rank.Measure(loop)
+	// The group's heartbeat and the timeline may allocate a little meanwhile.
 	if n := after.Mallocs - before.Mallocs; err == nil && n >= iterations/2 {
 		return fmt.Errorf("%d heap allocations in %d iterations", n, iterations)
 	}
 	return err
-}
-
-func TestBlocksEndAtTheCountOrTheBudget(t *testing.T) {
-	for _, c := range []struct {
-		rule harness.StopRule
-		pace time.Duration
-		want int64
-	}{
-		{harness.StopRule{Iterations: 1000, Budget: 2 * time.Second}, time.Microsecond, 1000},
-		{harness.StopRule{Iterations: 1000, Budget: 2 * time.Second}, 30 * time.Millisecond, 67},
-		{harness.StopRule{Iterations: 1000, Budget: 2 * time.Second}, time.Minute, 1},
-		{harness.StopRule{Iterations: 77}, time.Second, 77},
-	} {
-		var done int64
-		for !c.rule.Done(done, time.Duration(done)*c.pace) {
-			done += blockLength(c.rule, done, time.Duration(done)*c.pace)
-		}
-		if done != c.want {
-			t.Errorf("%+v at %v each ran %d iterations, want %d", c.rule, c.pace, done, c.want)
-		}
-	}
 }

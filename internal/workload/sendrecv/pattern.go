@@ -1,6 +1,10 @@
 package sendrecv
 
-import "github.com/shufflebench/shufflebench/shuffle/group"
+import (
+	"fmt"
+
+	"github.com/shufflebench/shufflebench/shuffle/group"
+)
 
 // cargo is what one exchange carries.
 type cargo uint8
@@ -91,6 +95,17 @@ func (s *Spec) routes(workers int) []route {
 		}
 	}
 	return routes
+}
+
+// legNames names the legs of an iteration. A rank clocks only those that it sends.
+func (s *Spec) legNames(workers int) (names []string) {
+	if s.Pattern != Matrix {
+		return []string{"exchange"}
+	}
+	for _, r := range s.routes(workers) {
+		names = append(names, fmt.Sprint("to rank ", r.to))
+	}
+	return names
 }
 
 // scripts returns this rank's part in each leg of an iteration.

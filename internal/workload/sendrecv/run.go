@@ -2,9 +2,9 @@ package sendrecv
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/report"
@@ -68,15 +68,9 @@ func (w *worker) sweep() (err error) {
 	if w.stock, err = newStock(w.rank, &w.spec); err != nil {
 		return err
 	}
-	// A profile is one unbroken stretch: the timed loop of a single size, or
-	// the whole of a sweep.
-	whole, timed := func(work func() error) error { return work() }, w.rank.Profiled
-	if len(w.spec.Sizes) > 1 {
-		whole, timed = timed, whole
-	}
-	return whole(func() error {
+	sweep := func() error {
 		for _, size := range w.spec.Sizes {
-			run, err := w.measureSize(size, timed)
+			run, err := w.measureSize(size)
 			if err != nil {
 				return err
 			}
@@ -85,11 +79,43 @@ func (w *worker) sweep() (err error) {
 			}
 		}
 		return nil
-	})
+	}
+	// A profile is one unbroken stretch: the timed loop of a single size, or the whole of a sweep.
+	if len(w.spec.Sizes) > 1 {
+		return w.rank.Profiled(sweep)
+	}
+	return sweep()
 }
 
-// measureSize runs its timed loop inside profiled.
-func (w *worker) measureSize(size int64, profiled func(func() error) error) (report.Run, error) {
+// loop returns the measuring loop of a layout. Each leg is a phase.
+func (w *worker) loop(name string, legs []leg) harness.Loop {
+	return harness.Loop{
+		Name: name, Phases: w.spec.legNames(w.group.Size()), Warmup: w.spec.Warmup, Timed: w.spec.Timed,
+		Iterate: func(timeline *harness.Timeline) error { return w.iterate(legs, timeline) },
+	}
+}
+
+// iterate runs each leg once. It does not allocate.
+func (w *worker) iterate(legs []leg, timeline *harness.Timeline) error {
+	for i := range legs {
+		if len(legs) > 1 { // one pair at a time, with the others at rest
+			if _, err := w.group.Barrier(); err != nil {
+				return err
+			}
+		}
+		span, err := legs[i].run(w.rank.Transport, w.iterations)
+		if err != nil {
+			return err
+		}
+		if span.Phase = i; legs[i].clocked {
+			timeline.Add(span)
+		}
+	}
+	w.iterations++
+	return nil
+}
+
+func (w *worker) measureSize(size int64) (report.Run, error) {
 	s := &w.spec
 	w.group.Enter("allocate")
 	for _, pool := range w.stock.pools() {
@@ -99,34 +125,20 @@ func (w *worker) measureSize(size int64, profiled func(func() error) error) (rep
 	if err != nil {
 		return report.Run{}, err
 	}
-	label := s.Pattern + " of " + harness.FormatBytes(size*s.Buffers)
-	began := time.Now()
-	warmups, err := w.measure("warm-up", "warm-up for "+label, layout.legs, s.Warmup)
+	name := s.Pattern + " of " + harness.FormatBytes(size*s.Buffers)
+	samples, err := w.rank.Measure(w.loop(name, layout.legs))
 	if err != nil {
-		return report.Run{}, err
-	}
-	var samples [][]int64
-	timed := func() (err error) {
-		if w.rank.TakesTurns() {
-			samples, err = w.measureInTurns(label, layout.legs, harness.Pace(int64(len(warmups[0])), time.Since(began)))
-		} else {
-			samples, err = w.measure(s.Pattern, label, layout.legs, s.Timed)
-		}
-		return err
-	}
-	if err := profiled(func() error { return w.rank.Watched(timed) }); err != nil {
-		return report.Run{}, err
+		return report.Run{}, fmt.Errorf("%s: %w", name, err)
 	}
 	run, err := describe(w.rank, s, size, w.stock.pools(), samples)
 	if err != nil {
 		return report.Run{}, err
 	}
-	run.Warmups = len(warmups[0])
 	layout.release()
 	if size*s.Buffers*s.window(size) < minCeilingBytes {
 		return run, nil
 	}
-	run.Ceilings, err = w.rank.Ceilings(w.traffic(size, samples), w.stock.receives, math.MaxInt64, 1)
+	run.Ceilings, err = w.rank.Ceilings(w.traffic(size, samples.Slowest), w.stock.receives, math.MaxInt64, 1)
 	return run, err
 }
 
@@ -137,16 +149,16 @@ const minCeilingBytes = 1 << 20
 // traffic returns what crosses between this rank and each other at one time. The
 // pairs of a matrix take turns, and its fastest stands for them, so that a slow
 // link does not lower the ceiling.
-func (w *worker) traffic(size int64, samples [][]int64) (traffic []harness.Traffic) {
+func (w *worker) traffic(size int64, legs []report.Phase) (traffic []harness.Traffic) {
 	s, self := &w.spec, w.group.Rank()
 	routes := s.routes(w.group.Size())
 	switch s.Pattern {
 	case PingPong:
 		routes = []route{{Client, Server}}
 	case Matrix:
-		best := make([]int64, len(samples))
-		for i, ns := range samples {
-			best[i] = slices.Min(ns)
+		best := make([]int64, len(legs))
+		for i, leg := range legs {
+			best[i] = slices.Min(leg.NS)
 		}
 		routes = routes[slices.Index(best, slices.Min(best)):][:1]
 	}

@@ -3,9 +3,7 @@
 package sendrecv
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/exit"
@@ -165,18 +163,3 @@ func (s *Spec) need(size int64, workers int) int64 {
 }
 
 func aligned(n int64) int64 { return (n + memory.Alignment - 1) &^ (memory.Alignment - 1) }
-
-// params returns the settings that tell one case from another.
-func (s *Spec) params() map[string]string {
-	p := s.Settings.Params()
-	p["object-type"] = s.Memory
-	p["reuse-alloc"] = strconv.FormatBool(s.Reuse)
-	p["n-buffers"] = strconv.FormatInt(s.Buffers, 10)
-	if s.Memory != Host {
-		p["rmm-managed-memory"] = strconv.FormatBool(s.Managed)
-	}
-	if s.Windowed() {
-		p["max-outstanding"] = strconv.FormatInt(cmp.Or(s.Window, DefaultWindow), 10)
-	}
-	return p
-}

@@ -1,0 +1,78 @@
+package harness
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/shufflebench/shufflebench/report"
+)
+
+// MaxSamples bounds the times of one kind, such as those of ranks or of links, that a
+// run keeps. They all reach the coordinator in one message.
+const MaxSamples = 2_000_000
+
+// Samples holds the times of a loop, in nanoseconds, one for each timed iteration.
+type Samples struct {
+	// Wall is the largest sum of one rank's phases.
+	Wall []int64
+	// Slowest holds, for each phase, the largest time of any rank.
+	Slowest []report.Phase
+
+	// own holds this rank's times. It is nil once all ranks' would pass MaxSamples.
+	own      []report.Phase
+	ranks    int
+	warmups  int
+	poolGrew bool
+}
+
+func newSamples(phases []string, ranks int) *Samples {
+	s := &Samples{ranks: ranks}
+	for _, name := range phases {
+		s.Slowest = append(s.Slowest, report.Phase{Name: name})
+	}
+	s.own = slices.Clone(s.Slowest)
+	return s
+}
+
+// add appends a block, of which all has every rank's tally.
+func (s *Samples) add(mine tally, all []tally) {
+	phases := len(s.Slowest)
+	if (len(s.Wall)*phases+len(mine.NS))*s.ranks > MaxSamples {
+		s.own = nil
+	}
+	slowest := make([]int64, phases)
+	for at := 0; at < len(mine.NS); at += phases {
+		var wall int64
+		clear(slowest)
+		for _, theirs := range all {
+			var sum int64
+			for phase, ns := range theirs.NS[at:][:phases] {
+				sum, slowest[phase] = sum+ns, max(slowest[phase], ns)
+			}
+			wall = max(wall, sum)
+		}
+		s.Wall = append(s.Wall, wall)
+		for phase, ns := range slowest {
+			s.Slowest[phase].NS = append(s.Slowest[phase].NS, ns)
+		}
+		for phase := range s.own {
+			s.own[phase].NS = append(s.own[phase].NS, mine.NS[at+phase])
+		}
+	}
+}
+
+// clocked returns this rank's times in the phases in which it ever had a span.
+func (s *Samples) clocked() []report.Phase {
+	return slices.DeleteFunc(slices.Clone(s.own), func(p report.Phase) bool { return slices.Max(p.NS) == 0 })
+}
+
+func (s *Samples) warnings() (warnings []string) {
+	if s.poolGrew {
+		warnings = append(warnings, "a pool grew during a timed iteration, whose time includes that; "+
+			"more warm-up iterations or a larger --rmm-init-pool-size avoids it")
+	}
+	if s.own == nil {
+		warnings = append(warnings, fmt.Sprintf("each rank's own phases were not kept: there were more than %d times", MaxSamples))
+	}
+	return warnings
+}
