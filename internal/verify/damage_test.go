@@ -18,7 +18,8 @@ func wideModels() (left, right model) {
 		key.values = append(key.values, [3]any{i, i}, [3]any{100 + i, nil}, [3]any{nil, 200 + i})
 	}
 	random := rand.New(rand.NewPCG(3, 3))
-	return randomModel(random, 0, onKey, []keyCase{key}, payloadTypes, 120), randomModel(random, 1, onKey, []keyCase{key}, payloadTypes, 120)
+	return randomModel(random, 0, onKey, []keyCase{key}, payloadTypes, 120),
+		randomModel(random, 1, onKey, []keyCase{key}, payloadTypes, 120)
 }
 
 // edit changes a copy of a row's cells, since outcomes share them with the input.
@@ -93,7 +94,8 @@ func TestGPUAcceptsARightAnswerOfEveryType(t *testing.T) {
 
 func TestWrongPartnersAreCaught(t *testing.T) {
 	left, right := wideModels()
-	tr := newCluster(t, newPool(t, memory.Host), 1).mustStart(Job{Join: columnar.Join{LeftOn: onKey, RightOn: onKey}}, left, right)
+	tr := newCluster(t, newPool(t, memory.Host), 1).
+		mustStart(Job{Join: columnar.Join{LeftOn: onKey, RightOn: onKey}}, left, right)
 	o := tr.correct()
 	first, last, split := edit(&o.output[0][0]), edit(&o.output[0][len(o.output[0])-1]), len(left.fields)
 	for c := split; c < len(first); c++ {
@@ -110,7 +112,8 @@ func TestTheWrongJoinIsCaught(t *testing.T) {
 		for _, done := range joins(onKey, onKey) {
 			o := tr.correct()
 			o.output[0] = naiveJoin(done, left, right)
-			if (done.Kind != asked.Kind || done.NullsEqual != asked.NullsEqual) && len(o.output[0][0].cells) == len(tr.fields[2]) {
+			if (done.Kind != asked.Kind || done.NullsEqual != asked.NullsEqual) &&
+				len(o.output[0][0].cells) == len(tr.fields[2]) {
 				tr.rejects(fmt.Sprint(done, " for ", asked), o, "the join produced")
 			}
 		}
@@ -131,16 +134,24 @@ func TestMalformedTablesAreCaught(t *testing.T) {
 			spoil  func(table *columnar.Table)
 			reason string
 		}{
-			"poisoned":      {func(table *columnar.Table) { must(tr.checkers[0].Poison(table)) }, "wrong contents"},
-			"wild offsets":  {func(table *columnar.Table) { must(memory.Fill(table.Columns[text].Offsets.Slice(8, 8), 0x7f)) }, "wrong contents"},
-			"lost validity": {func(table *columnar.Table) { table.Columns[text].Validity = memory.Buffer{} }, "wrong contents"},
-			"short values":  {func(table *columnar.Table) { table.Columns[0].Values = table.Columns[0].Values.Slice(0, 8) }, "hold fewer"},
+			"poisoned": {func(table *columnar.Table) { must(tr.checkers[0].Poison(table)) }, "wrong contents"},
+			"wild offsets": {func(table *columnar.Table) {
+				must(memory.Fill(table.Columns[text].Offsets.Slice(8, 8), 0x7f))
+			}, "wrong contents"},
+			"lost validity": {func(table *columnar.Table) {
+				table.Columns[text].Validity = memory.Buffer{}
+			}, "wrong contents"},
+			"short values": {func(table *columnar.Table) {
+				table.Columns[0].Values = table.Columns[0].Values.Slice(0, 8)
+			}, "hold fewer"},
 			"short offsets": {func(table *columnar.Table) {
 				table.Columns[text].Offsets = table.Columns[text].Offsets.Slice(0, 8*table.Rows)
 			}, "hold fewer"},
 			"missing column": {func(table *columnar.Table) { table.Columns = table.Columns[1:] }, "columns, not"},
 			"wrong name":     {func(table *columnar.Table) { table.Columns[1].Field.Name += "_x" }, "in place of"},
-			"wrong type":     {func(table *columnar.Table) { table.Columns[0].Field.Type = types.Float64 }, "in place of"},
+			"wrong type": {func(table *columnar.Table) {
+				table.Columns[0].Field.Type = types.Float64
+			}, "in place of"},
 		} {
 			for which := range 3 {
 				o := tr.correct()
@@ -154,7 +165,8 @@ func TestMalformedTablesAreCaught(t *testing.T) {
 
 func TestAnIterationThatShowsNothingIsCaught(t *testing.T) {
 	left, right := wideModels()
-	tr := newCluster(t, newPool(t, memory.Host), 1).mustStart(Job{Join: columnar.Join{LeftOn: onKey, RightOn: onKey}}, left, right)
+	tr := newCluster(t, newPool(t, memory.Host), 1).
+		mustStart(Job{Join: columnar.Join{LeftOn: onKey, RightOn: onKey}}, left, right)
 	tr.accepts("first iteration")
 	if err := tr.checkers[0].Verify(); err == nil {
 		t.Error("the previous iteration's tables passed again")

@@ -34,7 +34,8 @@ func TestTheRuleAgreesWithANaiveJoin(t *testing.T) {
 		c := newCluster(t, pool, workers)
 		for i, shape := range shapes {
 			for j, nulls := range []float64{0, 0.4, 1} {
-				spec := generate.Spec{Rows: 50, Workers: workers, Match: 0.6, Seed: uint64(i), Keys: shape, PayloadColumns: (i + j) % 3, NullFraction: nulls}
+				spec := generate.Spec{Rows: 50, Workers: workers, Match: 0.6, Seed: uint64(i), Keys: shape,
+					PayloadColumns: (i + j) % 3, NullFraction: nulls}
 				if nulls == 1 {
 					spec.Rows = int64(i)
 				}
@@ -85,7 +86,8 @@ func (c *cluster) expectations(spec generate.Spec, job Job) expectation {
 // The size takes the aggregate through several rounds, threads and buckets.
 func TestTheRuleAgreesWithTheAggregate(t *testing.T) {
 	c := newCluster(t, newPool(t, memory.Host), 2)
-	spec := generate.Spec{Rows: roundRows + 1001, Workers: 2, Match: 0.5, Keys: "zipf:1", PayloadColumns: 1, NullFraction: 0.1}
+	spec := generate.Spec{Rows: roundRows + 1001, Workers: 2, Match: 0.5, Keys: "zipf:1", PayloadColumns: 1,
+		NullFraction: 0.1}
 	job := Job{Join: columnar.Join{Kind: columnar.Outer, LeftOn: onKey, RightOn: onKey, NullsEqual: true}, Threads: 3}
 	aggregated := c.expectations(spec, job)
 	job.Generated = &spec
@@ -127,7 +129,9 @@ func TestRowCountsSaturate(t *testing.T) {
 func BenchmarkCheck(b *testing.B) {
 	for _, kind := range []memory.Kind{memory.Host, memory.GPU} {
 		for _, shape := range []generate.Shape{"dense", "string", "zipf:1"} {
-			b.Run(fmt.Sprint(kind, "/", shape), func(b *testing.B) { benchmarkCheck(b, newCluster(b, newPool(b, kind), 1), shape) })
+			b.Run(fmt.Sprint(kind, "/", shape), func(b *testing.B) {
+				benchmarkCheck(b, newCluster(b, newPool(b, kind), 1), shape)
+			})
 		}
 	}
 }
@@ -143,7 +147,8 @@ func benchmarkCheck(b *testing.B, c *cluster, shape generate.Shape) {
 		if checker != nil {
 			checker.Close()
 		}
-		checker, err = New(c.groups[0], nil, Job{Join: columnar.Join{LeftOn: onKey, RightOn: onKey}, Generated: generated}, left, right)
+		job := Job{Join: columnar.Join{LeftOn: onKey, RightOn: onKey}, Generated: generated}
+		checker, err = New(c.groups[0], nil, job, left, right)
 		return err
 	}
 	if err := prepare(&spec); err != nil {

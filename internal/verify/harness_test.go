@@ -113,9 +113,11 @@ func (c *cluster) start(job Job, left, right model) (*trial, error) {
 		return nil, err
 	}
 	job.Threads = 2
-	tr := &trial{c, job, [2]model{left, right}, [3][]arrow.Field{left.fields, right.fields, schema.Fields()}, make([]*Checker, size)}
+	tr := &trial{c, job, [2]model{left, right}, [3][]arrow.Field{left.fields, right.fields, schema.Fields()},
+		make([]*Checker, size)}
 	return tr, errors.Join(c.each(func(rank int) (err error) {
-		l, r := build(c.t, c.pool, left.fields, part(left.rows, rank, size)), build(c.t, c.pool, right.fields, part(right.rows, rank, size))
+		l, r := build(c.t, c.pool, left.fields, part(left.rows, rank, size)),
+			build(c.t, c.pool, right.fields, part(right.rows, rank, size))
 		defer l.Release()
 		defer r.Release()
 		if tr.checkers[rank], err = New(c.groups[rank], c.transports[rank], job, l, r); err == nil {
@@ -197,7 +199,8 @@ func (tr *trial) verify(o outcome) error {
 	tr.t.Helper()
 	errs := tr.each(func(rank int) error {
 		var tables [4]*columnar.Table
-		for i, rows := range [4][]row{o.received[0][rank], o.received[1][rank], part(o.output[rank], 1, 2), part(o.output[rank], 0, 2)} {
+		for i, rows := range [4][]row{o.received[0][rank], o.received[1][rank], part(o.output[rank], 1, 2),
+			part(o.output[rank], 0, 2)} {
 			tables[i] = build(tr.t, tr.pool, tr.fields[min(i, 2)], rows)
 			defer tables[i].Release()
 		}

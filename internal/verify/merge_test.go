@@ -37,9 +37,10 @@ func comparablePairs(t *testing.T) (pairs [][2]arrow.DataType) {
 	schema := func(t arrow.DataType) *arrow.Schema {
 		return arrow.NewSchema([]arrow.Field{{Name: "key", Type: t}}, nil)
 	}
+	join := columnar.Join{LeftOn: onKey, RightOn: onKey}
 	for _, left := range keyTypes {
 		for _, right := range keyTypes {
-			if _, err := (columnar.Join{LeftOn: onKey, RightOn: onKey}).Schema(schema(left), schema(right)); err == nil {
+			if _, err := join.Schema(schema(left), schema(right)); err == nil {
 				pairs = append(pairs, [2]arrow.DataType{left, right})
 			}
 		}
@@ -209,7 +210,8 @@ func TestTheMergeAndTheCheckAllowTheSameBroadcasts(t *testing.T) {
 			})
 			refused := checked != nil && strings.Contains(checked.Error(), "cannot check")
 			if refused != (errors.Join(merged...) != nil) || checked != nil && !refused {
-				t.Errorf("%s join, %s table: the check says %v, and the merge %v", kind, sideNames[side], checked, merged)
+				t.Errorf("%s join, %s table: the check says %v, and the merge %v", kind, sideNames[side], checked,
+					merged)
 			}
 		}
 	}

@@ -108,7 +108,8 @@ func build(t testing.TB, pool *memory.Pool, fields []arrow.Field, rows []row) *c
 		if !anyNull {
 			validity = nil
 		}
-		table.Columns = append(table.Columns, columnar.Column{Field: field, Validity: store(validity), Offsets: store(offsets), Values: store(values)})
+		table.Columns = append(table.Columns, columnar.Column{Field: field, Validity: store(validity),
+			Offsets: store(offsets), Values: store(values)})
 	}
 	return table
 }
@@ -167,7 +168,8 @@ func naiveJoin(join columnar.Join, left, right model) (output []row) {
 				}
 			}
 		}
-		if found && join.Kind == columnar.Semi || !found && (join.Kind == columnar.Left || join.Kind == columnar.Outer || join.Kind == columnar.Anti) {
+		if found && join.Kind == columnar.Semi || !found &&
+			(join.Kind == columnar.Left || join.Kind == columnar.Outer || join.Kind == columnar.Anti) {
 			emit(&l, nil)
 		}
 	}

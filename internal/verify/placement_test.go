@@ -35,8 +35,10 @@ func testMisplacedRowsAreCaught(t *testing.T, pool *memory.Pool) {
 		tr := c.mustStart(job, left, right)
 		for side, name := range sideNames {
 			for sabotage, apply := range map[string]func(ranks [][]row){
-				"nothing sent":      func(ranks [][]row) { copy(ranks, tr.unsent(side)) },
-				"ranks rotated":     func(ranks [][]row) { ranks[0], ranks[1], ranks[2] = ranks[1], ranks[2], ranks[0] },
+				"nothing sent": func(ranks [][]row) { copy(ranks, tr.unsent(side)) },
+				"ranks rotated": func(ranks [][]row) {
+					ranks[0], ranks[1], ranks[2] = ranks[1], ranks[2], ranks[0]
+				},
 				"one row misplaced": func(ranks [][]row) { move(ranks, 1, 2, false) },
 				"two rows swapped":  func(ranks [][]row) { move(ranks, 1, 2, false); move(ranks, 2, 1, false) },
 			} {

@@ -29,7 +29,8 @@ func requirePoisoned(t *testing.T, name string, tables ...*columnar.Table) {
 	used := map[byte]bool{}
 	for i, data := range contents(t, tables...) {
 		if data[0] < 0x80 || slices.Min(data) != slices.Max(data) || used[data[0]] {
-			t.Errorf("%s: buffer %d has bytes from %#x to %#x, after %v", name, i, slices.Min(data), slices.Max(data), used)
+			t.Errorf("%s: buffer %d has bytes from %#x to %#x, after %v", name, i, slices.Min(data), slices.Max(data),
+				used)
 		}
 		used[data[0]] = true
 	}
