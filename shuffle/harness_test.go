@@ -34,6 +34,8 @@ type rank struct {
 	*shuffle.Shuffler
 	group      *group.Group
 	pool, host *memory.Pool
+	engine     *columnar.Engine
+	link       transport.Transport
 }
 
 const mostRanks = 8
@@ -122,7 +124,7 @@ func (s setup) runRank(g *group.Group, body func(r rank) error) (err error) {
 		return err
 	}
 	defer closeAfter(link)
-	r.Shuffler = shuffle.New(g, link, engine)
+	r.Shuffler, r.engine, r.link = shuffle.New(g, link, engine), engine, link
 	if err = body(r); err == nil {
 		_, err = g.Barrier()
 	}
@@ -132,26 +134,37 @@ func (s setup) runRank(g *group.Group, body func(r rank) error) (err error) {
 	return err
 }
 
-// merge merges this rank's share of two whole tables. Shares are uneven, and
-// start at odd offsets.
-func (r rank) merge(left, right arrow.Record, o shuffle.Options) (*shuffle.Result, error) {
+// load copies this rank's share of whole tables to where the options need them, and
+// gives those their pool for spilling. Shares are uneven, and start at odd offsets.
+func (r rank) load(o *shuffle.Options, wholes ...arrow.Record) (tables []*columnar.Table, release func(), err error) {
 	pool := r.pool
 	if o.Rounds > 0 {
 		pool, o.Spill = r.host, r.host
 	}
-	var tables [2]*columnar.Table
-	for side, whole := range []arrow.Record{left, right} {
+	tables = make([]*columnar.Table, len(wholes))
+	for i := 0; i < len(wholes) && err == nil; i++ {
+		whole := wholes[i]
 		bound := func(rank int64) int64 {
 			size := int64(r.group.Size())
 			return whole.NumRows() * rank * (rank + 1) / (size * (size + 1))
 		}
 		from, to := bound(int64(r.group.Rank())), bound(int64(r.group.Rank())+1)
 		cut := from + (to-from)/3
-		var err error
-		if tables[side], err = columnar.FromRecords(pool, whole.Schema(), whole.NewSlice(from, cut), whole.NewSlice(cut, to)); err != nil {
-			return nil, err
+		tables[i], err = columnar.FromRecords(pool, whole.Schema(), whole.NewSlice(from, cut), whole.NewSlice(cut, to))
+	}
+	return tables, func() {
+		for _, table := range tables {
+			table.Release()
 		}
-		defer tables[side].Release()
+	}, err
+}
+
+// merge merges this rank's share of two whole tables.
+func (r rank) merge(left, right arrow.Record, o shuffle.Options) (*shuffle.Result, error) {
+	tables, release, err := r.load(&o, left, right)
+	defer release()
+	if err != nil {
+		return nil, err
 	}
 	return r.Merge(tables[0], tables[1], o)
 }

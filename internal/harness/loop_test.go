@@ -1,46 +1,29 @@
 package harness
 
 import (
-	"errors"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/report"
-	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
 // measured returns the run of a loop on so many ranks, each of which makes its own.
 func measured(t *testing.T, ranks int, loop func(r *Rank) Loop) (run report.Run, slowest []report.Phase) {
 	t.Helper()
-	groups, err := group.Local(ranks, time.Minute)
-	if err != nil {
-		t.Fatal(err)
-	}
-	errs := make([]error, ranks)
-	var all sync.WaitGroup
-	for rank, g := range groups {
-		all.Go(func() {
-			defer g.Close()
-			r, err := Open(Setup{Group: g, Send: func([]byte) error { return nil }, Threads: 1})
-			if errs[rank] = err; err != nil {
-				return
-			}
-			samples, err := r.Measure(loop(r))
-			if err == nil {
-				var described report.Run
-				if described, err = r.Describe(Account{}, samples); rank == 0 {
-					run, slowest = described, samples.Slowest
-				}
-			}
-			errs[rank] = r.Close(err)
-		})
-	}
-	if all.Wait(); errors.Join(errs...) != nil {
-		t.Fatal(errs)
-	}
+	onRanks(t, ranks, func(r *Rank) error {
+		r.warnings, r.send = nil, func([]byte) error { return nil }
+		samples, err := r.Measure(loop(r))
+		if err != nil {
+			return err
+		}
+		described, err := r.Describe(Account{}, samples)
+		if r.Group.Rank() == 0 {
+			run, slowest = described, samples.Slowest
+		}
+		return err
+	})
 	return run, slowest
 }
 

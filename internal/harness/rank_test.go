@@ -62,7 +62,7 @@ func TestDescribeListsEveryRankAndEachHostAndWarningOnce(t *testing.T) {
 		me := r.Group.Rank()
 		r.warnings = nil
 		r.Warnf("the same on all")
-		run, err := r.Describe(Account{Rank: report.Rank{InputRows: 10 + int64(me)}, Links: []report.Link{r.Link((me+1)%3, me)}}, newSamples(nil, 1))
+		run, err := r.Describe(Account{Rank: report.Rank{InputRows: 10 + int64(me)}, Links: []report.Link{r.Link((me+1)%3, me)}}, &Samples{own: []report.Phase{}})
 		if err != nil || me != 0 {
 			return err
 		}

@@ -67,6 +67,8 @@ func spillOnHost(t *testing.T, spec Spec, prepare func(*Worker)) (run report.Run
 func TestAJobOfFourTimesTheLimitStaysUnderIt(t *testing.T) {
 	broadcast, shuffleOnly := limitedJob(2, "dense", columnar.Left), limitedJob(2, "dense", columnar.Inner)
 	broadcast.Broadcast, shuffleOnly.ShuffleOnly = true, true
+	oneTable := shuffleOnly
+	oneTable.Join.RightOn, oneTable.Generated.Rows = nil, 2*testRows
 	for name, c := range map[string]struct {
 		spec Spec
 		rows int64
@@ -75,6 +77,7 @@ func TestAJobOfFourTimesTheLimitStaysUnderIt(t *testing.T) {
 		"strings":      {limitedJob(2, "string", columnar.Outer), 3 * testRows},
 		"broadcast":    {broadcast, 2 * testRows},
 		"shuffle only": {shuffleOnly, 4 * testRows},
+		"one table":    {oneTable, 4 * testRows},
 	} {
 		run, err := spillOnHost(t, c.spec, func(*Worker) {})
 		if err != nil || run.Rows != c.rows {
