@@ -72,14 +72,14 @@ func (o *options) connect(ctx context.Context) error {
 	if _, err := o.spec.FindGPU(sendrecv.Client); err != nil {
 		return err
 	}
-	inbox, err := o.NewInbox()
+	collector, err := o.NewCollector()
 	if err != nil {
 		return err
 	}
-	p.Stderr = inbox.Console
-	runs, err := inbox.Close(launch.Connect(ctx, p, func(g *group.Group) error {
+	p.Stderr = collector.Console
+	runs, err := collector.Close(launch.Connect(ctx, p, func(g *group.Group) error {
 		return sendrecv.Call(g, o.spec, func(message []byte) error {
-			inbox.Receive(sendrecv.Client, message)
+			collector.Receive(sendrecv.Client, message)
 			return nil
 		})
 	}))

@@ -23,13 +23,13 @@ func (b *Benchmark) Launch(ctx context.Context, job launch.Job, spec any) error 
 // reported. That is nothing after a dry run, and in a process that is not the
 // job's coordinator.
 func (b *Benchmark) Collect(ctx context.Context, job launch.Job, spec any) ([]report.Run, error) {
-	inbox, err := b.NewInbox()
+	collector, err := b.NewCollector()
 	if err != nil {
 		return nil, err
 	}
 	if job.Spec, err = json.Marshal(spec); err != nil {
 		return nil, err
 	}
-	job.Timeout, job.Receive, job.Stderr = b.Timeout, inbox.Receive, inbox.Console
-	return inbox.Close(launch.Run(ctx, job))
+	job.Timeout, job.Receive, job.Stderr = b.Timeout, collector.Receive, collector.Console
+	return collector.Close(launch.Run(ctx, job))
 }

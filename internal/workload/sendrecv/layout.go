@@ -12,29 +12,29 @@ const wordBytes = 8
 
 // A layout is a rank's legs for one size, and the buffers that they hold.
 type layout struct {
-	*stock
+	*rankPools
 	spec *Spec
 	self group.Rank
 	size int64
 	legs []leg
 
 	source memory.Buffer
-	primer memory.Buffer
+	payloadSignal memory.Buffer
 	reused []memory.Buffer // receive buffers, which the legs of a matrix share
 }
 
-func newLayout(st *stock, s *Spec, g *group.Group, size int64) (l *layout, err error) {
-	l = &layout{stock: st, spec: s, self: g.Rank(), size: size}
+func newLayout(st *rankPools, s *Spec, g *group.Group, size int64) (l *layout, err error) {
+	l = &layout{pools: st, spec: s, self: g.Rank(), size: size}
 	if l.source, err = st.sources.Allocate(s.batchBytes(size, g.Size()) + slackBytes); err != nil {
 		return nil, err
 	}
 	if err := st.payload.fill(l.source, wordAt(l.self, 0)); err != nil {
 		return nil, err
 	}
-	if l.primer, err = st.receives.Allocate(wordBytes); err != nil {
+	if l.payloadSignal, err = st.receives.Allocate(wordBytes); err != nil {
 		return nil, err
 	}
-	for _, sc := range s.scripts(l.self, g.Size()) {
+	for _, sc := range s.schedules(l.self, g.Size()) {
 		t := leg{start: len(sc.lead), end: len(sc.lead) + len(sc.timed), clocked: sc.clocked}
 		for _, m := range slices.Concat(sc.lead, sc.timed, sc.trail) {
 			next, err := l.step(m)
@@ -51,7 +51,7 @@ func newLayout(st *stock, s *Spec, g *group.Group, size int64) (l *layout, err e
 func (l *layout) step(m move) (step, error) {
 	s, count := step{bytes: wordBytes, source: l.source, payload: l.payload}, int64(1)
 	var stride int64 // between the places of two buffers
-	switch m.cargo {
+	switch m.content {
 	case signal:
 		s.source, s.payload = l.signals, l.signalPayload
 	case batch:
@@ -68,7 +68,7 @@ func (l *layout) step(m move) (step, error) {
 	}
 	for _, peer := range m.from {
 		for i := range count {
-			b, err := l.receiveBuffer(m.cargo, len(s.receives))
+			b, err := l.receiveBuffer(m.content, len(s.receives))
 			if err != nil {
 				return step{}, err
 			}
@@ -81,12 +81,12 @@ func (l *layout) step(m move) (step, error) {
 
 // receiveBuffer returns the i-th buffer of a step, or an empty one if each
 // iteration allocates its own.
-func (l *layout) receiveBuffer(c cargo, i int) (memory.Buffer, error) {
+func (l *layout) receiveBuffer(c content, i int) (memory.Buffer, error) {
 	switch {
 	case c == signal:
 		return memory.Wrap(make([]byte, wordBytes)), nil
-	case c == primer:
-		return l.primer, nil
+	case c == payloadSignal:
+		return l.payloadSignal, nil
 	case !l.spec.Reuse:
 		return memory.Buffer{}, nil
 	case i == len(l.reused):
@@ -101,7 +101,7 @@ func (l *layout) receiveBuffer(c cargo, i int) (memory.Buffer, error) {
 
 func (l *layout) release() {
 	l.sources.Release(l.source)
-	l.receives.Release(l.primer)
+	l.receives.Release(l.payloadSignal)
 	for _, b := range l.reused {
 		l.receives.Release(b)
 	}

@@ -20,7 +20,7 @@ type step struct {
 	fresh   *memory.Pool // if set, receive buffers come from it in every iteration
 }
 
-// A leg is a script with its buffers. Nothing that it does allocates on the
+// A leg is a schedule with its buffers. Nothing that it does allocates on the
 // Go heap, unless the pool is disabled.
 type leg struct {
 	steps      []step

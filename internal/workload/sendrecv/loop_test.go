@@ -54,10 +54,10 @@ func countAllocations(g *group.Group, s Spec) (err error) {
 		return err
 	}
 	defer func() { err = w.rank.Close(err) }()
-	if w.stock, err = newStock(w.rank, &s); err != nil {
+	if w.pools, err = newPools(w.rank, &s); err != nil {
 		return err
 	}
-	l, err := newLayout(w.stock, &s, g, s.Sizes[0])
+	l, err := newLayout(w.pools, &s, g, s.Sizes[0])
 	if err != nil {
 		return err
 	}

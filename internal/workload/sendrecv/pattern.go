@@ -6,41 +6,41 @@ import (
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
-// cargo is what one exchange carries.
-type cargo uint8
+// content is what one exchange carries.
+type content uint8
 
 const (
-	signal cargo = iota // one word of host memory
-	primer              // one word of the messages' memory
+	signal content = iota // one word of host memory
+	payloadSignal              // one word of the messages' memory
 	batch               // the messages
 )
 
 // A move is one exchange, as one rank sees it.
 type move struct {
-	cargo    cargo
+	content    content
 	to, from []group.Rank
 }
 
-// A script is one rank's part in one timed leg.
+// A schedule is one rank's part in one timed leg.
 //
 // The lead makes sure that the ranks are awake and waiting, and have finished
 // checking the leg before. The trail keeps them from checking this one while a
 // clock still runs. Both go through the transport, so they work alike within
 // and between hosts, and no two clocks are compared.
-type script struct {
+type schedule struct {
 	lead, timed, trail []move
 	clocked            bool // this rank's clock counts
 }
 
-// pairScript is for a leg in which sender starts. It ends when the answer, a
+// pairSchedule is for a leg in which sender starts. It ends when the answer, a
 // batch in ping-pong and otherwise a signal, is back with the sender.
-func pairScript(self, sender, receiver group.Rank, answer cargo) script {
+func pairSchedule(self, sender, receiver group.Rank, answer content) schedule {
 	if self != sender && self != receiver {
-		return script{}
+		return schedule{}
 	}
 	peer := []group.Rank{sender + receiver - self}
-	out := func(c cargo) move { return move{cargo: c, to: peer} }
-	back := func(c cargo) move { return move{cargo: c, from: peer} }
+	out := func(c content) move { return move{content: c, to: peer} }
+	back := func(c content) move { return move{content: c, from: peer} }
 	if self == receiver {
 		out, back = back, out
 	}
@@ -48,9 +48,9 @@ func pairScript(self, sender, receiver group.Rank, answer cargo) script {
 	if answer == batch {
 		// Ranks that share a GPU then find it as the last round trip left it,
 		// not as the checks did.
-		lead = primer
+		lead = payloadSignal
 	}
-	return script{
+	return schedule{
 		lead:    []move{out(lead), back(lead)},
 		timed:   []move{out(batch), back(answer)},
 		trail:   []move{out(signal)},
@@ -58,18 +58,18 @@ func pairScript(self, sender, receiver group.Rank, answer cargo) script {
 	}
 }
 
-// everyoneScript has every rank send to every other. A rank stops its clock
+// everyoneSchedule has every rank send to every other. A rank stops its clock
 // when all the others have signalled that they have their data, so the clock
 // that started first covers every message.
-func everyoneScript(self group.Rank, workers int) script {
+func everyoneSchedule(self group.Rank, workers int) schedule {
 	var others []group.Rank
 	for rank := range group.Rank(workers) {
 		if rank != self {
 			others = append(others, rank)
 		}
 	}
-	all := func(c cargo) move { return move{cargo: c, to: others, from: others} }
-	return script{
+	all := func(c content) move { return move{content: c, to: others, from: others} }
+	return schedule{
 		lead:    []move{all(signal), all(signal)}, // the first wakes those that slept
 		timed:   []move{all(batch), all(signal)},
 		trail:   []move{all(signal)},
@@ -108,19 +108,19 @@ func (s *Spec) legNames(workers int) (names []string) {
 	return names
 }
 
-// scripts returns this rank's part in each leg of an iteration.
-func (s *Spec) scripts(self group.Rank, workers int) []script {
+// schedules returns this rank's part in each leg of an iteration.
+func (s *Spec) schedules(self group.Rank, workers int) []schedule {
 	switch s.Pattern {
 	case PingPong:
-		return []script{pairScript(self, Client, Server, batch)}
+		return []schedule{pairSchedule(self, Client, Server, batch)}
 	case Bidirectional, AllToAll:
-		return []script{everyoneScript(self, workers)}
+		return []schedule{everyoneSchedule(self, workers)}
 	}
-	var scripts []script
+	var schedules []schedule
 	for _, r := range s.routes(workers) {
-		scripts = append(scripts, pairScript(self, r.from, r.to, signal))
+		schedules = append(schedules, pairSchedule(self, r.from, r.to, signal))
 	}
-	return scripts
+	return schedules
 }
 
 // place is which part of its source a sender cuts a receiver's batch from.

@@ -33,7 +33,7 @@ type worker struct {
 	wrap    func(transport.Transport) transport.Transport
 
 	rank       *harness.Rank
-	stock      *stock
+	pools      *rankPools
 	iterations int64 // since the launch, so that no payload follows itself
 }
 
@@ -65,7 +65,7 @@ func (w *worker) run() error {
 }
 
 func (w *worker) sweep() (err error) {
-	if w.stock, err = newStock(w.rank, &w.spec); err != nil {
+	if w.pools, err = newPools(w.rank, &w.spec); err != nil {
 		return err
 	}
 	sweep := func() error {
@@ -118,10 +118,10 @@ func (w *worker) iterate(legs []leg, timeline *harness.Timeline) error {
 func (w *worker) measureSize(size int64) (report.Run, error) {
 	s := &w.spec
 	w.group.Enter("allocate")
-	for _, pool := range w.stock.pools() {
+	for _, pool := range w.pools.all() {
 		pool.ResetPeak()
 	}
-	layout, err := newLayout(w.stock, s, w.group, size)
+	layout, err := newLayout(w.pools, s, w.group, size)
 	if err != nil {
 		return report.Run{}, err
 	}
@@ -130,7 +130,7 @@ func (w *worker) measureSize(size int64) (report.Run, error) {
 	if err != nil {
 		return report.Run{}, fmt.Errorf("%s: %w", name, err)
 	}
-	run, err := describe(w.rank, s, size, w.stock.pools(), samples)
+	run, err := describe(w.rank, s, size, w.pools.all(), samples)
 	if err != nil {
 		return report.Run{}, err
 	}
@@ -138,7 +138,7 @@ func (w *worker) measureSize(size int64) (report.Run, error) {
 	if size*s.Buffers*s.window(size) < minCeilingBytes {
 		return run, nil
 	}
-	run.Ceilings, err = w.rank.Ceilings(w.traffic(size, samples.Slowest), w.stock.receives, math.MaxInt64, 1)
+	run.Ceilings, err = w.rank.Ceilings(w.traffic(size, samples.Slowest), w.pools.receives, math.MaxInt64, 1)
 	return run, err
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
-// Inbox takes in the messages of a job's workers.
-type Inbox struct {
+// Collector takes in the messages of a job's workers.
+type Collector struct {
 	Console *Console
 
 	benchmark *Benchmark
@@ -25,40 +25,40 @@ type Inbox struct {
 	err       error
 }
 
-// NewInbox returns the inbox of a job that starts now. It refuses paths that cannot
+// NewCollector returns the collector of a job that starts now. It refuses paths that cannot
 // be written, or that would overwrite each other.
-func (b *Benchmark) NewInbox() (*Inbox, error) {
+func (b *Benchmark) NewCollector() (*Collector, error) {
 	if err := b.checkPaths(); err != nil {
 		return nil, err
 	}
-	return &Inbox{Console: NewConsole(b.stderr), benchmark: b, started: time.Now().UTC().Truncate(time.Millisecond)}, nil
+	return &Collector{Console: NewConsole(b.stderr), benchmark: b, started: time.Now().UTC().Truncate(time.Millisecond)}, nil
 }
 
 // Receive acts on one [harness.Message].
-func (in *Inbox) Receive(from group.Rank, message []byte) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	b := in.benchmark
+func (c *Collector) Receive(from group.Rank, message []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b := c.benchmark
 	var m harness.Message
 	switch err := json.Unmarshal(message, &m); {
 	case err != nil:
-		in.err = fmt.Errorf("reading a message of rank %d: %w", from, err)
+		c.err = fmt.Errorf("reading a message of rank %d: %w", from, err)
 	case m.Progress != nil:
-		in.Console.Show(*m.Progress)
+		c.Console.Show(*m.Progress)
 	case m.Notice != "":
-		fmt.Fprintf(in.Console, "%s: %s\n", b.Name(), m.Notice)
+		fmt.Fprintf(c.Console, "%s: %s\n", b.Name(), m.Notice)
 	case m.Text != "":
-		in.Console.Clear()
+		c.Console.Clear()
 		w := b.stdout
 		if b.json == "-" {
-			w = in.Console
+			w = c.Console
 		}
 		_, err := io.WriteString(w, m.Text)
-		in.err = errors.Join(in.err, UnlessClosed(err))
+		c.err = errors.Join(c.err, UnlessClosed(err))
 	case m.Run != nil:
 		m.Run.Params, m.Run.Command = b.Params(m.Run), b.command()
-		m.Run.Started = in.started
-		in.runs = append(in.runs, *m.Run)
+		m.Run.Started = c.started
+		c.runs = append(c.runs, *m.Run)
 	}
 }
 
@@ -69,14 +69,14 @@ func (b *Benchmark) command() []string {
 
 // Close takes the error that the job ended with, and returns the runs if there
 // was none.
-func (in *Inbox) Close(jobErr error) ([]report.Run, error) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.Console.Clear()
-	if err := errors.Join(jobErr, in.err); err != nil {
+func (c *Collector) Close(jobErr error) ([]report.Run, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.Console.Clear()
+	if err := errors.Join(jobErr, c.err); err != nil {
 		return nil, err
 	}
-	return in.runs, nil
+	return c.runs, nil
 }
 
 // Publish writes the result file and prints the report,

@@ -9,8 +9,8 @@ import (
 	"github.com/shufflebench/shufflebench/internal/harness"
 )
 
-// A stock is a rank's memory for a whole launch.
-type stock struct {
+// A rankPools is a rank's memory for a whole launch.
+type rankPools struct {
 	// sources and receives are one pool, except for the object type Device.
 	sources, receives *memory.Pool
 	payload           payload
@@ -19,8 +19,8 @@ type stock struct {
 	signalPayload payload
 }
 
-// newStock plans the memory of the largest size and reserves it. It is collective.
-func newStock(r *harness.Rank, s *Spec) (*stock, error) {
+// newPools plans the memory of the largest size and reserves it. It is collective.
+func newPools(r *harness.Rank, s *Spec) (*rankPools, error) {
 	workers := r.Group.Size()
 	largest := slices.MaxFunc(s.Sizes, func(a, b int64) int { return cmp.Compare(s.need(a, workers), s.need(b, workers)) })
 	need := s.need(largest, workers)
@@ -38,7 +38,7 @@ func newStock(r *harness.Rank, s *Spec) (*stock, error) {
 	} else if s.Managed {
 		kind = memory.Managed
 	}
-	st := &stock{signals: memory.Wrap(make([]byte, slackBytes)), signalPayload: &hostPayload{group: r.Group}}
+	st := &rankPools{signals: memory.Wrap(make([]byte, slackBytes)), signalPayload: &hostPayload{group: r.Group}}
 	if s.Memory == Device {
 		// The source is one driver allocation that peers may keep mapped.
 		source := s.batchBytes(largest, workers) + slackBytes
@@ -77,6 +77,6 @@ func (s *Spec) advice(limit int64, workers int) string {
 	return text
 }
 
-func (st *stock) pools() []*memory.Pool {
+func (st *rankPools) all() []*memory.Pool {
 	return slices.Compact([]*memory.Pool{st.sources, st.receives})
 }
