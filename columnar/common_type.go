@@ -51,7 +51,8 @@ func commonText(left, right arrow.DataType) (arrow.DataType, error) {
 	r, rightVaries := right.(arrow.BinaryDataType)
 	switch {
 	case !leftVaries || !rightVaries:
-		return nil, fmt.Errorf("one column cannot hold both %s and %s: give both sides one type, or the keys different names", left, right)
+		return nil, fmt.Errorf("one column cannot hold both %s and %s: give both sides one type, "+
+			"or the keys different names", left, right)
 	case l.IsUtf8() && r.IsUtf8():
 		return arrow.BinaryTypes.LargeString, nil
 	}

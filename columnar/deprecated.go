@@ -73,7 +73,9 @@ func (e *Engine) Partition(left, right *Table, join Join, routing Routing) (l, r
 	if err != nil {
 		return nil, nil, err
 	}
-	return &Partitioned{steps: s, inTransit: tables[leftSide]}, &Partitioned{steps: s, inTransit: tables[rightSide]}, nil
+	l = &Partitioned{steps: s, inTransit: tables[leftSide]}
+	r = &Partitioned{steps: s, inTransit: tables[rightSide]}
+	return l, r, nil
 }
 
 // Outgoing lists what to send to another rank. It matches, in order and size,
@@ -120,7 +122,8 @@ func (e *Engine) Join(left, right *Partitioned, join Join) ([]*Table, error) {
 	if len(left.partitions) != len(right.partitions) {
 		return nil, errors.New("the two sides of a join must come from one call of Partition")
 	}
-	return steps{e}.Join([2]*Table{left.table, right.table}, [2][][]packed.RowRange{left.partitions, right.partitions}, join)
+	partitions := [2][][]packed.RowRange{left.partitions, right.partitions}
+	return steps{e}.Join([2]*Table{left.table, right.table}, partitions, join)
 }
 
 // A Spill holds two tables that are too large for an engine's memory, split by

@@ -25,7 +25,8 @@ func FromDevicePtr(d *memory.Device, field arrow.Field, values cu.DevicePtr, row
 	case err != nil:
 		return fail(err)
 	case width < 0 || field.Type.ID() == arrow.DICTIONARY || field.Type.ID() == arrow.NULL:
-		return fail(fmt.Errorf("%s is not a fixed number of bytes a value: build the Column from memory.WrapDevice buffers", field.Type))
+		return fail(fmt.Errorf("%s is not a fixed number of bytes a value: "+
+			"build the Column from memory.WrapDevice buffers", field.Type))
 	case rows < 0:
 		return fail(fmt.Errorf("%d is not a number of rows", rows))
 	case rows == 0:

@@ -17,7 +17,8 @@ func FromRecords(pool *memory.Pool, schema *arrow.Schema, records ...arrow.Recor
 	table := NewTable(pool, 0)
 	for _, record := range records {
 		if int(record.NumCols()) != schema.NumFields() {
-			return nil, fmt.Errorf("a record has %d columns and the schema has %d", record.NumCols(), schema.NumFields())
+			return nil, fmt.Errorf("a record has %d columns and the schema has %d",
+				record.NumCols(), schema.NumFields())
 		}
 		table.Rows += record.NumRows()
 	}

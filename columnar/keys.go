@@ -26,7 +26,8 @@ type keyColumns struct {
 func bindKeys(tables [][]arrow.Field, on [][]string, nullsEqual bool) ([]keyColumns, error) {
 	differs := func(names []string) bool { return len(names) != len(on[0]) }
 	if len(on) != len(tables) || len(on) == 0 || len(on[0]) == 0 || slices.ContainsFunc(on, differs) {
-		return nil, fmt.Errorf("each table needs as many keys as the others, and at least one: got %q for %d tables", on, len(tables))
+		return nil, fmt.Errorf("each table needs as many keys as the others, and at least one: got %q for %d tables",
+			on, len(tables))
 	}
 	bound := make([]keyColumns, len(tables))
 	for k := range on[0] {

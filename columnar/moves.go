@@ -27,13 +27,19 @@ func (c *Column) valueMoves(dst, beyond memory.Buffer) []backend.ColumnMove {
 	width := c.width()
 	switch width {
 	case Bit:
-		return []backend.ColumnMove{{Form: backend.BitValue, Width: 1, Stride: 1, Src: c.Values, Dst: dst, Beyond: beyond}}
+		return []backend.ColumnMove{{
+			Form: backend.BitValue, Width: 1, Stride: 1, Src: c.Values, Dst: dst, Beyond: beyond,
+		}}
 	case Variable:
-		return []backend.ColumnMove{{Form: backend.Length, Width: lengthBytes, Stride: lengthBytes, Src: c.Offsets, Dst: dst, Beyond: beyond}}
+		return []backend.ColumnMove{{
+			Form: backend.Length, Width: lengthBytes, Stride: lengthBytes, Src: c.Offsets, Dst: dst, Beyond: beyond,
+		}}
 	}
 	var moves []backend.ColumnMove
 	for at, piece := 0, pieceWidth(width); at < width; at += piece {
-		moves = append(moves, backend.ColumnMove{Width: piece, Stride: width, Src: skip(c.Values, at), Dst: skip(dst, at), Beyond: skip(beyond, at)})
+		moves = append(moves, backend.ColumnMove{
+			Width: piece, Stride: width, Src: skip(c.Values, at), Dst: skip(dst, at), Beyond: skip(beyond, at),
+		})
 	}
 	return moves
 }

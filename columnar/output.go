@@ -19,7 +19,8 @@ type TooLargeError struct {
 }
 
 func (e *TooLargeError) Error() string {
-	return fmt.Sprintf("the join gives %s rows on this rank, which need %s (%d bytes); keep fewer columns or join on keys with fewer duplicates: %v",
+	return fmt.Sprintf("the join gives %s rows on this rank, which need %s (%d bytes); "+
+		"keep fewer columns or join on keys with fewer duplicates: %v",
 		humanize.Comma(e.Rows), humanize.IBytes(uint64(e.Bytes)), e.Bytes, e.cause)
 }
 
@@ -173,7 +174,9 @@ func (o *output) finishColumn(column *Column, pending pendingColumn) (err error)
 		if column.Values, err = o.table.Allocate(total); err != nil {
 			return err
 		}
-		return e.backend.MoveStrings(backend.StringMove{Starts: pending.starts.Slice(0, rows*8), Src: source.Values, Offsets: column.Offsets, Dst: column.Values})
+		return e.backend.MoveStrings(backend.StringMove{
+			Starts: pending.starts.Slice(0, rows*8), Src: source.Values, Offsets: column.Offsets, Dst: column.Values,
+		})
 	}
 	if coding, differs := conversion(source.Field.Type, column.Field.Type); differs {
 		return o.widen(column, column.key(coding), source.Field.Type)
@@ -189,7 +192,8 @@ func (o *output) widen(column *Column, keys backend.Key, from arrow.DataType) (e
 	}
 	fits, err := o.engine.backend.Cast(column.Values, width, arrow.IsFloating(column.Field.Type.ID()), keys)
 	if err == nil && !fits {
-		return fmt.Errorf("key %q has a %s value that %s, the type for both sides' keys, cannot hold: give both sides one type, or the keys different names",
+		return fmt.Errorf("key %q has a %s value that %s, the type for both sides' keys, cannot hold: "+
+			"give both sides one type, or the keys different names",
 			column.Field.Name, from, column.Field.Type)
 	}
 	return err

@@ -39,7 +39,8 @@ func (s *stager) Chunk(table int, from, to int64) (packed.Packer, packed.Copies,
 	if err != nil {
 		return nil, copies, err
 	}
-	return &chunkPacker{packer: newPacker(s.engine, keyedTable{Table: loaded, keys: input.keys}), textBase: textBase}, copies, nil
+	p := newPacker(s.engine, keyedTable{Table: loaded, keys: input.keys})
+	return &chunkPacker{packer: p, textBase: textBase}, copies, nil
 }
 
 // Mirror allocates a table of the same shape in pool, and lists the copies that fill it.

@@ -80,7 +80,8 @@ func shapesOf(tables []keyedTable) []packed.Shape {
 			column := &table.Columns[c]
 			width := column.width()
 			columns[c] = packed.ColumnShape{
-				Field: column.Field, Width: packedWidth(width), HasText: width == Variable, HasNulls: column.Validity.Len() > 0,
+				Field: column.Field, Width: packedWidth(width),
+				HasText: width == Variable, HasNulls: column.Validity.Len() > 0,
 			}
 		}
 		shapes[i] = packed.Shape{Rows: table.Rows, Bytes: table.Bytes(), Columns: columns}

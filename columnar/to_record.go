@@ -122,7 +122,8 @@ func (c *Column) fetchStrings(from, to int64) (offsets, values []byte, err error
 	}
 	if id := storedType(c.Field.Type).ID(); id == arrow.STRING || id == arrow.BINARY {
 		if last-first > math.MaxInt32 {
-			return nil, nil, fmt.Errorf("%d rows hold more than the 2 GiB that type %s allows: take fewer at a time", to-from, c.Field.Type)
+			return nil, nil, fmt.Errorf("%d rows hold more than the 2 GiB that type %s allows: take fewer at a time",
+				to-from, c.Field.Type)
 		}
 		narrow := make([]int32, len(wide))
 		for i, offset := range wide {
@@ -164,7 +165,8 @@ func encode(to *arrow.DictionaryType, plain arrow.Array, width int) (arrow.Array
 		}
 	})
 	if len(seen) > 0 && uint64(len(seen)-1) > limit {
-		return nil, fmt.Errorf("%d distinct values do not fit a dictionary with %s indexes: take fewer rows at a time", len(seen), to.IndexType)
+		return nil, fmt.Errorf("%d distinct values do not fit a dictionary with %s indexes: take fewer rows at a time",
+			len(seen), to.IndexType)
 	}
 	dictionary, err := array.Concatenate(entries, arrowmemory.DefaultAllocator)
 	if err != nil {

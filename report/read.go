@@ -74,7 +74,8 @@ func readFile(path string) ([]Run, error) {
 	return runs, nil
 }
 
-var errVerdict = errors.New("not a shufflebench result file but a verdict; the gate's results are base.json and new.json")
+var errVerdict = errors.New("not a shufflebench result file but a verdict; " +
+	"the gate's results are base.json and new.json")
 
 // Decode reads one result file. It refuses a file that is cut short, comes
 // from another program, has a newer [Schema] or holds impossible values.

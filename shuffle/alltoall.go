@@ -25,7 +25,8 @@ func (p *pipeline) allToAll(tables []*exchange.Table) error {
 				link.Sent += buffer.Len()
 			}
 			for _, buffer := range table.Incoming(int(link.Peer)) {
-				receives, linkOf = append(receives, transport.Message{Peer: link.Peer, Buffer: buffer}), append(linkOf, link)
+				receives = append(receives, transport.Message{Peer: link.Peer, Buffer: buffer})
+				linkOf = append(linkOf, link)
 				link.Received += buffer.Len()
 			}
 		}

@@ -59,8 +59,8 @@ func (d Demand) Rounds(limit int64) (rounds int, hostBytes int64, err error) {
 	all := whole(max(float64(d.Need())+c.input+c.output, 4*c.input+c.scratch) * 5 / 4)
 	const maxRounds = 1024
 	if least := all/maxRounds + 2*overhead; limit < least {
-		return 0, 0, fmt.Errorf("a limit of %d bytes is too small to merge these tables even in rounds: allow at least %d",
-			limit, least)
+		return 0, 0, fmt.Errorf("a limit of %d bytes is too small to merge these tables even in rounds: "+
+			"allow at least %d", limit, least)
 	}
 	rounds = int(all/(limit-overhead)) + 1
 	return rounds, whole(2*c.input + c.result + float64(rounds)*overhead), nil

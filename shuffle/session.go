@@ -40,7 +40,7 @@ type Session struct {
 	group    *group.Group
 	pool     *memory.Pool
 	shuffler *Shuffler
-	opened   []io.Closer // in the order of their opening
+	opened   []io.Closer // all but the transport, in the order of their opening
 	closed   bool
 }
 
@@ -91,7 +91,7 @@ func (s *Session) open(c Config) (err error) {
 	if err != nil {
 		return err
 	}
-	s.shuffler, s.opened = New(s.group, link, engine), append(s.opened, link)
+	s.shuffler = New(s.group, link, engine)
 	return nil
 }
 
@@ -185,13 +185,18 @@ func (s *Session) Close(ctx context.Context) error {
 	}
 	s.closed = true
 	defer s.group.Enter(s.group.Enter("close"))
-	var errs []error
+	awaitAll := func() error {
+		_, err := s.group.Barrier()
+		return err
+	}
+	// No rank may hang up on a peer that still reads, or free what a peer has mapped.
+	errs := []error{s.collectively(ctx, awaitAll)}
+	if s.shuffler != nil {
+		errs = append(errs, s.shuffler.transport.Close())
+	}
+	errs = append(errs, s.collectively(ctx, awaitAll))
 	for _, resource := range slices.Backward(s.opened) {
-		// No rank may hang up on a peer that still reads, or free what a peer has mapped.
-		errs = append(errs, s.collectively(ctx, func() error {
-			_, err := s.group.Barrier()
-			return err
-		}), resource.Close())
+		errs = append(errs, resource.Close())
 	}
 	return cmp.Or(append(errs, s.group.Close())...)
 }

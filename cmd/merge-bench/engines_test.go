@@ -60,7 +60,7 @@ func inProcess(args []string) (report.Run, error) {
 	workers, placementErr := o.Placement.Local()
 	_, inputErr := o.checkInput(max(workers, 1), io.Discard)
 	spec, specErr := json.Marshal(o.Spec)
-	inbox, inboxErr := b.NewInbox()
+	collector, inboxErr := b.NewCollector()
 	if err := cmp.Or(placementErr, inputErr, specErr, inboxErr); err != nil {
 		return report.Run{}, err
 	}
@@ -74,13 +74,13 @@ func inProcess(args []string) (report.Run, error) {
 		wg.Go(func() {
 			defer g.Close()
 			errs[rank] = merge.Work(g, spec, func(message []byte) error {
-				inbox.Receive(g.Rank(), message)
+				collector.Receive(g.Rank(), message)
 				return nil
 			})
 		})
 	}
 	wg.Wait()
-	runs, err := inbox.Close(cmp.Or(errs...))
+	runs, err := collector.Close(cmp.Or(errs...))
 	if err != nil {
 		return report.Run{}, err
 	}

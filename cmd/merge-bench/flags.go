@@ -41,7 +41,8 @@ type options struct {
 // define defines merge-bench's own flags.
 func (o *options) define(b *cli.Benchmark) {
 	b.PlacementFlags(&o.Placement)
-	b.Between(&o.Threads, "threads", "", 1, 1024, "`N` threads for each host worker (default: the allowed CPUs, shared out)").
+	b.Between(&o.Threads, "threads", "", 1, 1024,
+		"`N` threads for each host worker (default: the allowed CPUs, shared out)").
 		When(func(r *report.Run) bool { return o.Threads > 0 && r.Type == harness.CPU })
 	b.Alias("threads-per-worker", "threads")
 
@@ -50,18 +51,21 @@ func (o *options) define(b *cli.Benchmark) {
 	generated := func(*report.Run) bool { return o.Files == nil }
 	b.Section("Generated tables")
 	b.Count(&g.Rows, "chunk-size", "c", 0, "`N` rows for each worker in each table").When(generated)
-	cli.Value(b.Flags, &o.rightRows, "right-chunk-size", "", "", "`N` rows for each worker in the right table: 0 for none, with --shuffle-only", cli.ParseCount).
+	cli.Value(b.Flags, &o.rightRows, "right-chunk-size", "", "",
+		"`N` rows for each worker in the right table: 0 for none, with --shuffle-only", cli.ParseCount).
 		When(func(r *report.Run) bool { return generated(r) && o.OneTable() })
 	b.Newer("right-chunk-size")
 	b.Fraction(&g.Match, "frac-match", "", "`FRACTION` of the right rows that match a left row").
 		When(func(r *report.Run) bool { return generated(r) && !o.OneTable() })
-	cli.Value(b.Flags, &g.Keys, "keys", "", "dense", "`SHAPE` of the keys: dense, sparse, string, zipf:S or duplicates:K", generate.ParseShape).When(generated)
+	cli.Value(b.Flags, &g.Keys, "keys", "", "dense",
+		"`SHAPE` of the keys: dense, sparse, string, zipf:S or duplicates:K", generate.ParseShape).When(generated)
 	b.Between(&g.PayloadColumns, "payload-columns", "", 0, 1000, "`N` int64 columns beside the key").When(generated)
 	b.Fraction(&g.NullFraction, "null-fraction", "", "`FRACTION` of both tables' keys that are null").When(generated)
-	cli.Value(b.Flags, &g.Seed, "seed", "", "42", "`N` that fixes the random choices", func(text string) (uint64, error) {
-		seed, err := cli.ParseCount(text)
-		return uint64(seed), err
-	}).When(generated)
+	cli.Value(b.Flags, &g.Seed, "seed", "", "42", "`N` that fixes the random choices",
+		func(text string) (uint64, error) {
+			seed, err := cli.ParseCount(text)
+			return uint64(seed), err
+		}).When(generated)
 
 	b.Section("Tables from files")
 	b.Text(&o.pair.Left, "left", "", "`PATH` of the left table: a Parquet, Arrow or CSV file, a folder or a glob")
@@ -73,21 +77,26 @@ func (o *options) define(b *cli.Benchmark) {
 	defineDialect(b, &o.pair.Dialect)
 
 	b.Section("Merge")
-	cli.Value(b.Flags, &o.Join.Kind, "how", "", "inner", "`KIND` of join: inner, left, right, outer, semi or anti", func(text string) (columnar.Kind, error) {
-		return columnar.ParseKind(strings.ToLower(text))
-	}).When(func(*report.Run) bool { return !o.OneTable() })
+	cli.Value(b.Flags, &o.Join.Kind, "how", "", "inner", "`KIND` of join: inner, left, right, outer, semi or anti",
+		func(text string) (columnar.Kind, error) {
+			return columnar.ParseKind(strings.ToLower(text))
+		}).When(func(*report.Run) bool { return !o.OneTable() })
 	b.Switch(&o.Join.NullsEqual, "nulls-equal", "", "let a null key match a null key")
-	b.Switch(&o.ShuffleOnly, "shuffle-only", "", "stop after the exchange; --left alone, or --right-chunk-size 0, shuffles one table")
+	b.Switch(&o.ShuffleOnly, "shuffle-only", "",
+		"stop after the exchange; --left alone, or --right-chunk-size 0, shuffles one table")
 	b.Switch(&o.Broadcast, "broadcast-join", "", "copy one table to every worker and leave the other where it is")
-	b.Switch(&o.shuffleJoin, "shuffle-join", "", "shuffle both tables, as is the default, even with --broadcast-join").NoParam()
+	b.Switch(&o.shuffleJoin, "shuffle-join", "",
+		"shuffle both tables, as is the default, even with --broadcast-join").NoParam()
 	b.Text(&o.Output, "output", "", "write the result's rows to `DIR` as Parquet, outside the timing").NoParam()
-	b.Size(&o.DeviceLimit, "device-memory-limit", "", "`SIZE` of GPU memory for each worker, past which it spills to pinned host memory").
+	b.Size(&o.DeviceLimit, "device-memory-limit", "",
+		"`SIZE` of GPU memory for each worker, past which it spills to pinned host memory").
 		When(func(r *report.Run) bool { return o.DeviceLimit > 0 && r.Type == harness.GPU })
 	b.Switch(&o.DryRun, "dry-run", "", "print the memory plan and stop").NoParam()
 
 	o.Stop.Iterations, o.Warmups = 100, 5
 	b.Section("Iterations")
-	b.Count(&o.Stop.Iterations, "iter", "", 1, "`N` timed iterations; without this flag they end early after 10 s").NoParam()
+	b.Count(&o.Stop.Iterations, "iter", "", 1,
+		"`N` timed iterations; without this flag they end early after 10 s").NoParam()
 	b.Alias("runs", "iter")
 	b.Count(&o.Warmups, "warmup-iter", "", 0, "`N` untimed iterations before them").NoParam()
 	b.Alias("warmup-runs", "warmup-iter")
@@ -98,9 +107,11 @@ var dialectFlags = []string{"encoding", "no-header", "null-values", "quoting"}
 
 func defineDialect(b *cli.Benchmark, d *files.Dialect) {
 	b.Section("Text files")
-	b.Text(&d.Encoding, "encoding", "", "`NAME` of the character set, such as windows-1251, of files that are not UTF-8 and have no byte order mark").
+	b.Text(&d.Encoding, "encoding", "",
+		"`NAME` of the character set, such as windows-1251, of files that are not UTF-8 and have no byte order mark").
 		As(func() string { return strings.ToLower(d.Encoding) })
-	b.Switch(&d.NoHeader, "no-header", "", "read the first row as data, and name the columns column_1, column_2 and so on")
+	b.Switch(&d.NoHeader, "no-header", "",
+		"read the first row as data, and name the columns column_1, column_2 and so on")
 	cli.Value(b.Flags, &d.NullValues, "null-values", "", "",
 		`comma-separated `+"`LIST`"+` of the only words that are null; '' for none (default: NA, N/A, #N/A, NULL, \N, and among numbers also NaN and the like)`,
 		func(text string) ([]string, error) {
@@ -115,6 +126,8 @@ func defineDialect(b *cli.Benchmark, d *files.Dialect) {
 		As(func() string { return cmp.Or(strings.Join(d.NullValues, ","), "''") }).
 		When(func(*report.Run) bool { return d.NullValues != nil })
 	d.Quoting = "double"
-	b.Choice(&d.Quoting, "quoting", "", "`STYLE` of a quote inside a quoted value: double, backslash, or none if no value is quoted", "double", "backslash", "none")
+	b.Choice(&d.Quoting, "quoting", "",
+		"`STYLE` of a quote inside a quoted value: double, backslash, or none if no value is quoted",
+		"double", "backslash", "none")
 	b.Newer(dialectFlags...)
 }

@@ -67,7 +67,8 @@ func (o *options) finishGenerated(b *cli.Benchmark) error {
 
 func (o *options) finishFiles(b *cli.Benchmark) error {
 	p := &o.pair
-	if name := b.FirstGiven("chunk-size", "right-chunk-size", "frac-match", "keys", "payload-columns", "null-fraction"); name != "" {
+	name := b.FirstGiven("chunk-size", "right-chunk-size", "frac-match", "keys", "payload-columns", "null-fraction")
+	if name != "" {
 		return errors.New("--" + name + " shapes generated tables, so it cannot go with --left and --right")
 	}
 	alone := p.Right == ""
@@ -98,7 +99,8 @@ func (o *options) checkOneTable(b *cli.Benchmark) error {
 		return errors.New("--broadcast-join needs two tables; drop it to shuffle one")
 	}
 	if strings.HasPrefix(string(o.Generated.Keys), "zipf") {
-		return errors.New("--keys zipf skews only the right table; for repeated keys in one table, use --keys duplicates:K")
+		return errors.New("--keys zipf skews only the right table; for repeated keys in one table, " +
+			"use --keys duplicates:K")
 	}
 	b.NoEffect("one table is shuffled, and none is joined", "how", "frac-match")
 	return nil

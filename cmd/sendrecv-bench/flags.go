@@ -50,7 +50,8 @@ func newOptions(stdout, stderr io.Writer) *options {
 	o.placementFlags()
 
 	o.Section("Two hosts")
-	o.Switch(&o.serverOnly, "server-only", "", "wait for one client, which chooses the workload; listen on --server-address, or on every interface").NoParam()
+	o.Switch(&o.serverOnly, "server-only", "",
+		"wait for one client, which chooses the workload; listen on --server-address, or on every interface").NoParam()
 	o.Switch(&o.clientOnly, "client-only", "", "run against the server at --server-address and --port").NoParam()
 	o.Between(&o.port, "port", "p", 0, 65535, "the server's `PORT` (default: a free one, which it prints)").NoParam()
 	o.cluster = o.ClusterFlags()
@@ -64,16 +65,24 @@ func newOptions(stdout, stderr io.Writer) *options {
 func (o *options) workloadFlags() {
 	s := &o.spec
 	o.Section("Workload")
-	o.Choice(&s.Pattern, "pattern", "", "`NAME` of the pattern: pingpong, stream, bidirectional, alltoall, or matrix for each pair in turn", sendrecv.Patterns...).NoParam()
-	cli.Value(o.Flags, &s.Sizes, "n-bytes", "n", "10 Mb", "`SIZES` of a buffer: one, a comma-separated list, or a doubling range such as 8:1GiB", parseSizes).NoParam()
+	o.Choice(&s.Pattern, "pattern", "",
+		"`NAME` of the pattern: pingpong, stream, bidirectional, alltoall, or matrix for each pair in turn",
+		sendrecv.Patterns...).NoParam()
+	cli.Value(o.Flags, &s.Sizes, "n-bytes", "n", "10 Mb",
+		"`SIZES` of a buffer: one, a comma-separated list, or a doubling range such as 8:1GiB", parseSizes).NoParam()
 	o.Count(&s.Buffers, "n-buffers", "x", 1, "`N` buffers of that size in each message").Always()
-	o.Count(&s.Timed.Iterations, "n-iter", "", 1, "`N` timed iterations for each size; without this flag they end after 2 s").NoParam()
-	o.Count(&s.Warmup.Iterations, "n-warmup-iter", "", 0, "`N` untimed iterations before them; without this flag they end after 2 s").NoParam()
-	o.Switch(&s.Pipelined, "delay-progress", "", "keep several messages in flight in pingpong and alltoall, as the other patterns do").NoParam()
-	o.Count(&s.Window, "max-outstanding", "", 1, "`N` messages in flight to a peer (default 32, or as many as make 1 GiB)").
+	o.Count(&s.Timed.Iterations, "n-iter", "", 1,
+		"`N` timed iterations for each size; without this flag they end after 2 s").NoParam()
+	o.Count(&s.Warmup.Iterations, "n-warmup-iter", "", 0,
+		"`N` untimed iterations before them; without this flag they end after 2 s").NoParam()
+	o.Switch(&s.Pipelined, "delay-progress", "",
+		"keep several messages in flight in pingpong and alltoall, as the other patterns do").NoParam()
+	o.Count(&s.Window, "max-outstanding", "", 1,
+		"`N` messages in flight to a peer (default 32, or as many as make 1 GiB)").
 		As(func() string { return fmt.Sprint(cmp.Or(s.Window, sendrecv.DefaultWindow)) }).
 		When(func(*report.Run) bool { return s.Windowed() })
-	cli.Value(o.Flags, &o.backend, "backend", "l", "", "ucx-py's `NAME` for a transport: ucp-async, ucp-core, ucxx-async and ucxx-core mean ucx; tornado, asyncio and socket mean tcp",
+	cli.Value(o.Flags, &o.backend, "backend", "l", "", "ucx-py's `NAME` for a transport: ucp-async, ucp-core, "+
+		"ucxx-async and ucxx-core mean ucx; tornado, asyncio and socket mean tcp",
 		func(text string) (string, error) {
 			transport, err := lookUp(backends, text)
 			if !o.Changed("transport") {
@@ -84,9 +93,11 @@ func (o *options) workloadFlags() {
 
 	o.Section("Buffers")
 	cli.Value(o.Flags, &s.Memory, "object-type", "o", sendrecv.Host,
-		"`TYPE` of buffer: host (also numpy); pool (also cupy, rmm) for pooled GPU memory; device for a driver allocation each",
+		"`TYPE` of buffer: host (also numpy); pool (also cupy, rmm) for pooled GPU memory; "+
+			"device for a driver allocation each",
 		func(text string) (string, error) { return lookUp(objectTypes, text) }).Always()
-	o.Switch(&s.Reuse, "reuse-alloc", "", "allocate receive buffers once, not inside the timing of every iteration").Always()
+	o.Switch(&s.Reuse, "reuse-alloc", "",
+		"allocate receive buffers once, not inside the timing of every iteration").Always()
 	o.Switch(&s.Managed, "rmm-managed-memory", "", "use CUDA managed memory, never more than the GPU has free").
 		When(func(*report.Run) bool { return s.Memory != sendrecv.Host })
 }
@@ -96,13 +107,17 @@ func (o *options) placementFlags() {
 	o.Section("Workers of pingpong, stream and bidirectional")
 	o.Text(&server.GPU, "server-dev", "d", "the server's `GPU`, by index or UUID (default 0)").NoParam()
 	o.Text(&client.GPU, "client-dev", "e", "the client's `GPU` (default 0)").NoParam()
-	cli.Value(o.Flags, &server.CPUs, "server-cpu-affinity", "b", "", "pin the server to `CPUS`, as in 3 or 0-3,8; -1 pins nothing", parseCPUs).NoParam()
+	cli.Value(o.Flags, &server.CPUs, "server-cpu-affinity", "b", "",
+		"pin the server to `CPUS`, as in 3 or 0-3,8; -1 pins nothing", parseCPUs).NoParam()
 	cli.Value(o.Flags, &client.CPUs, "client-cpu-affinity", "c", "", "pin the client to `CPUS`", parseCPUs).NoParam()
 
 	o.Section("Workers of alltoall and matrix")
-	o.Between(&p.Workers, "num-workers", "", 2, harness.MaxWorkers, "`W` workers in the whole job (default: one for each GPU in use, at least 2)").NoParam()
-	o.List(&p.Devices, "devs", "", "comma-separated `LIST` of GPUs, which workers take in turn; makes pool the default object type").NoParam()
-	o.Between(&p.PerDevice, "chunks-per-dev", "", 1, harness.MaxWorkers, "`N` workers on each GPU, or on each host").NoParam()
+	o.Between(&p.Workers, "num-workers", "", 2, harness.MaxWorkers,
+		"`W` workers in the whole job (default: one for each GPU in use, at least 2)").NoParam()
+	o.List(&p.Devices, "devs", "",
+		"comma-separated `LIST` of GPUs, which workers take in turn; makes pool the default object type").NoParam()
+	o.Between(&p.PerDevice, "chunks-per-dev", "", 1, harness.MaxWorkers,
+		"`N` workers on each GPU, or on each host").NoParam()
 }
 
 // parse reads the command line and completes the spec.
@@ -140,20 +155,27 @@ func (o *options) parse(args []string) error {
 func (o *options) contradiction() error {
 	s := &o.spec
 	twoHosts := o.FirstGiven("server-only", "client-only")
-	forPair := o.FirstGiven("server-dev", "client-dev", "server-cpu-affinity", "client-cpu-affinity", "server-only", "client-only")
+	forPair := o.FirstGiven("server-dev", "client-dev", "server-cpu-affinity", "client-cpu-affinity", "server-only",
+		"client-only")
 	forMany := o.FirstGiven("devs", "chunks-per-dev")
-	forCluster := o.FirstGiven("server", "server-file", "node-idx", "hosts", "print-commands-only", "listen-address", "interface")
+	forCluster := o.FirstGiven("server", "server-file", "node-idx", "hosts", "print-commands-only", "listen-address",
+		"interface")
 	switch {
 	case o.backend != "" && o.backend != o.Settings.Transport:
-		return fmt.Errorf("--backend means the transport %s, but --transport is %s; drop one of them", o.backend, o.Lookup("transport").Value)
+		return fmt.Errorf("--backend means the transport %s, but --transport is %s; drop one of them",
+			o.backend, o.Lookup("transport").Value)
 	case o.serverOnly && o.clientOnly:
-		return errors.New("--server-only and --client-only are for two different commands; leave both out to run the two sides here")
+		return errors.New("--server-only and --client-only are for two different commands; " +
+			"leave both out to run the two sides here")
 	case twoHosts != "" && forCluster != "":
-		return fmt.Errorf("--%s does not go with --%s, whose two sides meet at --server-address and --port", forCluster, twoHosts)
+		return fmt.Errorf("--%s does not go with --%s, whose two sides meet at --server-address and --port",
+			forCluster, twoHosts)
 	case !s.ForPair() && forPair != "":
-		return fmt.Errorf("--%s is for a server and a client, but --pattern %s takes --num-workers and --devs, and spans hosts with --hosts or a launcher", forPair, s.Pattern)
+		return fmt.Errorf("--%s is for a server and a client, but --pattern %s takes --num-workers and --devs, "+
+			"and spans hosts with --hosts or a launcher", forPair, s.Pattern)
 	case s.ForPair() && forMany != "":
-		return fmt.Errorf("--%s is for the patterns alltoall and matrix; %s takes --server-dev and --client-dev", forMany, s.Pattern)
+		return fmt.Errorf("--%s is for the patterns alltoall and matrix; %s takes --server-dev and --client-dev",
+			forMany, s.Pattern)
 	case s.ForPair() && s.Placement.Workers > 2:
 		return s.Validate(s.Placement.Workers)
 	case s.Memory == sendrecv.Host && o.Changed("devs"):

@@ -31,7 +31,8 @@ func (o *options) pair() (launch.Pair, error) {
 	if host, text, err := net.SplitHostPort(p.Address); err == nil {
 		port, err := strconv.ParseUint(text, 10, 16)
 		if err != nil || o.Changed("port") && int(port) != o.port {
-			return p, exit.Errorf(exit.BadInput, "--server-address %q: give one port, from 1 to 65535, either here or in --port", p.Address)
+			return p, exit.Errorf(exit.BadInput,
+				"--server-address %q: give one port, from 1 to 65535, either here or in --port", p.Address)
 		}
 		p.Address, p.Port = host, int(port)
 	}
@@ -44,13 +45,16 @@ func (o *options) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	o.NoEffect("the client chooses the workload and the transport", "pattern", "n-bytes", "n-buffers", "n-iter", "n-warmup-iter",
-		"delay-progress", "max-outstanding", "object-type", "reuse-alloc", "rmm-managed-memory", "backend", "transport", "client-dev", "client-cpu-affinity")
+	o.NoEffect("the client chooses the workload and the transport",
+		"pattern", "n-bytes", "n-buffers", "n-iter", "n-warmup-iter",
+		"delay-progress", "max-outstanding", "object-type", "reuse-alloc", "rmm-managed-memory", "backend", "transport",
+		"client-dev", "client-cpu-affinity")
 	o.NoEffect("the client reports the results", "json", "markdown", "verbose")
 	return launch.Serve(ctx, p, func(g *group.Group) error {
 		spec, err := sendrecv.Serve(g, o.spec)
 		if err == nil {
-			fmt.Fprintf(o.stderr, "%s: served %s to %s, which has the results\n", name, spec.Pattern, g.Member(sendrecv.Client).Host)
+			fmt.Fprintf(o.stderr, "%s: served %s to %s, which has the results\n",
+				name, spec.Pattern, g.Member(sendrecv.Client).Host)
 		}
 		return err
 	})

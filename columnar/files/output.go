@@ -187,7 +187,8 @@ func isResultPart(path string) bool {
 func WritePart(dir string, rank int, schema *arrow.Schema, records iter.Seq2[arrow.Record, error]) error {
 	if !exists(filepath.Join(dir, stagingName)) {
 		return fmt.Errorf(
-			"rank %d does not find the output folder %s as it was prepared; on several machines it must be on a shared file system",
+			"rank %d does not find the output folder %s as it was prepared; "+
+				"on several machines it must be on a shared file system",
 			rank, dir)
 	}
 	return atomicfile.Write(stagedPath(dir, rank), func(w io.Writer) error {

@@ -90,7 +90,8 @@ func create(path string) (*renameio.PendingFile, error) {
 	if _, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the folder %s does not exist; create it first", folder)
 	}
-	return renameio.NewPendingFile(target, renameio.WithTempDir(folder), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	return renameio.NewPendingFile(target, renameio.WithTempDir(folder), renameio.WithPermissions(0o666),
+		renameio.WithExistingPermissions())
 }
 
 // writeError names the user's path in place of the temporary file's.

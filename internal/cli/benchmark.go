@@ -52,10 +52,14 @@ func NewBenchmark(name, about string, stdout, stderr io.Writer) *Benchmark {
 func (b *Benchmark) PlacementFlags(p *harness.Placement) {
 	p.Type = harness.Auto
 	b.Section("Workers")
-	b.Choice(&p.Type, "type", "t", "`TYPE` of memory and engine: gpu, cpu, or auto for a GPU if there is one", harness.Auto, harness.GPU, harness.CPU).NoParam()
-	b.List(&p.Devices, "devs", "d", "comma-separated `LIST` of GPUs, by index or UUID; workers take them in turn").NoParam()
-	b.Between(&p.PerDevice, "chunks-per-dev", "", 1, harness.MaxWorkers, "`N` workers on each GPU; without --devs, on GPU 0 or on the CPU").NoParam()
-	b.Between(&p.Workers, "num-workers", "", 1, harness.MaxWorkers, "`W` workers in the whole job (default: one for each visible GPU, at least 2)").NoParam()
+	b.Choice(&p.Type, "type", "t", "`TYPE` of memory and engine: gpu, cpu, or auto for a GPU if there is one",
+		harness.Auto, harness.GPU, harness.CPU).NoParam()
+	b.List(&p.Devices, "devs", "d",
+		"comma-separated `LIST` of GPUs, by index or UUID; workers take them in turn").NoParam()
+	b.Between(&p.PerDevice, "chunks-per-dev", "", 1, harness.MaxWorkers,
+		"`N` workers on each GPU; without --devs, on GPU 0 or on the CPU").NoParam()
+	b.Between(&p.Workers, "num-workers", "", 1, harness.MaxWorkers,
+		"`W` workers in the whole job (default: one for each visible GPU, at least 2)").NoParam()
 }
 
 // CommonFlags defines the flags of both benchmarks.
@@ -63,26 +67,31 @@ func (b *Benchmark) CommonFlags() {
 	s := &b.Settings
 	overUCX := func(*report.Run) bool { return s.Transport == transport.UCX }
 	b.Section("Transport")
-	b.Choice(&s.Transport, "transport", "", "`NAME` of the transport: ipc, tcp, ucx, nccl, or auto to choose for each pair",
+	b.Choice(&s.Transport, "transport", "",
+		"`NAME` of the transport: ipc, tcp, ucx, nccl, or auto to choose for each pair",
 		transport.Auto, transport.IPC, transport.TCP, transport.UCX, transport.NCCL).NoParam()
 	b.Alias("protocol", "transport")
 	b.Text(&s.UCX.NetDevices, "net-devices", "", "`LIST` of network devices for UCX, as in UCX_NET_DEVICES")
 	b.Switch(&s.UCX.ActiveMessages, "enable-am", "", "use UCX's active messages in place of tag matching").When(overUCX)
-	b.Switch(&s.UCX.ErrorHandling, "error-handling", "", "have UCX report a failed peer, which rules out some of its lanes").When(overUCX)
-	Value(b.Flags, &s.UCX.ErrorHandling, "no-error-handling", "", "", "the opposite, and the default", func(text string) (bool, error) {
-		off, err := strconv.ParseBool(text)
-		return !off, err
-	}).NoParam()
+	b.Switch(&s.UCX.ErrorHandling, "error-handling", "",
+		"have UCX report a failed peer, which rules out some of its lanes").When(overUCX)
+	Value(b.Flags, &s.UCX.ErrorHandling, "no-error-handling", "", "", "the opposite, and the default",
+		func(text string) (bool, error) {
+			off, err := strconv.ParseBool(text)
+			return !off, err
+		}).NoParam()
 	b.Lookup("no-error-handling").NoOptDefVal = "true"
 	b.Duration(&b.Timeout, "timeout", "", "longest `DURATION` to wait with no progress").NoParam()
 
 	b.Section("Memory pool")
-	b.Size(&s.InitialPool, "rmm-init-pool-size", "", "first `SIZE` of each worker's pool, which may grow (default: what the job needs)").NoParam()
+	b.Size(&s.InitialPool, "rmm-init-pool-size", "",
+		"first `SIZE` of each worker's pool, which may grow (default: what the job needs)").NoParam()
 	b.Alias("rmm-pool-size", "rmm-init-pool-size")
 	b.Size(&s.MaximumPool, "rmm-maximum-pool-size", "", "`SIZE` past which a worker's pool does not grow").NoParam()
 	b.Switch(&s.NoPool, "disable-rmm-pool", "", "allocate every buffer by itself, so that sanitizers see overruns")
 	b.Switch(&s.IgnoreFreeMemory, "ignore-free-memory", "",
-		"go ahead when the host or a GPU reports too little free memory, as Grace does with a full page cache").NoParam()
+		"go ahead when the host or a GPU reports too little free memory, "+
+			"as Grace does with a full page cache").NoParam()
 	b.Newer("ignore-free-memory")
 
 	b.Section("Results")
@@ -115,9 +124,11 @@ func (b *Benchmark) Parse(args []string) error {
 	}
 	switch {
 	case ucxFlag != "" && s.Transport != transport.UCX:
-		return exit.Errorf(exit.BadInput, "--%s is a UCX setting, but the transport is %s; drop one of them", ucxFlag, s.Transport)
+		return exit.Errorf(exit.BadInput, "--%s is a UCX setting, but the transport is %s; drop one of them",
+			ucxFlag, s.Transport)
 	case s.NoPool && s.InitialPool > 0:
-		return exit.Errorf(exit.BadInput, "--rmm-init-pool-size sizes the pool that --disable-rmm-pool turns off; drop one of them")
+		return exit.Errorf(exit.BadInput,
+			"--rmm-init-pool-size sizes the pool that --disable-rmm-pool turns off; drop one of them")
 	case s.MaximumPool > 0 && s.InitialPool > s.MaximumPool:
 		return exit.Errorf(exit.BadInput, "--rmm-init-pool-size (%s) is more than --rmm-maximum-pool-size (%s)",
 			harness.FormatBytes(s.InitialPool), harness.FormatBytes(s.MaximumPool))

@@ -34,16 +34,25 @@ func (b *Benchmark) ClusterFlags() *ClusterFlags {
 		listen = ""
 	}
 	b.Section("Several machines (see docs/clusters.md)")
-	b.Text(&c.ServerFile, "server-file", "", "`FILE` in which the coordinator publishes its address and the job's secret; all that mpirun and srun need").NoParam()
-	b.Text(&f.ServerAddress, "server-address", "s", "`ADDRESS` of the coordinator, as HOST:PORT; with no port, the address that a local run uses").NoParam()
+	b.Text(&c.ServerFile, "server-file", "",
+		"`FILE` in which the coordinator publishes its address and the job's secret; "+
+			"all that mpirun and srun need").NoParam()
+	b.Text(&f.ServerAddress, "server-address", "s",
+		"`ADDRESS` of the coordinator, as HOST:PORT; with no port, the address that a local run uses").NoParam()
 	b.Switch(&f.server, "server", "", "run only the coordinator, for --num-workers workers").NoParam()
-	b.Between(&f.node, "node-idx", "", 0, harness.MaxWorkers-1, "run only the workers of node `N`, counted from 0").NoParam()
+	b.Between(&f.node, "node-idx", "", 0, harness.MaxWorkers-1,
+		"run only the workers of node `N`, counted from 0").NoParam()
 	b.Between(&c.FirstRank, "first-rank", "", 0, harness.MaxWorkers-1,
-		"`RANK` of this node's first worker, where nodes differ in size (default: --node-idx times this node's workers)").NoParam()
-	b.List(&c.Hosts, "hosts", "", "start over ssh: the first of `HOSTS` coordinates, and each of the others runs workers").NoParam()
+		"`RANK` of this node's first worker, where nodes differ in size (default: "+
+			"--node-idx times this node's workers)").NoParam()
+	b.List(&c.Hosts, "hosts", "",
+		"start over ssh: the first of `HOSTS` coordinates, and each of the others runs workers").NoParam()
 	b.Switch(&c.PrintOnly, "print-commands-only", "", "print the command for each of --hosts, and stop").NoParam()
-	b.Text(&c.Listen, "listen-address", listen, "`ADDRESS` on which the coordinator listens, as HOST or HOST:PORT (default: every interface, a free port)").NoParam()
-	b.Text(&c.Interface, "interface", "", "`NAME` of the network interface for the coordinator and for tcp (default: the one that reaches the coordinator)").NoParam()
+	b.Text(&c.Listen, "listen-address", listen,
+		"`ADDRESS` on which the coordinator listens, as HOST or HOST:PORT (default: every interface, "+
+			"a free port)").NoParam()
+	b.Text(&c.Interface, "interface", "", "`NAME` of the network interface for the coordinator and for tcp (default: "+
+		"the one that reaches the coordinator)").NoParam()
 	b.Switch(&f.countGPUs, launch.CountFlag, "", "what --hosts asks of each host before it starts the job").NoParam()
 	b.Lookup(launch.CountFlag).Hidden = true
 	b.Newer("first-rank", launch.CountFlag)
@@ -102,14 +111,16 @@ func (f *ClusterFlags) resolve(p harness.Placement) (launch.Cluster, error) {
 	case manual:
 		err = f.manual(&c, meets)
 	case launcher.Certain && launcher.Size > 1 && (!meets || len(c.Hosts) > 0):
-		err = fmt.Errorf("this is rank %d of %d under %s, and each would run a job of its own; give them all --server-file FILE on a shared file system, and no --hosts",
+		err = fmt.Errorf("this is rank %d of %d under %s, and each would run a job of its own; "+
+			"give them all --server-file FILE on a shared file system, and no --hosts",
 			launcher.Rank, launcher.Size, launcher.Name)
 	case len(c.Hosts) > 0:
 		err = f.overSSH(&c, p)
 	case meets && launcher.Name != "":
 		err = f.launched(&c, launcher)
 	case meets:
-		err = errors.New("--server-file and --server-address HOST:PORT are for a part of a job: start it with mpirun or srun, or add --server or --node-idx")
+		err = errors.New("--server-file and --server-address HOST:PORT are for a part of a job: " +
+			"start it with mpirun or srun, or add --server or --node-idx")
 	}
 	return c, cmp.Or(err, checkSize(c.Workers))
 }
@@ -155,7 +166,8 @@ func (f *ClusterFlags) manual(c *launch.Cluster, meets bool) error {
 	case !meets:
 		return errors.New("--node-idx needs the coordinator: give --server-file FILE or --server-address HOST:PORT")
 	case c.FirstRank+c.PerNode > c.Workers:
-		return fmt.Errorf("--node-idx %d would run ranks %d to %d, but --num-workers %d ends at rank %d; each node runs --chunks-per-dev workers for each of --devs",
+		return fmt.Errorf("--node-idx %d would run ranks %d to %d, but --num-workers %d ends at rank %d; "+
+			"each node runs --chunks-per-dev workers for each of --devs",
 			f.node, c.FirstRank, c.FirstRank+c.PerNode-1, c.Workers, c.Workers-1)
 	}
 	return nil
@@ -163,11 +175,13 @@ func (f *ClusterFlags) manual(c *launch.Cluster, meets bool) error {
 
 func (f *ClusterFlags) launched(c *launch.Cluster, l launch.Launcher) error {
 	if c.Workers != 0 && c.Workers != l.Size {
-		return fmt.Errorf("the job needs %d workers, but %s started %d ranks and each is one worker; make them agree", c.Workers, l.Name, l.Size)
+		return fmt.Errorf("the job needs %d workers, but %s started %d ranks and each is one worker; make them agree",
+			c.Workers, l.Name, l.Size)
 	}
 	b := f.benchmark
 	if !l.Certain && l.Size > 1 {
-		fmt.Fprintf(b.stderr, "%s: waiting for %d more ranks, which only srun can start; without --server-file and --server-address this is a local job\n",
+		fmt.Fprintf(b.stderr, "%s: waiting for %d more ranks, which only srun can start; "+
+			"without --server-file and --server-address this is a local job\n",
 			b.Name(), l.Size-1)
 	}
 	c.Role, c.Launcher, c.Workers = launch.Launched, l, l.Size

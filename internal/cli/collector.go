@@ -31,7 +31,9 @@ func (b *Benchmark) NewCollector() (*Collector, error) {
 	if err := b.checkPaths(); err != nil {
 		return nil, err
 	}
-	return &Collector{Console: NewConsole(b.stderr), benchmark: b, started: time.Now().UTC().Truncate(time.Millisecond)}, nil
+	return &Collector{
+		Console: NewConsole(b.stderr), benchmark: b, started: time.Now().UTC().Truncate(time.Millisecond),
+	}, nil
 }
 
 // Receive acts on one [harness.Message].

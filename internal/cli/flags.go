@@ -131,7 +131,8 @@ func (f *Flags) Parse(args []string, stdout, stderr io.Writer) error {
 		fmt.Fprintln(stdout, f.Name(), harness.ThisBuild())
 		return ErrAnswered
 	case f.NArg() > 0 && f.Operands == "":
-		return exit.Errorf(exit.BadInput, "unexpected argument %q: %s takes only flags (quote a value that holds spaces or *); see --help",
+		return exit.Errorf(exit.BadInput,
+			"unexpected argument %q: %s takes only flags (quote a value that holds spaces or *); see --help",
 			f.Arg(0), f.Name())
 	}
 	for _, g := range f.given {

@@ -50,7 +50,8 @@ func (f *Flags) describe(b *strings.Builder, flag *pflag.Flag) {
 	if len(line) > helpIndent-2 {
 		line += indent
 	}
-	fmt.Fprintf(b, "%-*s%s\n", helpIndent, line, strings.ReplaceAll(wordwrap.WrapString(usage, helpWidth-helpIndent), "\n", indent))
+	fmt.Fprintf(b, "%-*s%s\n", helpIndent, line,
+		strings.ReplaceAll(wordwrap.WrapString(usage, helpWidth-helpIndent), "\n", indent))
 }
 
 // explain rewords the flag parser's error so that it names the cure.

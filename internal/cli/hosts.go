@@ -16,7 +16,8 @@ func (f *ClusterFlags) overSSH(c *launch.Cluster, p harness.Placement) error {
 	workers := (len(c.Hosts) - 1) * c.PerNode
 	switch {
 	case len(c.Hosts) < 2:
-		return fmt.Errorf("the first of --hosts only coordinates; to run workers there too, name it twice: --hosts %s,%[1]s",
+		return fmt.Errorf("the first of --hosts only coordinates; to run workers there too, name it twice: "+
+			"--hosts %s,%[1]s",
 			c.Hosts[0])
 	case c.Workers != 0 && c.Workers != workers:
 		return fmt.Errorf("the job needs %d workers, but --hosts makes %d: "+

@@ -57,7 +57,9 @@ func (p *Paths) Check() error {
 	// Profiles are written first, and a result replaces no folder that holds other files.
 	if len(p.profiles) > 0 && p.output != "" {
 		if first := p.profiles[0].path; filepath.Base(first)[0] != '.' && tablefiles.IsWithin(first, p.output) {
-			return exit.Errorf(exit.BadInput, "--profile %s would lie in --output %s, which holds only the result; choose another path", first, p.output)
+			return exit.Errorf(exit.BadInput,
+				"--profile %s would lie in --output %s, which holds only the result; choose another path",
+				first, p.output)
 		}
 	}
 	var written []string
@@ -93,5 +95,6 @@ func overlapError(write, other use) error {
 	if other.table && !atomicfile.SameFile(write.path, other.path) {
 		verb = "overwrite or add a file of"
 	}
-	return exit.Errorf(exit.BadInput, "%s %s would %s %s %s; choose another path", write.role, write.path, verb, other.role, other.path)
+	return exit.Errorf(exit.BadInput, "%s %s would %s %s %s; choose another path",
+		write.role, write.path, verb, other.role, other.path)
 }

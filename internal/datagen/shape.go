@@ -39,7 +39,8 @@ func ParseShape(text string) (Shape, error) {
 	case "duplicates":
 		copies, err := strconv.ParseFloat(argument, 64)
 		if err != nil || copies < 1 || copies > MaxRows || copies != math.Trunc(copies) {
-			return Shape{}, fmt.Errorf("key shape %q needs a whole number of copies from 1 to %d, as in duplicates:100", text, int64(MaxRows))
+			return Shape{}, fmt.Errorf("key shape %q needs a whole number of copies from 1 to %d, as in duplicates:100",
+				text, int64(MaxRows))
 		}
 		return Shape{Kind: Duplicates, Copies: int64(copies)}, nil
 	}

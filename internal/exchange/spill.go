@@ -45,7 +45,8 @@ type SpillOptions struct {
 // on every rank.
 func NewSpill[T releaser](stager packed.Stager[T], o SpillOptions) (*Spill[T], error) {
 	if o.Rounds < 1 || o.Rounds > packed.MaxBuckets {
-		return nil, fmt.Errorf("a merge can have 1 to %d rounds, not %d: raise the memory limit", packed.MaxBuckets, o.Rounds)
+		return nil, fmt.Errorf("a merge can have 1 to %d rounds, not %d: raise the memory limit",
+			packed.MaxBuckets, o.Rounds)
 	}
 	if o.Host == nil || o.Host.Kind() != memory.Host && o.Host.Kind() != memory.Pinned {
 		return nil, errors.New("spilling needs a pool of host memory")

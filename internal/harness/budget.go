@@ -88,11 +88,11 @@ type claim struct {
 
 func (r *Rank) claims(need Need) ([]claim, error) {
 	name, ignore := r.Group.Member(r.Group.Rank()).Host, r.Settings.IgnoreFreeMemory
-	host := claim{ID: r.site().Machine, Name: "host memory on " + name, IgnoreFree: ignore, Bytes: need.Host}
+	host := claim{ID: r.self().Machine, Name: "host memory on " + name, IgnoreFree: ignore, Bytes: need.Host}
 	if err := host.measure(memory.Host, nil); err != nil {
 		return nil, err
 	}
-	info := r.site().GPU
+	info := r.self().GPU
 	if info == nil {
 		host.Bytes = AddBytes(host.Bytes, need.Pool)
 		return []claim{host}, nil

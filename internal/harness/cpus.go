@@ -9,8 +9,8 @@ import (
 // shareCPUs sets Threads to asked or, when that is zero, to an equal share of
 // this rank's CPUs among the ranks that may also use them.
 func (r *Rank) shareCPUs(asked int) {
-	mine, sharing := r.site(), 0
-	for _, s := range r.sites {
+	mine, sharing := r.self(), 0
+	for _, s := range r.ranks {
 		if s.Machine == mine.Machine && len(affinity.Common(s.CPUs, mine.CPUs)) > 0 {
 			sharing++
 		}

@@ -53,13 +53,13 @@ func (r *Rank) Describe(mine Account, samples *Samples) (report.Run, error) {
 	}
 	mine.Rank.Rank = int(r.Group.Rank())
 	mine.Rank.Host = r.Group.Member(r.Group.Rank()).Host
-	mine.Rank.CPUs = affinity.Format(r.site().CPUs)
+	mine.Rank.CPUs = affinity.Format(r.self().CPUs)
 	mine.Rank.Phases = samples.clocked()
 	run := report.Run{
 		Type: CPU, Workers: r.Group.Size(), Environment: r.variables,
 		Verified: true, WallNS: samples.Wall, Warmups: samples.warmups,
 	}
-	if gpu := r.site().GPU; gpu != nil {
+	if gpu := r.self().GPU; gpu != nil {
 		run.Type, mine.Rank.Device, mine.Rank.UUID = GPU, gpu.Name, gpu.UUID
 	}
 	machine := r.machine
@@ -104,7 +104,7 @@ func (r *Rank) Describe(mine Account, samples *Samples) (report.Run, error) {
 // cpusOfHost counts the CPUs that any rank on host may use.
 func (r *Rank) cpusOfHost(host string) int {
 	cpus := map[int]bool{}
-	for rank, s := range r.sites {
+	for rank, s := range r.ranks {
 		if r.Group.Member(group.Rank(rank)).Host == host {
 			for _, cpu := range s.CPUs {
 				cpus[cpu] = true

@@ -156,7 +156,8 @@ func (m *measurement) block(counts turns.Grant, keep bool, began time.Time) (all
 		return all, err
 	}
 	if rank := slices.IndexFunc(tallies, func(t tally) bool { return len(t.NS) != len(mine.NS) }); rank >= 0 {
-		return all, fmt.Errorf("rank %d took %d samples where this rank took %d", rank, len(tallies[rank].NS), len(mine.NS))
+		return all, fmt.Errorf("rank %d took %d samples where this rank took %d",
+			rank, len(tallies[rank].NS), len(mine.NS))
 	}
 	for _, theirs := range tallies {
 		all.Elapsed, all.PoolGrew = max(all.Elapsed, theirs.Elapsed), all.PoolGrew || theirs.PoolGrew

@@ -13,7 +13,7 @@ import (
 func measured(t *testing.T, ranks int, loop func(r *Rank) Loop) (run report.Run, slowest []report.Phase) {
 	t.Helper()
 	onRanks(t, ranks, func(r *Rank) error {
-		r.warnings, r.send = nil, func([]byte) error { return nil }
+		r.warnings = nil
 		samples, err := r.Measure(loop(r))
 		if err != nil {
 			return err

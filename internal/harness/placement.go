@@ -39,7 +39,8 @@ type Placement struct {
 func (p Placement) GPUs() ([]cuda.Info, error) {
 	if p.Type == CPU {
 		if len(p.Devices) > 0 {
-			return nil, exit.Errorf(exit.BadInput, "--devs names GPUs, but --type is cpu; drop one of them, and set the number of host workers with --num-workers")
+			return nil, exit.Errorf(exit.BadInput, "--devs names GPUs, but --type is cpu; drop one of them, "+
+				"and set the number of host workers with --num-workers")
 		}
 		return nil, nil
 	}
@@ -48,7 +49,8 @@ func (p Placement) GPUs() ([]cuda.Info, error) {
 	case err != nil && !cuda.IsAbsent(err):
 		return nil, exit.Errorf(exit.RunFailed, "%w; to run without a GPU, use --type cpu", err)
 	case err != nil && len(p.Devices) > 0:
-		return nil, exit.Errorf(exit.BadInput, "--devs needs a GPU: %w; to run on the CPU, use --num-workers in its place", err)
+		return nil, exit.Errorf(exit.BadInput,
+			"--devs needs a GPU: %w; to run on the CPU, use --num-workers in its place", err)
 	case err != nil && p.Type == GPU:
 		return nil, exit.Errorf(exit.BadInput, "--type gpu needs a GPU: %w; use --type cpu to run on the CPU", err)
 	case err != nil:
@@ -80,7 +82,8 @@ func (p Placement) OnThisHost() (int, error) {
 	}
 	n := max(len(gpus), 1) * max(p.PerDevice, 1)
 	if n > MaxWorkers {
-		return 0, exit.Errorf(exit.BadInput, "--devs and --chunks-per-dev ask for %d workers; the most is %d", n, MaxWorkers)
+		return 0, exit.Errorf(exit.BadInput, "--devs and --chunks-per-dev ask for %d workers; the most is %d",
+			n, MaxWorkers)
 	}
 	return n, nil
 }
@@ -89,7 +92,8 @@ func (p Placement) OnThisHost() (int, error) {
 func (p Placement) Local() (int, error) {
 	n, err := p.OnThisHost()
 	if err == nil && p.Workers > 0 && p.PerDevice > 0 && p.Workers != n {
-		return 0, exit.Errorf(exit.BadInput, "--num-workers is %d, but --chunks-per-dev %d makes %d workers on this host; drop one of them",
+		return 0, exit.Errorf(exit.BadInput,
+			"--num-workers is %d, but --chunks-per-dev %d makes %d workers on this host; drop one of them",
 			p.Workers, p.PerDevice, n)
 	}
 	return cmp.Or(p.Workers, n), err

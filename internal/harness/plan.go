@@ -88,7 +88,8 @@ func (p Plan) Refusal(cure func(limit Need) string) error {
 	if i := slices.IndexFunc(p.Budgets, func(b Budget) bool { return !b.fits() }); i >= 0 {
 		problem, override = p.Budgets[i].String(), p.Budgets[i].override()
 	} else if maximum := p.settings.MaximumPool; maximum > 0 && most.Pool > maximum {
-		problem = fmt.Sprintf("a worker needs %s, and --rmm-maximum-pool-size allows %s", FormatBytes(most.Pool), FormatBytes(maximum))
+		problem = fmt.Sprintf("a worker needs %s, and --rmm-maximum-pool-size allows %s",
+			FormatBytes(most.Pool), FormatBytes(maximum))
 		fallback = "raise the cap"
 	} else {
 		return nil

@@ -49,7 +49,7 @@ type Rank struct {
 	// Threads is at least 1.
 	Threads int
 
-	sites     []site // by rank
+	ranks     []rankInfo // by rank
 	machine   report.Machine
 	variables map[string]string // as the user set them, before a transport added its defaults
 	load      loadMeter
@@ -65,8 +65,8 @@ type Rank struct {
 	stepShown time.Time
 }
 
-// site is where a rank runs.
-type site struct {
+// rankInfo is where a rank runs.
+type rankInfo struct {
 	Machine string // equal for ranks that share a kernel
 	CPUs    []int
 	GPU     *cuda.Info
@@ -92,8 +92,10 @@ func Open(s Setup) (_ *Rank, err error) {
 	r.load.machine = r.firstOnHost()
 	r.load.resume()
 	r.turns.grants = listenToGate(g)
-	mine := site{Machine: g.Member(g.Rank()).Machine, CPUs: affinity.Allowed(), GPU: s.GPU, Turns: r.turns.grants != nil}
-	if r.sites, err = collective.AllGather(g, mine); err != nil {
+	mine := rankInfo{
+		Machine: g.Member(g.Rank()).Machine, CPUs: affinity.Allowed(), GPU: s.GPU, Turns: r.turns.grants != nil,
+	}
+	if r.ranks, err = collective.AllGather(g, mine); err != nil {
 		return nil, err
 	}
 	if err := r.refuseMixedTypes(); err != nil {
@@ -119,7 +121,7 @@ func Open(s Setup) (_ *Rank, err error) {
 }
 
 func (r *Rank) openDevice() (err error) {
-	gpu, workers := r.site().GPU, r.workersOnMyGPU()
+	gpu, workers := r.self().GPU, r.workersOnMyGPU()
 	r.Device, err = memory.OpenDevice(gpu.Index)
 	switch {
 	case cuda.IsOutOfMemory(err):
@@ -157,7 +159,7 @@ func (r *Rank) Close(workErr error) error {
 	return cmp.Or(workErr, cmp.Or(errs...))
 }
 
-func (r *Rank) site() site { return r.sites[r.Group.Rank()] }
+func (r *Rank) self() rankInfo { return r.ranks[r.Group.Rank()] }
 
 func (r *Rank) firstOnHost() bool {
 	g := r.Group
@@ -170,19 +172,20 @@ func (r *Rank) firstOnHost() bool {
 }
 
 func (r *Rank) refuseMixedTypes() error {
-	with := slices.IndexFunc(r.sites, func(s site) bool { return s.GPU != nil })
-	without := slices.IndexFunc(r.sites, func(s site) bool { return s.GPU == nil })
+	with := slices.IndexFunc(r.ranks, func(s rankInfo) bool { return s.GPU != nil })
+	without := slices.IndexFunc(r.ranks, func(s rankInfo) bool { return s.GPU == nil })
 	if with < 0 || without < 0 {
 		return nil
 	}
-	return exit.Errorf(exit.BadInput, "rank %d on %s has a GPU and rank %d on %s has none; give every worker a GPU, or use --type cpu",
+	return exit.Errorf(exit.BadInput,
+		"rank %d on %s has a GPU and rank %d on %s has none; give every worker a GPU, or use --type cpu",
 		with, r.Group.Member(group.Rank(with)).Host, without, r.Group.Member(group.Rank(without)).Host)
 }
 
 func (r *Rank) workersOnMyGPU() int {
 	n := 0
-	for _, s := range r.sites {
-		if s.GPU.UUID == r.site().GPU.UUID {
+	for _, s := range r.ranks {
+		if s.GPU.UUID == r.self().GPU.UUID {
 			n++
 		}
 	}
@@ -192,7 +195,9 @@ func (r *Rank) workersOnMyGPU() int {
 // NewPool returns a pool of that kind for a need of that many bytes, as the pool
 // flags direct. Close closes it.
 func (r *Rank) NewPool(kind memory.Kind, need int64) (*memory.Pool, error) {
-	o := memory.Options{Kind: kind, InitialBytes: need, MaximumBytes: r.Settings.MaximumPool, Disabled: r.Settings.NoPool}
+	o := memory.Options{
+		Kind: kind, InitialBytes: need, MaximumBytes: r.Settings.MaximumPool, Disabled: r.Settings.NoPool,
+	}
 	if r.Settings.InitialPool > 0 {
 		o.InitialBytes = r.Settings.InitialPool
 	}

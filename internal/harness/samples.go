@@ -72,7 +72,8 @@ func (s *Samples) warnings() (warnings []string) {
 			"more warm-up iterations or a larger --rmm-init-pool-size avoids it")
 	}
 	if s.own == nil {
-		warnings = append(warnings, fmt.Sprintf("each rank's own phases were not kept: there were more than %d times", MaxSamples))
+		warnings = append(warnings, fmt.Sprintf("each rank's own phases were not kept: there were more than %d times",
+			MaxSamples))
 	}
 	return warnings
 }

@@ -47,7 +47,7 @@ func listenToGate(g *group.Group) <-chan string {
 }
 
 // takesTurns reports whether a gate says when the timed iterations run.
-func (r *Rank) takesTurns() bool { return r.sites[0].Turns }
+func (r *Rank) takesTurns() bool { return r.ranks[0].Turns }
 
 // inTurns runs a timed loop in the turns that the gate grants, until the rule ends
 // it. Only the time of its own turns counts against the rule's budget. warmupPace is zero

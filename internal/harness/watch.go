@@ -34,8 +34,8 @@ type gpuAccount struct {
 
 // openWatch does nothing where NVML is absent or refuses.
 func (r *Rank) openWatch() {
-	mine := r.site()
-	if slices.ContainsFunc(r.sites[:r.Group.Rank()], func(s site) bool { return s.GPU.UUID == mine.GPU.UUID }) {
+	mine := r.self()
+	if slices.ContainsFunc(r.ranks[:r.Group.Rank()], func(s rankInfo) bool { return s.GPU.UUID == mine.GPU.UUID }) {
 		return
 	}
 	w := &r.watch
@@ -44,7 +44,7 @@ func (r *Rank) openWatch() {
 		return
 	}
 	w.Wiring = map[string]string{}
-	for _, s := range r.sites {
+	for _, s := range r.ranks {
 		if _, asked := w.Wiring[s.GPU.UUID]; asked || s.Machine != mine.Machine || s.GPU.UUID == mine.GPU.UUID {
 			continue
 		}
@@ -75,7 +75,7 @@ func (r *Rank) watched(loop func() error) error {
 		rivals = workers
 	}
 	gpu := summarize(w.before, after, elapsed, workers, rivals)
-	gpu.UUID = r.site().GPU.UUID
+	gpu.UUID = r.self().GPU.UUID
 	w.GPU, w.Warnings = &gpu, gpuWarnings(gpu, w.before, after)
 	return nil
 }

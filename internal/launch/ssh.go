@@ -124,7 +124,8 @@ func (s *session) failure() error {
 		return exit.Errorf(s.status, "[%s] %s", s.host, said)
 	case s.status == sshFailed && s.last != "":
 		return fmt.Errorf(
-			"ssh to %s failed: %s (`ssh %[1]s true` must work with no question asked, and the host's key must be known)",
+			"ssh to %s failed: %s (`ssh %[1]s true` must work with no question asked, "+
+				"and the host's key must be known)",
 			s.host, said)
 	case s.status == 1 || s.status == 126 || s.status == 127: // from the shell
 		return fmt.Errorf(

@@ -131,7 +131,8 @@ func (g *Gate) inTurns(ctx context.Context, c *gatedCase, first int) (o outcome)
 	alternate(ctx, a, b)
 	for side, p := range sides {
 		if p.busyWaits() && !a.failed() && !b.failed() {
-			o.noTurns = fmt.Sprintf("the %s side used a CPU for %.0f%% of the time that it waited, which would slow the other",
+			o.noTurns = fmt.Sprintf("the %s side used a CPU for %.0f%% of the time that it waited, "+
+				"which would slow the other",
 				sideNames[side], 100*p.request.Spent.Seconds()/p.request.Waited.Seconds())
 		}
 	}

@@ -23,7 +23,8 @@ var tableFormats = []struct{ name, mark string }{
 func refuseTableFormat(dir string) error {
 	for _, format := range tableFormats {
 		if found, _ := fs.Glob(os.DirFS(dir), format.mark); found != nil { // the patterns are valid
-			return fmt.Errorf("%s is %s table, whose files include deleted rows: export it as plain Parquet, or name its files with a glob", dir, format.name)
+			return fmt.Errorf("%s is %s table, whose files include deleted rows: export it as plain Parquet, "+
+				"or name its files with a glob", dir, format.name)
 		}
 	}
 	return nil

@@ -33,7 +33,8 @@ func (l *lister) addGlob(pattern string) error {
 		}
 		var deeper []string
 		for _, match := range matches {
-			found, err := doublestar.Glob(dataFolder{filepath.Join(root, match), element}, element, doublestar.WithNoFollow())
+			folder := dataFolder{filepath.Join(root, match), element}
+			found, err := doublestar.Glob(folder, element, doublestar.WithNoFollow())
 			if err != nil {
 				return fmt.Errorf("%s: no such file, and not a valid glob", pattern)
 			}
@@ -56,7 +57,8 @@ func (l *lister) addGlob(pattern string) error {
 	l.found = slices.CompactFunc(l.found, func(a, b File) bool { return a.Path == b.Path })
 	if len(l.found) > 0 {
 		if err := refuseTableFormatAbove(filepath.Dir(l.found[0].Path)); err != nil {
-			l.notes = append(l.notes, fmt.Sprintf("%s matches files of a table that keeps deleted rows in them; every row is read", pattern))
+			l.notes = append(l.notes,
+				fmt.Sprintf("%s matches files of a table that keeps deleted rows in them; every row is read", pattern))
 		}
 	}
 	return nil
@@ -85,5 +87,6 @@ func (d dataFolder) Stat(name string) (fs.FileInfo, error) {
 
 func (d dataFolder) ReadDir(name string) ([]fs.DirEntry, error) {
 	entries, err := os.ReadDir(filepath.Join(d.path, name))
-	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return isSideFile(e.Name()) && e.Name()[0] != d.element[0] }), err
+	return slices.DeleteFunc(entries,
+		func(e fs.DirEntry) bool { return isSideFile(e.Name()) && e.Name()[0] != d.element[0] }), err
 }

@@ -94,11 +94,15 @@ func (d *document) commands() {
 func (d *document) formulas() {
 	d.Heading(2, "Formulas")
 	d.Table([]string{"figure", "definition"}, [][]string{
-		{"time of an iteration", "from a common release until the result is in memory and GPU work has finished; the largest over the ranks"},
+		{"time of an iteration",
+			"from a common release until the result is in memory and GPU work has finished; " +
+				"the largest over the ranks"},
 		{"time of a case", "the median of each launch's iterations, then the median of the launches"},
 		{"throughput", "decoded input bytes of all ranks ÷ iteration time"},
-		{"merge bandwidth", "bytes sent to other ranks ÷ exchange time of the slowest rank; bytes that stay local do not count"},
-		{"latency", "half the round trip for ping-pong; for the other patterns, the time until a whole batch has arrived"},
+		{"merge bandwidth",
+			"bytes sent to other ranks ÷ exchange time of the slowest rank; bytes that stay local do not count"},
+		{"latency", "half the round trip for ping-pong; for the other patterns, " +
+			"the time until a whole batch has arrived"},
 		{"send/recv bandwidth", "message size × messages ÷ time; for ping-pong, 2 × size ÷ round trip"},
 		{"rates", "total bytes ÷ total time over all iterations, never a mean of rates; a GiB is 2³⁰ bytes"},
 		{"percentiles", "nearest rank, so each is a measured value"},

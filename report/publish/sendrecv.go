@@ -68,7 +68,8 @@ func (d *document) sendRecvSection(b benchmarks.Benchmark) {
 	d.distributionPlots("latency-distribution", "Distribution of latency", "half a round trip", smallest)
 	d.heatMaps("pairs", matrices)
 	d.Table([]string{"case", "size", "samples", "time", "range", "p99", "bandwidth"}, rows)
-	d.Textf("The time is half a round trip for ping-pong, and that of a whole batch of messages for the other patterns.")
+	d.Textf("The time is half a round trip for ping-pong, " +
+		"and that of a whole batch of messages for the other patterns.")
 }
 
 // pingPong reports whether a case's time is the latency of one message.

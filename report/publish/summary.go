@@ -56,7 +56,8 @@ func (d *document) summary(mostRows int) {
 	}
 	d.warnings()
 	if len(d.latest) > 0 {
-		d.Textf("A time is the median of the launches' medians, and its range spans the launches. A rate is total bytes over total time.")
+		d.Textf("A time is the median of the launches' medians, " +
+			"and its range spans the launches. A rate is total bytes over total time.")
 	}
 }
 

@@ -119,7 +119,8 @@ func (t *ucxTransport) connect(peers []group.Rank, hellos []ucxHello) (pairError
 		endpoint, err := t.worker.Connect(hello.Address)
 		if err != nil {
 			failed[peer] = fmt.Errorf(
-				"UCX has no lane between them (check UCX_TLS and UCX_NET_DEVICES; shared memory is no lane with error handling): %w",
+				"UCX has no lane between them (check UCX_TLS and UCX_NET_DEVICES; "+
+					"shared memory is no lane with error handling): %w",
 				err)
 			continue
 		}

@@ -44,7 +44,8 @@ func loadFrom(name string) error {
 	library, err := native.Open(name)
 	if err != nil {
 		return fmt.Errorf(
-			"NCCL is not installed: get NVIDIA's libnccl2, or conda-forge's nccl or pip's nvidia-nccl with its lib folder on LD_LIBRARY_PATH (%w)",
+			"NCCL is not installed: get NVIDIA's libnccl2, "+
+				"or conda-forge's nccl or pip's nvidia-nccl with its lib folder on LD_LIBRARY_PATH (%w)",
 			err)
 	}
 	if err := library.Bind(symbols); err != nil {

@@ -105,7 +105,8 @@ func loadFrom(name string) error {
 	library, err := native.Open(name)
 	if err != nil {
 		return fmt.Errorf(
-			"UCX is not installed: get Debian's libucx0 or, for GPU buffers, conda-forge's ucx with its lib folder on LD_LIBRARY_PATH (%w)",
+			"UCX is not installed: get Debian's libucx0 or, for GPU buffers, "+
+				"conda-forge's ucx with its lib folder on LD_LIBRARY_PATH (%w)",
 			err)
 	}
 	if err := library.Bind(symbols); err != nil {

@@ -62,7 +62,8 @@ func littleTraffic(run report.Run) string {
 	if rows < 1000 || share >= usual/2 {
 		return ""
 	}
-	return fmt.Sprintf("only %.0f%% of the input changed ranks, where %.0f%% is usual: it was already placed by this hash, as --output leaves it, "+
+	return fmt.Sprintf("only %.0f%% of the input changed ranks, where %.0f%% is usual: "+
+		"it was already placed by this hash, as --output leaves it, "+
 		"so the times say little about the exchange", 100*share, 100*usual)
 }
 

@@ -27,7 +27,9 @@ func (w *Worker) loop() harness.Loop {
 				return err
 			}
 			for _, s := range w.result.Spans {
-				timeline.Add(harness.Span{Phase: slices.Index(phases, s.Phase), Start: harness.At(s.Start), End: harness.At(s.End)})
+				timeline.Add(harness.Span{
+					Phase: slices.Index(phases, s.Phase), Start: harness.At(s.Start), End: harness.At(s.End),
+				})
 			}
 			return nil
 		},

@@ -18,13 +18,13 @@ type layout struct {
 	size int64
 	legs []leg
 
-	source memory.Buffer
+	source        memory.Buffer
 	payloadSignal memory.Buffer
-	reused []memory.Buffer // receive buffers, which the legs of a matrix share
+	reused        []memory.Buffer // receive buffers, which the legs of a matrix share
 }
 
 func newLayout(st *rankPools, s *Spec, g *group.Group, size int64) (l *layout, err error) {
-	l = &layout{pools: st, spec: s, self: g.Rank(), size: size}
+	l = &layout{rankPools: st, spec: s, self: g.Rank(), size: size}
 	if l.source, err = st.sources.Allocate(s.batchBytes(size, g.Size()) + slackBytes); err != nil {
 		return nil, err
 	}

@@ -100,8 +100,10 @@ func (s *step) verify(shift int64) error {
 	}
 	for i, m := range s.receives {
 		if at, err := firstDifference(m.Buffer, wordAt(m.Peer, s.expected[i]+shift)); err == nil && at >= 0 {
-			return exit.Errorf(exit.WrongResult, "wrong result: byte %d of a %d-byte buffer from rank %d is not what was sent", at, s.bytes, m.Peer)
+			return exit.Errorf(exit.WrongResult,
+				"wrong result: byte %d of a %d-byte buffer from rank %d is not what was sent", at, s.bytes, m.Peer)
 		}
 	}
-	return exit.Errorf(exit.WrongResult, "wrong result: a %d-byte buffer was not what was sent when the transport returned", s.bytes)
+	return exit.Errorf(exit.WrongResult,
+		"wrong result: a %d-byte buffer was not what was sent when the transport returned", s.bytes)
 }

@@ -10,14 +10,14 @@ import (
 type content uint8
 
 const (
-	signal content = iota // one word of host memory
-	payloadSignal              // one word of the messages' memory
-	batch               // the messages
+	signal        content = iota // one word of host memory
+	payloadSignal                // one word of the messages' memory
+	batch                        // the messages
 )
 
 // A move is one exchange, as one rank sees it.
 type move struct {
-	content    content
+	content  content
 	to, from []group.Rank
 }
 

@@ -22,7 +22,8 @@ func (s *Spec) FindGPU(side group.Rank) (*cuda.Info, error) {
 	name := cmp.Or(s.Sides[side].GPU, "0")
 	gpu, err := cuda.Resolve(name)
 	if err != nil {
-		return nil, exit.Errorf(exit.BadInput, "--%s-dev %s, for buffers on a GPU: %w; -o host needs none", sideNames[side], name, err)
+		return nil, exit.Errorf(exit.BadInput, "--%s-dev %s, for buffers on a GPU: %w; -o host needs none",
+			sideNames[side], name, err)
 	}
 	return &gpu, nil
 }

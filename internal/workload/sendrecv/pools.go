@@ -22,7 +22,8 @@ type rankPools struct {
 // newPools plans the memory of the largest size and reserves it. It is collective.
 func newPools(r *harness.Rank, s *Spec) (*rankPools, error) {
 	workers := r.Group.Size()
-	largest := slices.MaxFunc(s.Sizes, func(a, b int64) int { return cmp.Compare(s.need(a, workers), s.need(b, workers)) })
+	largest := slices.MaxFunc(s.Sizes,
+		func(a, b int64) int { return cmp.Compare(s.need(a, workers), s.need(b, workers)) })
 	need := s.need(largest, workers)
 	plan, err := r.Plan(harness.Need{Pool: need, Managed: s.Managed})
 	if err != nil {

@@ -51,7 +51,9 @@ func (w *worker) run() error {
 	if err != nil {
 		return err
 	}
-	w.rank, err = harness.Open(harness.Setup{Group: g, Send: w.send, Speaker: w.speaker, Settings: s.Settings, GPU: gpu, Threads: 1})
+	w.rank, err = harness.Open(harness.Setup{
+		Group: g, Send: w.send, Speaker: w.speaker, Settings: s.Settings, GPU: gpu, Threads: 1,
+	})
 	if err != nil {
 		return err
 	}

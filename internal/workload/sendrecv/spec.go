@@ -123,7 +123,8 @@ func (s *Spec) Validate(workers int) error {
 		most /= int64(s.legs(workers))
 	}
 	if s.Timed.Iterations < 1 || s.Timed.Iterations > most {
-		return refuse("--n-iter must be from 1 to %d here, since a result holds at most %d samples over all sizes and pairs", most, MaxSamples)
+		return refuse("--n-iter must be from 1 to %d here, "+
+			"since a result holds at most %d samples over all sizes and pairs", most, MaxSamples)
 	}
 	return nil
 }

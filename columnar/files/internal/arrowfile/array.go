@@ -27,7 +27,8 @@ func (b *batch) array(e encoding, at place, from, to int64, text bool) (a *array
 	switch {
 	case at.buffer == unplaced:
 		return nil, errors.New(
-			"it lies between two columns of types newer than this program, so its values cannot be found; write the file without those")
+			"it lies between two columns of types newer than this program, so its values cannot be found; " +
+				"write the file without those")
 	case b.nodes[2*at.node] != b.rows:
 		return nil, errors.New("damaged batch: its columns differ in length")
 	}

@@ -81,7 +81,8 @@ func Open(path string, dialect Dialect, isKey func(name string) bool) (*File, er
 	}
 	if found.legacyLine > 0 {
 		f.notes = append(f.notes, fmt.Sprintf(
-			"text that is not UTF-8, first on line %d, is read as Windows-1252; for another character set give --encoding",
+			"text that is not UTF-8, first on line %d, is read as Windows-1252; "+
+				"for another character set give --encoding",
 			found.legacyLine))
 	}
 	if totalLabel.Match(lastLabel) {

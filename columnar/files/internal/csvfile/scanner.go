@@ -97,7 +97,8 @@ func (s *scanner) readLine() error {
 	}
 	if bytes.IndexByte(s.rest, 0) >= 0 {
 		return fmt.Errorf(
-			"line %d holds binary data: the file is damaged, or is not Parquet, Arrow IPC, CSV or TSV; UTF-16 may need --encoding",
+			"line %d holds binary data: the file is damaged, or is not Parquet, Arrow IPC, CSV or TSV; "+
+				"UTF-16 may need --encoding",
 			s.linesRead)
 	}
 	if len(bytes.Trim(s.rest, "\x1a\r\n")) == 0 && bytes.HasPrefix(s.rest, []byte("\x1a")) { // DOS's end of file

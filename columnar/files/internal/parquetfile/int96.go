@@ -21,7 +21,8 @@ const julianDayOfEpoch = 2440588 // 1970-01-01
 
 // ErrUnit says that a unit cannot hold a timestamp exactly.
 var ErrUnit = errors.New(
-	"it has timestamps in nanoseconds, and INT96 ones outside the years 1677 to 2262, and no unit holds both; write them as TIMESTAMP_MICROS")
+	"it has timestamps in nanoseconds, and INT96 ones outside the years 1677 to 2262, and no unit holds both; " +
+		"write them as TIMESTAMP_MICROS")
 
 // FromInt96 converts timestamps to microseconds or nanoseconds.
 func FromInt96(v vector.Vector, unit arrow.TimeUnit) (vector.Vector, error) {
