@@ -2,6 +2,7 @@ package verify
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
@@ -31,8 +32,8 @@ func mix(state, word uint64) uint64 {
 // states stay in the first-level cache.
 const blockRows = 512
 
-// hashRows sets states to the hashes of the rows that start at from. The
-// columns are in host memory.
+// hashRows sets states to the hashes of up to blockRows rows that start at from, a
+// multiple of 8. The columns are in host memory.
 func hashRows(states []uint64, seed uint64, columns []column, from int64) {
 	if len(columns) > 0 && columns[0].isWords() {
 		mixWords(states, memory.View[uint64](columns[0].values)[from:], seed, columns[0].poison)
@@ -98,17 +99,19 @@ func (c *column) mixInto(states []uint64, from int64) {
 	}
 }
 
+// mixNumbers turns a block of values into plain words, so that mixWords can take them.
 func mixNumbers[T uint8 | uint16 | uint32 | uint64](states []uint64, values []T, validity []byte, from int64) {
-	values = values[from:][:len(states)]
-	if len(validity) == 0 {
-		for i, value := range values {
-			states[i] = mix(states[i], uint64(value))
+	var block [blockRows]uint64
+	words := block[:len(states)]
+	for i, value := range values[from:][:len(words)] {
+		words[i] = uint64(value)
+	}
+	for at := 0; len(validity) > 0 && at < len(words); at += 64 {
+		for nulls := nullBits(validity, from+int64(at)); nulls != 0; nulls &= nulls - 1 {
+			block[at+bits.TrailingZeros64(nulls)] = nullWord // perhaps past the rows, where nothing reads it
 		}
-		return
 	}
-	for i, value := range values {
-		states[i] = mix(states[i], orNull(uint64(value), validity, from+int64(i)))
-	}
+	mixWords(states, words, noSeed, 0)
 }
 
 func mixBytes(state uint64, data []byte) uint64 {
@@ -142,6 +145,16 @@ func canonicalFloat(word uint64) uint64 {
 }
 
 func bit(bitmap []byte, row int64) uint64 { return uint64(bitmap[row>>3] >> (row & 7) & 1) }
+
+// nullBits has a 1 for each null among the 64 rows from a multiple of 8 on, and for
+// each past the bitmap's end. A loop over them mispredicts once in 64 rows, not in 8.
+func nullBits(validity []byte, from int64) uint64 {
+	rest := validity[from/8:]
+	if len(rest) < 8 {
+		return ^littleEndian(rest)
+	}
+	return ^binary.LittleEndian.Uint64(rest)
+}
 
 func isNull(validity []byte, row int64) bool { return len(validity) > 0 && bit(validity, row) == 0 }
 

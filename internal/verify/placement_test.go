@@ -142,7 +142,9 @@ func TestGPUSumsByRankForTheMostRanks(t *testing.T) {
 	}
 	device, host := load(memory.GPU), load(memory.Host)
 	hashes, want := make([]uint64, spec.Rows), make([]sum, kernelRanks)
-	hashRows(hashes, seeds[leftSide], host.columns, 0)
+	for from := int64(0); from < spec.Rows; from += blockRows {
+		hashRows(hashes[from:min(from+blockRows, spec.Rows)], seeds[leftSide], host.columns, from)
+	}
 	for row, key := range memory.View[uint64](host.columns[0].values) {
 		want[rankOf(key, kernelRanks)].add(sum{Rows: 1, Hash: (hashes[row] | 1) * noFactor})
 	}

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -88,17 +89,17 @@ func (s *summer) onThreads(p product) (total tableSum) {
 // sumFree sums the whole rows in which one of the keys is null. hashes are
 // those of the rows that start at from, a multiple of 8.
 func sumFree(hashes []uint64, keys []column, from int64) (free sum) {
-	for at := 0; len(keys) > 0 && at < len(hashes); at += 8 {
-		var nulls byte
+	for at := 0; len(keys) > 0 && at < len(hashes); at += 64 {
+		var nulls uint64
 		for k := range keys {
 			if keys[k].width == allNull {
-				nulls = 0xff
+				nulls = math.MaxUint64
 			} else {
-				nulls |= ^keys[k].validity.Bytes()[(from+int64(at))/8]
+				nulls |= nullBits(keys[k].validity.Bytes(), from+int64(at))
 			}
 		}
 		for ; nulls != 0; nulls &= nulls - 1 {
-			if i := at + bits.TrailingZeros8(nulls); i < len(hashes) {
+			if i := at + bits.TrailingZeros64(nulls); i < len(hashes) {
 				free.Rows++
 				free.Hash += (hashes[i] | 1) * noFactor
 			}
