@@ -78,7 +78,9 @@ func countAllocations(g *group.Group, s Spec) (err error) {
 			}
 		}
 		runtime.ReadMemStats(&after)
-		return nil
+		// The count is the whole process's, so no rank may go on while the other still counts.
+		_, err := g.Barrier()
+		return err
 	}
 	_, err = w.rank.Measure(loop)
 	// The group's heartbeat and the timeline may allocate a little meanwhile.
