@@ -5,7 +5,8 @@ set -euo pipefail
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-go build -o "$work/bin/" ./cmd/... golang.org/x/perf/cmd/benchstat
+# With cgo, as "go run" builds them on a machine that has a C compiler.
+CGO_ENABLED=1 go build -o "$work/bin/" ./cmd/... golang.org/x/perf/cmd/benchstat
 suite=$PWD/ci/suites/smoke.toml
 cd "$work"
 PATH=$work/bin:$PATH
