@@ -7,6 +7,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/internal/gpu"
 	"github.com/shufflebench/shufflebench/columnar/internal/host"
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/packed"
 	"github.com/shufflebench/shufflebench/internal/sealed"
 )
 
@@ -17,6 +18,7 @@ type Engine struct {
 	sealedSteps
 	pool    *memory.Pool
 	backend backend.Backend
+	choose  func(backend.Choice) packed.Method
 }
 
 // NewEngine makes an engine whose results and scratch space come from pool.
@@ -26,7 +28,7 @@ func NewEngine(pool *memory.Pool, threads int) (*Engine, error) {
 		return nil, fmt.Errorf("an engine cannot have %d threads: give 1 or more, or 0 for all", threads)
 	}
 	e := &Engine{pool: pool}
-	e.sealedSteps = sealed.New(steps{e})
+	e.sealedSteps, e.choose = sealed.New(steps{e}), e.chooseBySize
 	if !onDevice(pool) {
 		e.backend = host.New(threads)
 		return e, nil
@@ -69,22 +71,27 @@ func (e *Engine) accept(table *Table) error {
 	return table.validate()
 }
 
-// words gives a 64-bit word for each row's key. A plain 64-bit integer column
-// is its own words; others take a pass, into buffers of scratch's.
-func (e *Engine) words(keys backend.Keys, scratch *Table) (words backend.Words, err error) {
-	words.Rows = keys.Rows
-	first, hasNulls := keys.Columns[0], keys.HasNulls()
-	if keys.Rows == 0 {
-		return words, nil
-	}
-	if keys.Narrow && first.Width == 8 && first.Class <= backend.Unsigned && (!hasNulls || !keys.NullsEqual) {
+// ownWords gives the words of a plain 64-bit integer column, which is its own. Those of
+// other keys have no values.
+func ownWords(keys backend.Keys) backend.Words {
+	words, first := backend.Words{Rows: keys.Rows}, keys.Columns[0]
+	plain := keys.Narrow && first.Width == 8 && first.Class <= backend.Unsigned
+	if plain && keys.Rows > 0 && (!keys.HasNulls() || !keys.NullsEqual) {
 		words.Values, words.Valid = first.Values.Slice(0, keys.Rows*8), first.Validity
+	}
+	return words
+}
+
+// words gives a 64-bit word for each row's key. Unless the key is its own, that takes a
+// pass, into buffers of scratch's.
+func (e *Engine) words(keys backend.Keys, scratch *Table) (words backend.Words, err error) {
+	if words = ownWords(keys); keys.Rows == 0 || words.Values.Len() > 0 {
 		return words, nil
 	}
 	if words.Values, err = scratch.Allocate(keys.Rows * 8); err != nil {
 		return words, err
 	}
-	if hasNulls && !keys.NullsEqual {
+	if keys.HasNulls() && !keys.NullsEqual {
 		if words.Valid, err = scratch.Allocate(bitmapBytes(keys.Rows)); err != nil {
 			return words, err
 		}

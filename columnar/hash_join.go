@@ -3,17 +3,20 @@ package columnar
 import (
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/packed"
 )
 
-// Join joins two tables, partition by partition, and waits for the result. The output is
-// one table or several, with the columns that [Join.Schema] gives and rows in no
-// particular order. An output that memory cannot hold is counted, and refused with a
-// [*TooLargeError].
-func (s steps) Join(tables [2]*Table, partitions [2][][]packed.RowRange, join Join) ([]*Table, error) {
+// Join joins two tables and waits for the result. A table that is not partitioned has nil
+// partitions. The output is one table or several, with the columns that [Join.Schema] gives
+// and rows in no particular order. An output that memory cannot hold is counted, and refused
+// with a [*TooLargeError].
+func (s steps) Join(
+	tables [2]*Table, partitions [2][][]packed.RowRange, join Join,
+) ([]*Table, packed.Strategy, error) {
 	j := &hashJoin{engine: s.engine, tables: tables, scratch: NewTable(s.engine.pool, 0)}
 	defer j.scratch.Release()
 	err := j.prepare(partitions, join)
@@ -27,29 +30,34 @@ func (s steps) Join(tables [2]*Table, partitions [2][][]packed.RowRange, join Jo
 		for _, table := range j.output {
 			table.Release()
 		}
-		return nil, err
+		return nil, j.Strategy, err
 	}
-	return j.output, nil
+	return j.output, j.Strategy, nil
 }
 
 // A hashJoin is one call of Join.
 type hashJoin struct {
-	engine  *Engine
-	plan    *joinPlan
-	tables  [2]*Table
-	sides   [2]backend.Side
-	scratch *Table
-	output  []*Table
+	packed.Strategy
+	engine    *Engine
+	plan      *joinPlan
+	tables    [2]*Table
+	sides     [2]backend.Side
+	hashTable backend.HashTable // of an unpartitioned join
+	scratch   *Table
+	output    []*Table
 }
 
 func (j *hashJoin) prepare(partitions [2][][]packed.RowRange, join Join) (err error) {
 	if j.plan, err = join.planTables(j.tables); err != nil {
 		return err
 	}
+	j.Strategy = j.engine.strategy(j.tables, partitions, join.Kind)
 	for side, table := range j.tables {
 		s := &j.sides[side]
 		s.Keys, s.Partitions = j.plan.keys[side].read(table), partitions[side]
-		if s.Words, err = j.engine.words(s.Keys, j.scratch); err != nil {
+		if j.Method == packed.Unpartitioned && side != j.Build {
+			s.Words = ownWords(s.Keys)
+		} else if s.Words, err = j.engine.words(s.Keys, j.scratch); err != nil {
 			return err
 		}
 		if j.plan.keeps.KeepsAlone(side) {
@@ -58,7 +66,26 @@ func (j *hashJoin) prepare(partitions [2][][]packed.RowRange, join Join) (err er
 			}
 		}
 	}
+	if j.Method == packed.Unpartitioned && !j.hasEmptySide() {
+		return j.buildTable()
+	}
 	return nil
+}
+
+func (j *hashJoin) hasEmptySide() bool {
+	return j.tables[leftSide].Rows == 0 || j.tables[rightSide].Rows == 0
+}
+
+// buildTable shows the engine the columns that will be output, which it may keep beside the keys.
+func (j *hashJoin) buildTable() (err error) {
+	var out *output
+	if j.plan.keeps.Pairs {
+		if out, err = j.newOutput(j.tables, 0); err != nil {
+			return err
+		}
+	}
+	j.hashTable, err = j.engine.backend.Build(j.job(out), j.scratch)
+	return err
 }
 
 func (j *hashJoin) run() error {
@@ -85,32 +112,61 @@ func (j *hashJoin) run() error {
 	return nil
 }
 
-// match runs the backend's join into out, or for a nil out only sets the left
-// side's flags.
-func (j *hashJoin) match(out *output) (int64, error) {
-	left, right := j.sides[leftSide], j.sides[rightSide]
-	if left.Rows == 0 || right.Rows == 0 {
-		return 0, nil
-	}
-	nullWords := j.plan.NullsEqual && (left.Keys.HasNulls() || right.Keys.HasNulls())
-	job := backend.Match{Build: right, Probe: left, Exact: left.Keys.Narrow && !nullWords, FlagsOnly: out == nil}
+// job describes the join into out, or for a nil out one that only sets the left side's flags.
+func (j *hashJoin) job(out *output) backend.Match {
+	build, probe := j.sides[j.Build], j.sides[1-j.Build]
+	nullWords := j.plan.NullsEqual && (build.Keys.HasNulls() || probe.Keys.HasNulls())
+	job := backend.Match{Build: build, Probe: probe, Exact: build.Keys.Narrow && !nullWords, FlagsOnly: out == nil}
 	if out != nil {
-		job.Capacity = out.capacity
-		job.Probe.Moves, job.Build.Moves = out.moves[leftSide], out.moves[rightSide]
-		if left.Rows <= 2*right.Rows {
-			job.Build, job.Probe = job.Probe, job.Build
-		}
+		job.Capacity, job.Build.Moves, job.Probe.Moves = out.capacity, out.moves[j.Build], out.moves[1-j.Build]
 	}
-	return j.engine.backend.Match(job)
+	return job
 }
 
-// writePairs joins in one pass into room for a pair per row of the larger
-// side, which is enough when either side's keys are unique. Counting first
-// would double the cost of those joins; this way only larger outputs, which
-// take long to write anyway, need the second pass.
+// match runs the job for out.
+func (j *hashJoin) match(out *output) (int64, error) {
+	switch {
+	case j.hasEmptySide():
+		return 0, nil
+	case j.hashTable != nil:
+		return j.hashTable.Probe(j.job(out))
+	}
+	return j.engine.backend.Match(j.job(out))
+}
+
+// sampleRows is enough for the margin below to be 2% of the probe rows at most.
+const sampleRows = 1 << 16
+
+// likelyPairs guesses the pairs from above. A pair for each row of the larger side is
+// enough when either side's keys are unique. But a small table often picks few rows of
+// a large one, and that room would then dwarf the output, so a sample decides there.
+func (j *hashJoin) likelyPairs() (int64, error) {
+	build, probe := j.tables[j.Build].Rows, j.tables[1-j.Build].Rows
+	switch {
+	case j.hasEmptySide():
+		return 0, nil
+	case j.hashTable == nil || probe < max(2*build, sampleRows):
+		return max(build, probe), nil
+	}
+	found, err := j.hashTable.Sample(j.job(nil), sampleRows)
+	// Five standard deviations of a count, and a little more for one near zero.
+	pairs := int64((float64(found) + 5*math.Sqrt(float64(found)) + 16) * float64(probe) / sampleRows)
+	if found <= sampleRows {
+		pairs = min(pairs, probe)
+	}
+	return pairs, err
+}
+
+// writePairs joins in one pass into room for the likely pairs. Counting first would
+// nearly double the cost of most joins; this way only those with more pairs, which take
+// long to write anyway, need the second pass.
 func (j *hashJoin) writePairs() error {
+	room, err := j.likelyPairs()
+	if err != nil {
+		return err
+	}
 	var full *memory.OutOfMemoryError
-	out, err := j.newOutput(j.tables, max(j.tables[leftSide].Rows, j.tables[rightSide].Rows))
+	out, err := j.newOutput(j.tables, room)
 	if errors.As(err, &full) {
 		out, err = j.newOutput(j.tables, 0)
 	}

@@ -28,13 +28,14 @@ func (e *TooLargeError) Error() string {
 func (e *TooLargeError) Unwrap() error { return e.cause }
 
 // An output is a table being written by a join. The join's own pass gathers
-// fixed-width values into place and everything else into packed form; finish
-// makes bitmaps and strings of those once the row count is known.
+// fixed-width values into place, bits as bytes, and for strings only the source
+// rows' numbers; finish makes bitmaps and strings once the row count is known.
 type output struct {
 	engine         *Engine
 	capacity       int64
 	table, scratch *Table
 	moves          [2][]backend.ColumnMove
+	rowNumbers     [2]memory.Buffer // by side, if it has strings
 	columns        []pendingColumn
 }
 
@@ -42,7 +43,6 @@ type pendingColumn struct {
 	side          int
 	source        *Column // nil when the column is all null
 	valid, values memory.Buffer
-	starts        memory.Buffer // of strings, whose bytes follow later
 }
 
 // newOutput makes room for capacity rows drawn from the sides that are not nil.
@@ -86,7 +86,7 @@ func (c outputColumn) pending(sources [2]*Table) pendingColumn {
 func (o *output) addMoves(i int) (err error) {
 	pending := &o.columns[i]
 	source, moves := pending.source, &o.moves[pending.side]
-	if source == nil || o.capacity == 0 {
+	if source == nil {
 		return nil
 	}
 	if source.Validity.Len() > 0 {
@@ -96,19 +96,28 @@ func (o *output) addMoves(i int) (err error) {
 		*moves = append(*moves, source.validityMove(pending.valid, memory.Buffer{}))
 	}
 	width, owner := source.width(), o.table
-	if _, differs := conversion(source.Field.Type, o.table.Columns[i].Field.Type); differs || width < 0 {
+	if width == Variable {
+		return o.addRowNumbers(pending.side)
+	}
+	if _, differs := conversion(source.Field.Type, o.table.Columns[i].Field.Type); differs || width == Bit {
 		owner = o.scratch
 	}
 	if pending.values, err = owner.Allocate(o.capacity * packedWidth(width)); err != nil {
 		return err
 	}
 	*moves = append(*moves, source.valueMoves(pending.values, memory.Buffer{})...)
-	if width == Variable {
-		if pending.starts, err = o.scratch.Allocate(o.capacity * 8); err != nil {
-			return err
-		}
-		*moves = append(*moves, source.startMove(pending.starts, memory.Buffer{}))
+	return nil
+}
+
+func (o *output) addRowNumbers(side int) (err error) {
+	numbers := &o.rowNumbers[side]
+	if numbers.Len() > 0 {
+		return nil
 	}
+	if *numbers, err = o.scratch.Allocate(o.capacity * 4); err != nil {
+		return err
+	}
+	o.moves[side] = append(o.moves[side], backend.ColumnMove{Form: backend.RowNumber, Width: 4, Stride: 4, Dst: *numbers})
 	return nil
 }
 
@@ -161,22 +170,20 @@ func (o *output) finishColumn(column *Column, pending pendingColumn) (err error)
 			return err
 		}
 	}
+	if source.width() == Variable {
+		if column.Offsets, err = o.table.Allocate(offsetBytes(rows)); err != nil {
+			return err
+		}
+		column.Values, err = e.backend.GatherStrings(backend.StringGather{
+			Rows: o.rowNumbers[pending.side].Slice(0, rows*4), Offsets: column.Offsets,
+			SrcOffsets: source.Offsets, Src: source.Values,
+		}, o.table)
+		return err
+	}
 	column.Values = pending.values.Slice(0, rows*packedWidth(source.width()))
-	switch source.width() {
-	case Bit:
+	if source.width() == Bit {
 		column.Values, err = e.bitmap(o.table, column.Values)
 		return err
-	case Variable:
-		var total int64
-		if column.Offsets, total, err = e.scan(o.table, column.Values); err != nil {
-			return err
-		}
-		if column.Values, err = o.table.Allocate(total); err != nil {
-			return err
-		}
-		return e.backend.MoveStrings(backend.StringMove{
-			Starts: pending.starts.Slice(0, rows*8), Src: source.Values, Offsets: column.Offsets, Dst: column.Values,
-		})
 	}
 	if coding, differs := conversion(source.Field.Type, column.Field.Type); differs {
 		return o.widen(column, column.key(coding), source.Field.Type)

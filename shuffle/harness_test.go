@@ -14,6 +14,8 @@ import (
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/packed"
+	"github.com/shufflebench/shufflebench/internal/sealed"
 	"github.com/shufflebench/shufflebench/shuffle"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
@@ -27,6 +29,7 @@ type setup struct {
 	threads   int
 	limit     int64 // of each pool
 	unpooled  bool
+	method    *packed.Method // forced on the engine, unless nil
 }
 
 // A rank is one goroutine's part of a setup.
@@ -47,6 +50,15 @@ func onBothEngines(t *testing.T, body func(t *testing.T, kind memory.Kind)) {
 			cudatest.DeviceOf(t, rank) // holds the context, which is slow to make
 		}
 		body(t, memory.GPU)
+	})
+}
+
+// byEveryMethod runs body on both engines, with each method of joining.
+func byEveryMethod(t *testing.T, body func(t *testing.T, s setup)) {
+	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
+		for _, method := range []packed.Method{packed.Partitioned, packed.Unpartitioned} {
+			t.Run(method.String(), func(t *testing.T) { body(t, setup{kind: kind, ranks: 1, method: &method}) })
+		}
 	})
 }
 
@@ -119,6 +131,9 @@ func (s setup) runRank(g *group.Group, body func(r rank) error) (err error) {
 		return err
 	}
 	defer closeAfter(engine)
+	if s.method != nil {
+		sealed.Open(engine).Force(*s.method)
+	}
 	link, err := transport.Open(g, transport.Options{Name: s.transport, Device: device})
 	if err != nil {
 		return err

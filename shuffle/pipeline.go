@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar"
@@ -21,7 +22,7 @@ type pipeline struct {
 	routes  []exchange.Route
 	purpose string // what else the ranks must agree on
 	// consume, if not nil, makes the output of the received tables. partitions has, for
-	// each of them, the ranges of rows that make each partition.
+	// each of them, the ranges of rows that make each partition, or nil if it was left in place.
 	consume func(tables []*columnar.Table, partitions [][][]packed.RowRange) ([]*columnar.Table, error)
 
 	clock  stopwatch
@@ -69,30 +70,45 @@ func (p *pipeline) fail(err error) (*Result, error) {
 // inMemory takes tables that are in the engine's memory through all the steps, and
 // leaves what was received, and the output, in the result.
 func (p *pipeline) inMemory(tables []*columnar.Table) error {
-	inTransit, err := p.partition(tables)
+	moving, err := p.mustMove(tables)
 	if err != nil {
 		return err
+	}
+	var inTransit []*exchange.Table
+	if len(moving) > 0 {
+		if inTransit, err = p.partition(tables, moving); err != nil {
+			return err
+		}
 	}
 	defer exchange.Release(inTransit...)
 	if err := p.allToAll(inTransit); err != nil {
 		return err
 	}
-	return p.finish(inTransit)
+	return p.finish(tables, moving, inTransit)
 }
 
-// partition counts, agrees and scatters.
-func (p *pipeline) partition(tables []*columnar.Table) ([]*exchange.Table, error) {
+// partition counts, agrees and scatters the tables with the given indexes.
+func (p *pipeline) partition(tables []*columnar.Table, moving []int) ([]*exchange.Table, error) {
 	p.group.Enter(partitionPhase)
 	defer p.clock.lap(partitionPhase)
-	input, err := p.engine.Packer(tables, p.keys.On, p.keys.NullsEqual)
+	on, o := p.keys.On, exchange.Options{Routes: p.routes, Rotation: p.calls, Purpose: p.purpose}
+	if len(moving) < len(tables) { // then it is one of a merge's two
+		i := moving[0]
+		for _, column := range tables[1-i].Columns {
+			o.Purpose += column.Field.Type.Fingerprint()
+		}
+		tables, on, o.Routes = tables[i:i+1], on[i:i+1], o.Routes[i:i+1]
+	}
+	input, err := p.engine.Packer(tables, on, p.keys.NullsEqual)
 	if err != nil {
 		return nil, err
 	}
 	defer input.Release()
-	peers := exchange.Peers{Rank: int(p.group.Rank()), Ranks: p.group.Size(), AllGather: p.allGather}
-	return exchange.Prepare(peers, input, p.engine.Pool(), exchange.Options{
-		Routes: p.routes, Rotation: p.calls, Purpose: p.purpose,
-	})
+	return exchange.Prepare(p.peers(), input, p.engine.Pool(), o)
+}
+
+func (p *pipeline) peers() exchange.Peers {
+	return exchange.Peers{Rank: int(p.group.Rank()), Ranks: p.group.Size(), AllGather: p.allGather}
 }
 
 // allGather is the group's, with its time counted as waiting.
@@ -102,21 +118,23 @@ func (p *pipeline) allGather(mine []byte) ([][]byte, error) {
 	return p.group.AllGather(mine)
 }
 
-// finish unpacks what arrived, and hands it to the consumer.
-func (p *pipeline) finish(inTransit []*exchange.Table) (err error) {
+// finish unpacks what arrived of the tables that moved, and hands all to the consumer.
+func (p *pipeline) finish(tables []*columnar.Table, moved []int, inTransit []*exchange.Table) (err error) {
 	phase := joinPhase
 	if p.consume == nil {
 		phase = unpackPhase
 	}
 	p.group.Enter(phase)
 	defer p.clock.lap(phase)
-	partitions := make([][][]packed.RowRange, len(inTransit))
-	for i, t := range inTransit {
-		var rows *packed.Table
-		rows, partitions[i] = t.Finish()
-		table, err := p.engine.Unpack(rows)
-		if err != nil {
-			return err
+	partitions := make([][][]packed.RowRange, len(tables))
+	for i, input := range tables {
+		table := &columnar.Table{Rows: input.Rows, Columns: slices.Clone(input.Columns)} // which owns no buffer
+		if at := slices.Index(moved, i); at >= 0 {
+			var rows *packed.Table
+			rows, partitions[i] = inTransit[at].Finish()
+			if table, err = p.engine.Unpack(rows); err != nil {
+				return err
+			}
 		}
 		p.result.Received = append(p.result.Received, table)
 	}

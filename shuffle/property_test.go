@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/shufflebench/shufflebench/columnar"
-	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/shuffle"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
@@ -69,13 +68,13 @@ func randomMerge(random *rand.Rand) (left, right arrow.Record, o shuffle.Options
 			o.Broadcast = shuffle.Left
 		}
 	}
-	o.Rounds = pick(random, 0, 0, 0, 0, 1, 3)
+	o.Rounds, o.InPlace = pick(random, 0, 0, 0, 0, 1, 3), random.IntN(3) > 0
 	return record(columns[0]...), record(columns[1]...), o
 }
 
 func TestAnyMergeGivesTheReferenceRows(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
-		seeds := cudatest.Size[uint64](250, 40)
+	byEveryMethod(t, func(t *testing.T, s setup) {
+		seeds := cudatest.Size[uint64](200, 30)
 		if testing.Short() {
 			seeds = 40
 		}
@@ -85,7 +84,7 @@ func TestAnyMergeGivesTheReferenceRows(t *testing.T) {
 				random := rand.New(rand.NewPCG(seed, 0))
 				left, right, options := randomMerge(random)
 				s := setup{
-					kind: kind, ranks: pick(random, rankCounts(1, 1, 2, 2, 3, 5, 8)...), transport: pick(random, transport.IPC, transport.TCP),
+					kind: s.kind, method: s.method, ranks: pick(random, rankCounts(1, 1, 2, 2, 3, 5, 8)...), transport: pick(random, transport.IPC, transport.TCP),
 					threads: 1 + random.IntN(3), unpooled: seed%4 == 0,
 				}
 				rows += s.expect(t, left, right, options)
@@ -97,7 +96,7 @@ func TestAnyMergeGivesTheReferenceRows(t *testing.T) {
 
 // Tables this large fill several tiles, groups, blocks and threads.
 func TestLargerMergesGiveTheReferenceRows(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
+	byEveryMethod(t, func(t *testing.T, s setup) {
 		for how := columnar.Inner; how <= columnar.Anti; how++ {
 			t.Run(how.String(), func(t *testing.T) {
 				random := rand.New(rand.NewPCG(uint64(how), 1))
@@ -117,7 +116,7 @@ func TestLargerMergesGiveTheReferenceRows(t *testing.T) {
 				}
 				options, rows := on(how, "key"), cudatest.Size(70_000, 21_000)
 				options.Rounds = int(how) / 4 * 2
-				s := setup{kind: kind, ranks: slices.Max(rankCounts(1, 1+int(how)%2)), threads: 3, unpooled: true}
+				s := setup{kind: s.kind, method: s.method, ranks: slices.Max(rankCounts(1, 1+int(how)%2)), threads: 3, unpooled: true}
 				s.expect(t, table(rows+1, 8), table(rows*9/7+3, 15), options)
 			})
 		}

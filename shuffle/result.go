@@ -16,6 +16,12 @@ type Result struct {
 	Left, Right *columnar.Table
 	Received    []*columnar.Table
 
+	// Method is how this rank joined, "partitioned" or "unpartitioned", and Build the side
+	// that went into hash tables. After rounds they are the last one's. Both are zero where
+	// there was no join.
+	Method string
+	Build  Side
+
 	// Spans holds each stretch of work or waiting, in order.
 	Spans []Span
 	// Wall runs from the start until the output is in memory, and is the sum of

@@ -118,7 +118,7 @@ func (s *Session) collectively(ctx context.Context, step func() error) error {
 // the session.
 func (s *Session) Merge(ctx context.Context, left, right []arrow.Record, join columnar.Join) ([]arrow.Record, error) {
 	return s.run(ctx, [][]arrow.Record{left, right}, func(tables []*columnar.Table) (*Result, error) {
-		return s.shuffler.Merge(tables[0], tables[1], Options{Join: join})
+		return s.shuffler.Merge(tables[0], tables[1], Options{Join: join, InPlace: true})
 	})
 }
 

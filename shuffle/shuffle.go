@@ -37,7 +37,11 @@ type engineSteps interface {
 	Packer(tables []*columnar.Table, on [][]string, nullsEqual bool) (packed.Packer, error)
 	Stager(tables []*columnar.Table, on [][]string, nullsEqual bool) (packed.Stager[*columnar.Table], error)
 	Unpack(*packed.Table) (*columnar.Table, error)
-	Join(tables [2]*columnar.Table, partitions [2][][]packed.RowRange, join columnar.Join) ([]*columnar.Table, error)
+	Accept(tables [2]*columnar.Table) error
+	JoinsInPlace(tables [2]*columnar.Table, join columnar.Join) bool
+	Join(
+		tables [2]*columnar.Table, partitions [2][][]packed.RowRange, join columnar.Join,
+	) ([]*columnar.Table, packed.Strategy, error)
 	Sync() error
 }
 
@@ -58,13 +62,18 @@ const (
 
 // Options describe a merge or a shuffle. All but Start must agree between the ranks.
 type Options struct {
-	// Join, Broadcast and ShuffleOnly are for a merge alone.
+	// Join, Broadcast, ShuffleOnly and InPlace are for a merge alone.
 	Join columnar.Join
 	// Broadcast copies that table to every rank and leaves the other where it
 	// is. It cannot be a side whose rows are output without a partner.
 	Broadcast Side
 	// ShuffleOnly stops after the exchange.
 	ShuffleOnly bool
+	// InPlace lets the join read a table where it lies, with no copy, if none of its rows
+	// has to change ranks: in a group of one, or beside a broadcast. That is faster and
+	// takes less memory when the other table is small. The result's Left or Right then
+	// shares the input's buffers, so the input must outlive its use.
+	InPlace bool
 	// Start is when the clock starts, such as a barrier's release. Zero means at
 	// the call.
 	Start time.Time
@@ -130,13 +139,18 @@ func (s *Shuffler) Merge(left, right *columnar.Table, o Options) (_ *Result, err
 		return p.fail(err)
 	}
 	if !o.ShuffleOnly {
-		p.consume = func(tables []*columnar.Table, partitions [][][]packed.RowRange) ([]*columnar.Table, error) {
-			return s.engine.Join([2]*columnar.Table(tables), [2][][]packed.RowRange(partitions), o.Join)
-		}
+		p.consume = p.join
 	}
 	result, err := p.run([]*columnar.Table{left, right})
 	if err == nil && result.Received != nil {
 		result.Left, result.Right, result.Received = result.Received[0], result.Received[1], nil
 	}
 	return result, err
+}
+
+// join is a merge's consumer.
+func (p *pipeline) join(tables []*columnar.Table, partitions [][][]packed.RowRange) ([]*columnar.Table, error) {
+	output, strategy, err := p.engine.Join([2]*columnar.Table(tables), [2][][]packed.RowRange(partitions), p.options.Join)
+	p.result.Method, p.result.Build = strategy.Method.String(), Left+Side(strategy.Build)
+	return output, err
 }

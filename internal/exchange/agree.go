@@ -29,7 +29,7 @@ func agreeOnShapes(peers Peers, shapes []packed.Shape, kind memory.Kind, o Optio
 		}
 	}
 	mine[0] = int64(digest.Sum64())
-	all, err := allGather(peers, mine)
+	all, err := AllGather(peers, mine)
 	if err != nil {
 		return nil, err
 	}
@@ -55,8 +55,8 @@ func agreeOnShapes(peers Peers, shapes []packed.Shape, kind memory.Kind, o Optio
 	return totals, nil
 }
 
-// allGather returns every rank's numbers. All ranks must give equally many.
-func allGather[T uint32 | int64](peers Peers, mine []T) ([][]T, error) {
+// AllGather returns every rank's numbers. All ranks must give equally many.
+func AllGather[T uint32 | int64](peers Peers, mine []T) ([][]T, error) {
 	message, err := binary.Append(nil, binary.LittleEndian, mine)
 	if err != nil {
 		return nil, err

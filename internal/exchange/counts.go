@@ -34,7 +34,7 @@ func count(peers Peers, input packed.Packer, totals []packed.Shape, o Options) (
 	if err != nil {
 		return nil, err
 	}
-	all, err := allGather(peers, slices.Concat(mine...))
+	all, err := AllGather(peers, slices.Concat(mine...))
 	if err != nil {
 		return nil, err
 	}

@@ -137,7 +137,7 @@ func (t *Table) scatterStrings(peers Peers, strings packed.Strings) error {
 		if err != nil {
 			return err
 		}
-		all, err := allGather(peers, sendBytes)
+		all, err := AllGather(peers, sendBytes)
 		if err != nil {
 			return err
 		}

@@ -23,9 +23,13 @@ type Backend interface {
 	// Count gives the rows in each bucket, for each input.
 	Count(inputs ...Routed) ([]Histogram, error)
 	Scatter(Scatter) error
-	// Match gives the number of pairs. If that is above the capacity, the moves'
-	// contents are undefined.
+	// Choose picks the method of a join.
+	Choose(Choice) packed.Method
+	// Match is the partitioned join. It gives the number of pairs. If that is above
+	// the capacity, the moves' contents are undefined.
 	Match(Match) (int64, error)
+	// Build starts the unpartitioned join. The job's moves have no destinations yet.
+	Build(job Match, scratch Allocator) (HashTable, error)
 	// Select writes the rows whose byte in flags equals want to moves with room
 	// for them all, and gives their number. With no moves it only counts.
 	Select(flags memory.Buffer, want byte, moves []ColumnMove) (int64, error)
@@ -38,6 +42,8 @@ type Backend interface {
 	// Rebase subtracts base from each int64.
 	Rebase(offsets memory.Buffer, base int64) error
 	MoveStrings(StringMove) error
+	// GatherStrings fills the offsets, and gives the bytes in a buffer of owner's.
+	GatherStrings(job StringGather, owner Allocator) (memory.Buffer, error)
 	// Cast writes a key column's values as signed integers of the given width,
 	// or as float64s, and says whether all of them fit.
 	Cast(dst memory.Buffer, width int, float bool, src Key) (bool, error)
@@ -49,6 +55,11 @@ type Backend interface {
 	// beside other calls, on another goroutine, one call each way at a time.
 	Transfer(dir Direction, dst, src []memory.Buffer) error
 	Close() error
+}
+
+// An Allocator gives buffers in the engine's memory, which its caller frees.
+type Allocator interface {
+	Allocate(n int64) (memory.Buffer, error)
 }
 
 // Direction is that of a copy between the engine's memory and the host's.
@@ -66,9 +77,10 @@ type Form uint8
 
 // The forms of move.
 const (
-	Value    Form = iota // Width bytes
-	BitValue             // a bit of a bitmap, as a byte; 1 if Src is empty
-	Length               // the uint32 difference of two int64 offsets
+	Value     Form = iota // Width bytes
+	BitValue              // a bit of a bitmap, as a byte; 1 if Src is empty
+	Length                // the uint32 difference of two int64 offsets
+	RowNumber             // the row's own number, as a uint32; Src is empty
 )
 
 // A ColumnMove moves one machine word a row. A column is one move or several.
@@ -117,29 +129,6 @@ type Scatter struct {
 // A Span is rows [Start, Start+Rows) of a table.
 type Span = packed.RowRange
 
-// A Side is one input of a join.
-type Side struct {
-	Words
-	Keys Keys
-	// Partitions lists each partition's rows.
-	Partitions [][]Span
-	// Moves get this side's row of each pair.
-	Moves []ColumnMove
-	// Matched, unless empty, has a byte a row, set to 1 if the row has a match.
-	Matched memory.Buffer
-}
-
-// A Match finds the pairs of a build and a probe row with equal keys.
-type Match struct {
-	Build, Probe Side
-	// Exact is whether equal words mean equal keys.
-	Exact bool
-	// FlagsOnly asks for Probe.Matched and nothing else, not even the count.
-	FlagsOnly bool
-	// Capacity is the rows that the moves have room for.
-	Capacity int64
-}
-
 // A StringMove gathers the bytes of strings whose new offsets are known.
 type StringMove struct {
 	// Starts has an int64 for each string: where in Src it is.
@@ -149,6 +138,13 @@ type StringMove struct {
 	// from its start to its end, as a scatter's buckets do. Working on them side
 	// by side reads Src from memory once.
 	Runs []int64
+}
+
+// A StringGather makes a string column of some rows of another.
+type StringGather struct {
+	// Rows has at least one uint32, and Offsets room for one int64 more than that.
+	Rows, Offsets   memory.Buffer
+	SrcOffsets, Src memory.Buffer
 }
 
 // Partitions brings the wanted partitions a rank within a limit on buckets. It

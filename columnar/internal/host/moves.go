@@ -56,6 +56,8 @@ func (m *move) gather(which, at int, rows []uint32) {
 		for i, row := range rows {
 			lengths[i] = uint32(offsets[row+1] - offsets[row])
 		}
+	case m.form == backend.RowNumber:
+		copy(as[uint32](dst), rows)
 	case m.width == 8:
 		gatherValues(as[uint64](dst), as[uint64](m.src), m.stride/8, rows)
 	case m.width == 4:

@@ -1,0 +1,30 @@
+package packed
+
+// A Method is a way to join two tables on one rank.
+type Method uint8
+
+// The methods.
+const (
+	// Partitioned joins each partition by itself, with a hash table that is small
+	// however large the inputs are.
+	Partitioned Method = iota
+	// Unpartitioned makes one hash table of the smaller input, and reads the larger
+	// where it lies.
+	Unpartitioned
+)
+
+func (m Method) String() string {
+	return [...]string{Partitioned: "partitioned", Unpartitioned: "unpartitioned"}[m]
+}
+
+// SmallRows is the largest table whose hash table counts as staying in cache: with 28 bytes
+// a row, in the L2 of a large GPU, or about in a CPU's last level. No engine partitions
+// tables just to join them with one this small, and the memory plan relies on that.
+const SmallRows = 1_500_000
+
+// A Strategy says how a rank joined.
+type Strategy struct {
+	Method Method
+	// Build is the side that went into hash tables, as package joinkind numbers them.
+	Build int
+}
