@@ -24,23 +24,28 @@ type move struct {
 // isWords reports whether the move reads a plain array of 8-byte values.
 func (m move) isWords() bool { return m.form == uint16(backend.Value) && m.stride == 8 }
 
+// reads reports whether the move is that of a key column that is its own words, which a
+// kernel has read already.
+func (m move) reads(words backend.Words) bool { return m.src == address(words.Values) && m.isWords() }
+
+func describeMove(m backend.ColumnMove) move {
+	return move{
+		src: address(m.Src), dst: address(m.Dst), beyond: address(m.Beyond),
+		stride: uint32(m.Stride), form: uint16(m.Form), width: uint16(m.Width),
+	}
+}
+
 func describeMoves(moves []backend.ColumnMove) []move {
 	described := make([]move, len(moves))
 	for i, m := range moves {
-		described[i] = move{
-			src: address(m.Src), dst: address(m.Dst), beyond: address(m.Beyond),
-			stride: uint32(m.Stride), form: uint16(m.Form), width: uint16(m.Width),
-		}
+		described[i] = describeMove(m)
 	}
 	return described
 }
 
-// indexOfWords finds the move of a key column that is its own words, which a
-// kernel has read already. It gives -1 if there is none.
+// indexOfWords finds the move that reads words, or gives -1.
 func indexOfWords(moves []move, words backend.Words) int {
-	return slices.IndexFunc(moves, func(m move) bool {
-		return m.src == address(words.Values) && m.isWords()
-	})
+	return slices.IndexFunc(moves, func(m move) bool { return m.reads(words) })
 }
 
 // Pack implements [backend.Backend].

@@ -1,9 +1,9 @@
 // Package gpu is the engine that runs on a CUDA device.
 //
 // One scatter splits rows by rank and partition (scatter.cuh). The join then
-// moves no column again: it sorts a small index of each partition and joins
-// that in shared memory, as join.go explains. Each .cu file is a module of its
-// own, so that the driver compiles only those that a job uses.
+// moves no column again. It has two methods, which partitioned.go and
+// unpartitioned.go explain, and choose.go picks between. Each .cu file is a module
+// of its own, so that the driver compiles only those that a job uses.
 package gpu
 
 import (
@@ -69,6 +69,11 @@ func blocksFor(n int64, each int) int { return int((n + int64(each) - 1) / int64
 func threadEach(n int64) grid {
 	const threads = 256
 	return grid{blocks: blocksFor(n, threads), threads: threads}
+}
+
+// wholeGPU is the grid for work of which only the device knows how much there is.
+func (b *Backend) wholeGPU(threads int) grid {
+	return grid{blocks: 8 * b.device.Info().Multiprocessors, threads: threads}
 }
 
 func (b *Backend) launch(k kernel, g grid, args ...uint64) error {

@@ -14,6 +14,8 @@ var (
 	writeOffsets  = kernel{"strings", "write_offsets"}
 	rebaseOffsets = kernel{"strings", "rebase_offsets"}
 	moveStrings   = kernel{"strings", "move_strings"}
+	sumListed     = kernel{"strings", "sum_listed"}
+	gatherStrings = kernel{"strings", "gather_strings"}
 )
 
 // The shapes of strings.cu's kernels. A block of move_strings gets a little
@@ -24,7 +26,7 @@ const scanThreads, scanItems, moveThreads, moveRows = 256, 8, 256, 496
 func (b *Backend) Scan(offsets, lengths memory.Buffer, at ...int64) ([]int64, error) {
 	rows := lengths.Len() / 4
 	all := grid{blocks: blocksFor(rows+1, scanThreads*scanItems), threads: scanThreads}
-	sums, err := b.pool.Allocate(8 * int64(all.blocks))
+	sums, err := b.pool.Allocate(8 * int64(all.blocks+1))
 	if err != nil {
 		return nil, err
 	}
@@ -69,4 +71,31 @@ func (b *Backend) MoveStrings(m backend.StringMove) error {
 	steps := blocksFor(rows, n*moveRows)
 	return b.launch(moveStrings, grid{blocks: steps * n, threads: moveThreads},
 		runsAt, uint64(n), uint64(steps), address(m.Starts), address(m.Src), address(m.Offsets), address(m.Dst))
+}
+
+// GatherStrings implements [backend.Backend].
+func (b *Backend) GatherStrings(job backend.StringGather, owner backend.Allocator) (text memory.Buffer, err error) {
+	rows := job.Rows.Len() / 4
+	all := grid{blocks: blocksFor(rows+1, scanThreads*scanItems), threads: scanThreads}
+	sums, err := b.pool.Allocate(8 * int64(all.blocks+1))
+	if err != nil {
+		return text, err
+	}
+	defer b.pool.Release(sums)
+	err = errors.Join(
+		b.launch(sumListed, all, address(job.Rows), uint64(rows), address(job.SrcOffsets), address(sums)),
+		b.launch(scanSums, grid{blocks: 1, threads: 1024}, address(sums), uint64(all.blocks)),
+	)
+	if err != nil {
+		return text, err
+	}
+	total, err := b.counter(address(sums) + 8*uint64(all.blocks))
+	if err != nil {
+		return text, err
+	}
+	if text, err = owner.Allocate(total); err != nil {
+		return text, err
+	}
+	return text, b.launch(gatherStrings, all, address(job.Rows), uint64(rows), address(job.SrcOffsets),
+		address(job.Src), address(sums), address(job.Offsets), address(text))
 }

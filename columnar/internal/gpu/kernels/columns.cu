@@ -1,4 +1,4 @@
-// Passes that make bitmaps and pick rows by flag.
+// Passes that make bitmaps, and pick rows by flag or by number.
 #include "moves.cuh"
 
 // pack_bits makes one byte of a bitmap a thread. The bytes start on a word and
@@ -19,4 +19,22 @@ extern "C" __global__ void select_rows(const u8* __restrict__ flags, u32 n, u32 
     rows[i] = row < n && flags[row] == want ? row : NO_ROW;
   }
   gather(moves, move_count, rows, reserve(rows, count, ~0ull));
+}
+
+constexpr int GATHER_THREADS = 256, GATHER_ITEMS = 4;
+
+// gather_columns copies the n listed rows of one column after another, in blocks_each blocks
+// for each. A column's move is that of its first piece; the others follow it in memory.
+extern "C" __global__ void __launch_bounds__(GATHER_THREADS)
+gather_columns(const u32* __restrict__ list, u64 n, const Move* __restrict__ columns, u32 blocks_each) {
+  Reservation<GATHER_ITEMS> room = {u64(blockIdx.x % blocks_each) * GATHER_THREADS * GATHER_ITEMS};
+  u32 rows[GATHER_ITEMS];
+  UNROLL for (int i = 0; i < GATHER_ITEMS; i++) {
+    room.at[i] = threadIdx.x + i * GATHER_THREADS;
+    rows[i] = room.base + room.at[i] < n ? __ldcs(list + room.base + room.at[i]) : NO_ROW;
+  }
+  Move move = columns[blockIdx.x / blocks_each];
+  for (u32 done = 0; done < move.stride; done += move.width, move.src += move.width, move.dst += move.width) {
+    gather(&move, 1, rows, room);
+  }
 }

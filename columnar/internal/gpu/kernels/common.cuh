@@ -27,6 +27,14 @@ INLINE u64 thread_in_grid() { return blockIdx.x * u64(blockDim.x) + threadIdx.x;
 
 INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
+// last_at_most finds the last of n ascending values that is at most x. The first one is.
+template <typename At>
+INLINE u32 last_at_most(u32 n, u64 x, At at) {
+  u32 low = 0;
+  for (; n > 1; n -= n / 2) low += at(low + n / 2) <= x ? n / 2 : 0;
+  return low;
+}
+
 // warp_inclusive_scan gives the sum of x over this lane and the earlier ones.
 template <typename T>
 INLINE T warp_inclusive_scan(T x) {

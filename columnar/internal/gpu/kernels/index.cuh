@@ -1,4 +1,4 @@
-// The index that a join reads in offset of a second radix pass.
+// The index that a join reads in place of a second radix pass.
 //
 // A partition is too large for a table in shared memory, and moving all its
 // columns again would cost as much as the first pass. So each tile of a

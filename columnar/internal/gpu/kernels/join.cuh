@@ -1,5 +1,5 @@
-// The join of one group of one partition, by one block. The essay in join.go
-// explains the whole join and draws its buffers.
+// The join of one group of one partition, by one block. The essay in
+// partitioned.go explains the whole join and draws its buffers.
 //
 // The group's build entries go into a chained table in shared memory. Probe
 // entries whose hash bits match queue up as candidates; the whole block then
@@ -9,8 +9,7 @@
 // The including file sets EXACT_WORDS: whether equal words mean equal keys.
 #pragma once
 #include "index.cuh"
-#include "keys.cuh"
-#include "moves.cuh"
+#include "sides.cuh"
 
 constexpr int JOIN_THREADS = 256, JOIN_ITEMS = 4, JOIN_BLOCKS = EXACT_WORDS ? 6 : 4;
 constexpr u32 CHUNK = JOIN_THREADS * JOIN_ITEMS; // entries in the table, and probed at a time
@@ -19,17 +18,6 @@ constexpr u32 RUN_BITS = 8, MAX_RUNS = 1 << RUN_BITS; // tiles that one block re
 
 // A locator is where a row is: its run, above its offset in that run's tile.
 constexpr u32 LOCATOR_BITS = RUN_BITS + OFFSET_BITS;
-
-// A Side is the columns of one input. It mirrors sideParams in join.go.
-struct Side {
-  const u64* words;
-  u64* words_out; // may be null, as may matched
-  u8* matched;
-  const Key* keys;
-  const Move* others;
-  u32 other_count;
-  Move first; // of width 0 if there is none
-};
 
 // Inputs is what every join kernel is given.
 struct Inputs {

@@ -5,12 +5,8 @@ extern "C" __global__ void key_words(const Key* __restrict__ keys, u32 columns, 
                                      u64* __restrict__ words, u8* __restrict__ valid) {
   if (thread_in_grid() >= rows) return;
   const u32 row = u32(thread_in_grid());
-  u64 word = 0;
-  for (u32 c = 0; c < columns; c++) {
-    if (keys[c].null(row)) word = mix(word ^ NULL_WORD);
-    else word = narrow ? keys[c].low(row) : keys[c].hash(word, row);
-  }
-  words[row] = word;
+  bool has_null;
+  words[row] = word_of(keys, columns, narrow, row, has_null);
   if (valid && row % 8 == 0) {
     u8 all = 0xff;
     for (u32 c = 0; c < columns; c++) {

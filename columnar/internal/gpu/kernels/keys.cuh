@@ -104,6 +104,18 @@ struct Key {
   }
 };
 
+// word_of gives the word that stands for a row's keys, as backend.Words describes it.
+INLINE u64 word_of(const Key* keys, u32 columns, bool narrow, u32 row, bool& has_null) {
+  u64 word = 0;
+  has_null = false;
+#pragma unroll 1
+  for (u32 c = 0; c < columns; c++) {
+    if (keys[c].null(row)) word = mix(word ^ NULL_WORD), has_null = true;
+    else word = narrow ? keys[c].low(row) : keys[c].hash(word, row);
+  }
+  return word;
+}
+
 INLINE bool same_text(Text a, Text b) {
   if (a.length != b.length) return false;
   u64 difference = 0;

@@ -2,7 +2,7 @@
 #pragma once
 #include "common.cuh"
 
-enum Form : u32 { VALUE, BIT_VALUE, LENGTH };
+enum Form : u32 { VALUE, BIT_VALUE, LENGTH, ROW_NUMBER };
 
 // A Move carries one machine word a row from a source column to its output. It
 // mirrors move in columns.go.
@@ -44,7 +44,7 @@ INLINE void load_move(const Move& move, const u32 (&rows)[N], u64 (&values)[N]) 
       values[i] = bit_at(src, rows[i] != NO_ROW ? rows[i] : 0);
     }
   } else {
-    UNROLL for (int i = 0; i < N; i++) values[i] = 1;
+    UNROLL for (int i = 0; i < N; i++) values[i] = form == ROW_NUMBER ? rows[i] : 1;
   }
 }
 

@@ -23,7 +23,7 @@ extern "C" __global__ void sum_lengths(const u32* lengths, u64 rows, u64* sums) 
   if (threadIdx.x == 0) sums[blockIdx.x] = total;
 }
 
-// scan_sums runs as one block.
+// scan_sums runs as one block. It writes the total after the n sums.
 extern "C" __global__ void scan_sums(u64* sums, u64 n) {
   u64 carried = 0;
   for (u64 first = 0; first < n; first += blockDim.x) {
@@ -34,18 +34,28 @@ extern "C" __global__ void scan_sums(u64* sums, u64 n) {
     carried += total;
     __syncthreads();
   }
+  if (threadIdx.x == 0) sums[n] = carried;
+}
+
+// place_strings writes the offsets of this thread's strings, whose lengths add up to sum, and
+// calls visit(item, its offset, the next one) for each.
+template <typename Visit>
+INLINE void place_strings(const u32 (&lengths)[SCAN_ITEMS], u64 sum, u64 rows, const u64* sums, u64* offsets,
+                          Visit visit) {
+  u64 total;
+  u64 start = sums[blockIdx.x] + __shfl_sync(ALL_LANES, block_exclusive_scan(sum, total), 0);
+  UNROLL for (int i = 0; i < SCAN_ITEMS; i++) {
+    const u64 row = first_row() + 32 * i, end = start + warp_inclusive_scan(u64(lengths[i]));
+    if (row <= rows) offsets[row] = end - lengths[i];
+    visit(i, end - lengths[i], end);
+    start = __shfl_sync(ALL_LANES, end, 31);
+  }
 }
 
 extern "C" __global__ void write_offsets(const u32* lengths, u64 rows, const u64* sums, u64* offsets) {
   u32 mine[SCAN_ITEMS];
-  u64 total;
-  const u64 before = block_exclusive_scan(load_lengths(lengths, rows, mine), total);
-  u64 start = sums[blockIdx.x] + __shfl_sync(ALL_LANES, before, 0);
-  UNROLL for (int i = 0; i < SCAN_ITEMS; i++) {
-    const u64 row = first_row() + 32 * i, end = start + warp_inclusive_scan(u64(mine[i]));
-    if (row <= rows) offsets[row] = end - mine[i];
-    start = __shfl_sync(ALL_LANES, end, 31);
-  }
+  const u64 sum = load_lengths(lengths, rows, mine);
+  place_strings(mine, sum, rows, sums, offsets, [](int, u64, u64) {});
 }
 
 extern "C" __global__ void rebase_offsets(u64* offsets, u64 n, u64 base) {
@@ -54,46 +64,84 @@ extern "C" __global__ void rebase_offsets(u64* offsets, u64 n, u64 base) {
 
 constexpr int MOVE_THREADS = 256;
 
+// copy_strings copies a string for each lane of a warp, from src+start to bytes [begin, end) of
+// dst, which follow each other from lane to lane.
+//
+// Each thread makes aligned words of the warp's strings. A thread for each string would
+// write parts of sectors, which costs several times as much.
+INLINE void copy_strings(const u8* src, u64 start, u8* dst, u64 begin, u64 end) {
+  __shared__ u64 all_ends[MOVE_THREADS], all_shifts[MOVE_THREADS];
+  const u32 lane = threadIdx.x % 32;
+  u64 *ends = all_ends + threadIdx.x - lane, *shifts = all_shifts + threadIdx.x - lane;
+  const u64 base = reinterpret_cast<u64>(dst); // positions below are addresses
+  ends[lane] = base + end;
+  shifts[lane] = start - (base + begin);
+  const u64 from = base + __shfl_sync(ALL_LANES, begin, 0);
+  __syncwarp();
+  const u64 to = ends[31];
+  for (u64 word = (from & ~7ull) + 8 * lane; word < to; word += 8 * 32) {
+    const u64 low = max(word, from), high = min(word + 8, to);
+    u32 string = 0;
+    UNROLL for (u32 half = 16; half; half /= 2) string += ends[string + half - 1] <= low ? half : 0;
+    u64 value = 0;
+    for (u64 at = low; at < high; string++) {
+      const u32 n = u32(min(ends[string], high) - at);
+      if (n) value |= load_bytes(src + (shifts[string] + at), n) << 8 * u32(at - word);
+      at += n;
+    }
+    if (high - low == 8) {
+      *reinterpret_cast<u64*>(dst + (word - base)) = value;
+    } else { // the word is shared with other warps' strings
+#pragma unroll 1
+      for (u64 at = low; at < high; at++) dst[at - base] = u8(value >> 8 * u32(at - word));
+    }
+  }
+  __syncwarp();
+}
+
 // move_strings gathers bytes into dst, whose offsets are known. Block k takes a
 // share of run k % runs, so that all runs advance through src together.
-//
-// A warp takes 32 strings, which lie end to end in dst, and each thread makes
-// aligned words of them. A thread for each string would write parts of sectors,
-// which costs several times as much.
 extern "C" __global__ void __launch_bounds__(MOVE_THREADS)
 move_strings(const u64* __restrict__ bounds, u32 runs, u32 steps, const u64* __restrict__ starts, const u8* src,
              const u64* __restrict__ offsets, u8* dst) {
-  __shared__ u64 all_ends[MOVE_THREADS], all_shifts[MOVE_THREADS];
-  const u32 lane = threadIdx.x % 32, run = blockIdx.x % runs, step = blockIdx.x / runs;
-  u64 *ends = all_ends + threadIdx.x - lane, *shifts = all_shifts + threadIdx.x - lane;
+  const u32 run = blockIdx.x % runs, step = blockIdx.x / runs;
   const u64 rows = bounds[run + 1] - bounds[run];
   const u64 each = u64(ceilf(__fdiv_ru(__ull2float_ru(rows), __uint2float_rd(steps))));
   const u64 first = bounds[run] + step * each, last = min(first + each, bounds[run + 1]);
-  const u64 base = reinterpret_cast<u64>(dst); // positions below are addresses
-  for (u64 row = first + threadIdx.x; row - lane < last; row += MOVE_THREADS) {
-    const u64 begin = base + offsets[min(row, last)];
-    ends[lane] = base + offsets[min(row + 1, last)];
-    shifts[lane] = starts[min(row, last - 1)] - begin;
-    const u64 from = __shfl_sync(ALL_LANES, begin, 0);
-    __syncwarp();
-    const u64 to = ends[31];
-    for (u64 word = (from & ~7ull) + 8 * lane; word < to; word += 8 * 32) {
-      const u64 low = max(word, from), high = min(word + 8, to);
-      u32 string = 0;
-      UNROLL for (u32 half = 16; half; half /= 2) string += ends[string + half - 1] <= low ? half : 0;
-      u64 value = 0;
-      for (u64 at = low; at < high; string++) {
-        const u32 n = u32(min(ends[string], high) - at);
-        if (n) value |= load_bytes(src + (shifts[string] + at), n) << 8 * u32(at - word);
-        at += n;
-      }
-      if (high - low == 8) {
-        *reinterpret_cast<u64*>(dst + (word - base)) = value;
-      } else { // the word is shared with other warps' strings
-#pragma unroll 1
-        for (u64 at = low; at < high; at++) dst[at - base] = u8(value >> 8 * u32(at - word));
-      }
-    }
-    __syncwarp();
+  for (u64 row = first + threadIdx.x; row - threadIdx.x % 32 < last; row += MOVE_THREADS) {
+    copy_strings(src, starts[min(row, last - 1)], dst, offsets[min(row, last)], offsets[min(row + 1, last)]);
   }
+}
+
+// locate_strings reads where this thread's share of the n listed strings start, and their
+// lengths, and gives the sum of those.
+INLINE u64 locate_strings(const u32* list, u64 n, const u64* offsets, u64 (&starts)[SCAN_ITEMS],
+                          u32 (&lengths)[SCAN_ITEMS]) {
+  u64 sum = 0;
+  UNROLL for (int i = 0; i < SCAN_ITEMS; i++) {
+    const u64 at = first_row() + 32 * i;
+    const u64* bounds = offsets + __ldg(list + min(at, n - 1));
+    starts[i] = __ldg(bounds);
+    const u32 length = u32(__ldg(bounds + 1) - starts[i]);
+    sum += lengths[i] = at < n ? length : 0;
+  }
+  return sum;
+}
+
+// sum_listed is sum_lengths for the listed strings of a column.
+extern "C" __global__ void sum_listed(const u32* list, u64 n, const u64* src_offsets, u64* sums) {
+  u64 starts[SCAN_ITEMS], total;
+  u32 lengths[SCAN_ITEMS];
+  block_exclusive_scan(locate_strings(list, n, src_offsets, starts, lengths), total);
+  if (threadIdx.x == 0) sums[blockIdx.x] = total;
+}
+
+// gather_strings is write_offsets and move_strings for the listed strings of a column.
+extern "C" __global__ void __launch_bounds__(MOVE_THREADS)
+gather_strings(const u32* list, u64 n, const u64* src_offsets, const u8* src, const u64* sums, u64* offsets, u8* dst) {
+  u64 starts[SCAN_ITEMS];
+  u32 lengths[SCAN_ITEMS];
+  const u64 sum = locate_strings(list, n, src_offsets, starts, lengths);
+  place_strings(lengths, sum, n, sums, offsets,
+                [&](int i, u64 begin, u64 end) { copy_strings(src, starts[i], dst, begin, end); });
 }

@@ -23,6 +23,9 @@ struct alignas(8) uint2 {
 struct alignas(16) uint4 {
   unsigned x, y, z, w;
 };
+struct alignas(16) ulonglong2 {
+  unsigned long long x, y;
+};
 inline uint2 make_uint2(unsigned x, unsigned y) { return {x, y}; }
 
 // Barriers and warp functions.
@@ -53,6 +56,8 @@ template <typename T>
 T __ldg(const T* address) { return *address; }
 template <typename T>
 T __ldcg(const T* address) { return *address; }
+template <typename T>
+T __ldcs(const T* address) { return *address; }
 template <typename T, typename V>
 void __stcs(T* address, V value) { *address = value; }
 
@@ -64,6 +69,8 @@ T atomicExch(T* address, V value) {
 }
 template <typename T, typename V>
 T atomicAdd(T* address, V value) { return atomicExch(address, *address + value); }
+template <typename T, typename U, typename V>
+T atomicCAS(T* address, U old, V value) { return *address == T(old) ? atomicExch(address, value) : *address; }
 template <typename T, typename V>
 T atomicOr(T* address, V value) { return atomicExch(address, *address | value); }
 

@@ -2,13 +2,12 @@ package gpu
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/internal/driver/cuda"
 )
 
-// The join
+// The partitioned join
 //
 // Match finds the pairs of a build and a probe row with equal keys, and writes
 // their columns. Both tables have been scattered into the same partitions, so
@@ -82,40 +81,6 @@ const (
 
 const heavyBytes = 24 // of a Heavy in join_kernels.cuh
 
-// sideParams is one side's columns, in the forms that the kernels take fastest.
-// It mirrors SIDE_PARAMETERS in join_kernels.cuh. Each uint64 is a device
-// address, or 0 for none.
-type sideParams struct {
-	words      uint64
-	wordsOut   uint64 // where the key goes, if it is its own word and is output
-	matched    uint64
-	keys       uint64
-	others     uint64 // the moves after the first
-	otherCount int
-	first      move // read along with the words; all zero if there is none
-}
-
-// arrange gives a side's parameters, and the moves that are left to upload.
-func arrange(side *backend.Side, exact bool) (p sideParams, others []move) {
-	p.words, p.matched = address(side.Values), address(side.Matched)
-	others = describeMoves(side.Moves)
-	if i := indexOfWords(others, side.Words); i >= 0 && exact {
-		p.wordsOut = others[i].dst
-		others = slices.Delete(others, i, i+1)
-	}
-	if len(others) > 0 {
-		p.first, others = others[0], others[1:]
-	}
-	p.otherCount = len(others)
-	return p, others
-}
-
-func (p *sideParams) appendTo(args []uint64) []uint64 {
-	return append(args,
-		p.words, p.wordsOut, p.matched, p.keys, p.others, uint64(p.otherCount),
-		p.first.src, p.first.dst, uint64(p.first.stride), uint64(p.first.form), uint64(p.first.width))
-}
-
 // joinParams mirrors JOIN_PARAMETERS in join_kernels.cuh. Each uint64 is a
 // device address.
 type joinParams struct {
@@ -147,6 +112,11 @@ func (p joinParams) forBatch(i int, b batch) joinParams {
 
 // Match implements [backend.Backend].
 func (b *Backend) Match(job backend.Match) (int64, error) {
+	partitions := int64(len(job.Build.Partitions))
+	return b.gatheringLate(job, job.Build.Rows/partitions, job.Probe.Rows/partitions, b.joinPartitions)
+}
+
+func (b *Backend) joinPartitions(job backend.Match) (int64, error) {
 	build, probe, t := &job.Build, &job.Probe, &b.tiling
 	t.cut(&job, max((build.Rows+probe.Rows)/batches, smallBatch))
 	if len(t.batches) == 0 {
@@ -217,8 +187,6 @@ func (b *Backend) joinBatch(job *backend.Match, batch batch, p joinParams) error
 	var (
 		byTile  = grid{blocks: batch.tiles, threads: indexThreads}
 		byGroup = grid{blocks: batch.partitions * p.groups, threads: joinThreads}
-		// Only the device knows how much heavy work there is, so this grid is fixed.
-		wholeGPU = grid{blocks: 8 * b.device.Info().Multiprocessors, threads: joinThreads}
 	)
 	args := p.appendTo(make([]uint64, 0, cuda.MaximumArguments))
 	return errors.Join(
@@ -226,6 +194,6 @@ func (b *Backend) joinBatch(job *backend.Match, batch batch, p joinParams) error
 			p.build.words, address(job.Build.Valid), p.probe.words, address(job.Probe.Valid),
 			uint64(p.groups), p.entries, p.runs),
 		b.launch(kernel{module: module, name: "join_groups"}, byGroup, args...),
-		b.launch(kernel{module: module, name: "join_heavy"}, wholeGPU, args...),
+		b.launch(kernel{module: module, name: "join_heavy"}, b.wholeGPU(joinThreads), args...),
 	)
 }
