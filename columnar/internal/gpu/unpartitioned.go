@@ -49,7 +49,7 @@ var (
 
 // The shapes of table.cuh and table_lists.cu.
 const (
-	probeThreads, probeTile   = 256, 1024
+	probeThreads, probeTile   = 256, 512
 	bucketBytes, nodeBytes    = 16, 16
 	unitPairs, heavyTileBytes = 16 << 10, 24
 )

@@ -35,11 +35,14 @@ __device__ inline u64 mix(u64 state, u64 word) {
 }
 
 // word_at reads the bytes of data from at on, a multiple of 8, padded with zeros to a word.
+// It loads the one or two aligned words that hold them.
 __device__ inline u64 word_at(const u8* data, u64 at, u64 length) {
-  if (reinterpret_cast<u64>(data) % 8 == 0 && at + 8 <= length) return *reinterpret_cast<const u64*>(data + at);
-  u64 word = 0;
-  for (int i = 0; i < 8 && at + i < length; i++) word |= u64(data[at + i]) << 8 * i;
-  return word;
+  if (at >= length) return 0;
+  u32 before = reinterpret_cast<u64>(data) % 8, wanted = length - at < 8 ? length - at : 8;
+  const u64* words = reinterpret_cast<const u64*>(data + at - before);
+  u64 word = words[0] >> 8 * before;
+  if (before + wanted > 8) word |= words[1] << 8 * (8 - before);
+  return word & ~0ull >> 8 * (8 - wanted);
 }
 
 __device__ inline u64 mix_bytes(u64 state, const u8* data, u64 length) {

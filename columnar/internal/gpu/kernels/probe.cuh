@@ -6,7 +6,8 @@
 #pragma once
 #include "table.cuh"
 
-extern "C" __global__ void __launch_bounds__(PROBE_THREADS, PLAIN_KEYS ? 5 : 4) probe_unique(TABLE_PARAMETERS) {
+// More resident blocks would spill registers, and the spills push the table out of L2.
+extern "C" __global__ void __launch_bounds__(PROBE_THREADS, PLAIN_KEYS ? 6 : 4) probe_unique(TABLE_PARAMETERS) {
   const Table t = TABLE;
   u32 leaders[PROBE_ITEMS], rows[PROBE_ITEMS];
   Node found[PROBE_ITEMS];

@@ -91,7 +91,7 @@ struct Table {
   {SIDE(build_), SIDE(probe_), build_valid, probe_valid, build_rows, probe_rows, keys, narrow, nulls_equal, exact, \
    slots, buckets, row_mask, nodes, lists, members, counters, capacity}
 
-constexpr int PROBE_THREADS = 256, PROBE_ITEMS = 4;
+constexpr int PROBE_THREADS = 256, PROBE_ITEMS = 2;
 constexpr u32 PROBE_TILE = PROBE_THREADS * PROBE_ITEMS;
 
 // probe_row gives the row of a thread's item in a tile. A warp takes consecutive rows, so
