@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow/go/v15/parquet"
 	"github.com/apache/arrow/go/v15/parquet/compress"
@@ -22,28 +23,34 @@ type chunk struct {
 	rows     int64
 	codec    compress.Compression
 	optional bool
-	decoder  decoder
-
-	// Reused from page to page.
-	stored, plain []byte
-	levels        []uint32
+	*scratch
 }
 
-func (f *File) chunk(in io.ReaderAt, block, leaf int) *chunk {
+// scratch is the memory that is reused from page to page, and from chunk to chunk.
+type scratch struct {
+	stored, plain []byte
+	levels        []uint32
+	decoder       decoder
+	batch         vector.Vector
+	converted     []byte // the batch in its logical type
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func (f *File) chunk(in io.ReaderAt, block, leaf int, s *scratch) *chunk {
 	meta, column := f.footer.RowGroups[block].Columns[leaf].MetaData, f.footer.Schema.Column(leaf)
 	start := meta.DataPageOffset
 	if dictionary := meta.GetDictionaryPageOffset(); dictionary > 0 && (dictionary < start || start == 0) {
 		start = dictionary
 	}
-	width := physicalWidth(column.PhysicalType(), column.TypeLength())
+	s.decoder.boolean = column.PhysicalType() == parquet.Types.Boolean
+	s.decoder.width = physicalWidth(column.PhysicalType(), column.TypeLength())
+	s.decoder.dictionary.Reset(s.decoder.width)
 	return &chunk{
 		in: in, position: start, fileSize: f.size, rows: meta.NumValues,
 		codec:    compress.Compression(meta.Codec),
 		optional: column.MaxDefinitionLevel() > 0,
-		decoder: decoder{
-			boolean: column.PhysicalType() == parquet.Types.Boolean,
-			width:   width, dictionary: vector.New(width, 0),
-		},
+		scratch:  s,
 	}
 }
 
@@ -59,67 +66,8 @@ func physicalWidth(t parquet.Type, length int) int {
 	return t.ByteSize()
 }
 
-// A page is the rows of a data page.
-type page struct {
-	values
-	// levels has a 0 for each null and a 1 for each value. It is nil if no row is null.
-	levels []uint32
-}
-
-// each calls visit for rows [from, to). It uses the page up.
-func (p page) each(from, to int, visit func(value []byte, null bool)) {
-	for row := range to {
-		var value []byte
-		null := p.levels != nil && p.levels[row] == 0
-		if !null {
-			value = p.next()
-		}
-		if row >= from {
-			visit(value, null)
-		}
-	}
-}
-
-// measure returns the size of rows [from, to), and holds one page at a time.
-func (c *chunk) measure(from, to int64) (size vector.Size, err error) {
-	err = c.walk(from, to, func(p page, from, to int) {
-		p.each(from, to, func(value []byte, null bool) {
-			if !null {
-				size.Values, size.Bytes = size.Values+1, size.Bytes+int64(len(value))
-			}
-		})
-	})
-	return size, err
-}
-
-// read returns rows [from, to) in their physical type. Strings take textBytes in all.
-func (c *chunk) read(from, to, textBytes int64) (vector.Vector, error) {
-	width := c.decoder.width
-	rows := int(min(to-from, int64(vector.MostReserved/max(width, 8))))
-	var out vector.Vector
-	if width == vector.Variable {
-		out = vector.NewText(rows, textBytes)
-	} else {
-		out = vector.New(width, rows)
-	}
-	err := c.walk(from, to, func(p page, from, to int) {
-		if p.flat != nil && p.levels == nil && out.Null == nil {
-			out.Data = append(out.Data, p.flat[from*width:to*width]...)
-			return
-		}
-		p.each(from, to, func(value []byte, null bool) {
-			if null {
-				out.AppendNull()
-			} else {
-				out.Append(value)
-			}
-		})
-	})
-	return out, err
-}
-
-// walk calls visit for each page that holds some of rows [from, to), and says which of its own.
-func (c *chunk) walk(from, to int64, visit func(p page, from, to int)) error {
+// walk calls visit for rows [from, to), with those of one page at a time.
+func (c *chunk) walk(from, to int64, visit func(p page) error) error {
 	for row := int64(0); row < to; {
 		header, err := c.nextHeader()
 		if err != nil {
@@ -134,7 +82,9 @@ func (c *chunk) walk(from, to int64, visit func(p page, from, to int)) error {
 		case isData && row+header.values > from:
 			var p page
 			if p, err = c.readData(header); err == nil {
-				visit(p, int(max(from-row, 0)), int(min(to-row, header.values)))
+				p.rows = int(min(to-row, header.values))
+				p.skipRows(int(max(from-row, 0)))
+				err = visit(p)
 			}
 		}
 		if err != nil {
@@ -183,9 +133,9 @@ func (c *chunk) readDictionary(header pageHeader) error {
 	if err != nil {
 		return err
 	}
-	c.decoder.dictionary = vector.New(c.decoder.width, 0)
-	for range header.values {
-		c.decoder.dictionary.Append(values.next())
+	c.decoder.dictionary.Reset(c.decoder.width)
+	if header.values > 0 {
+		values.appendTo(&c.decoder.dictionary, int(header.values), noLimit)
 	}
 	return nil
 }
@@ -208,18 +158,17 @@ func (c *chunk) readData(header pageHeader) (page, error) {
 	rows := int(header.values)
 	present := rows
 	if c.optional {
-		c.levels = resize(c.levels, rows)
-		decodeRuns(c.levels, body[levelsFrom:levelsTo:levelsTo], 1)
-		present = 0
-		for _, level := range c.levels {
-			present += int(level)
+		if levels := body[levelsFrom:levelsTo:levelsTo]; !startsWithOnes(levels, rows) {
+			c.levels = resize(c.levels, rows)
+			decodeRuns(c.levels, levels, 1)
+			present = countValues(c.levels)
 		}
 	}
 	values, err := c.decoder.decode(header.encoding, body[levelsTo:], present)
 	if present == rows {
-		return page{values: values}, err
+		return page{values, rows, nil}, err
 	}
-	return page{values, c.levels}, err
+	return page{values, rows, c.levels}, err
 }
 
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -13,8 +13,10 @@ import (
 
 const secondsPerDay = 24 * 60 * 60
 
-// toLogical converts values from their physical type to the layout of t.
-func toLogical(v vector.Vector, physical parquet.Type, t arrow.DataType) (vector.Vector, error) {
+// toLogical converts values from their physical type to the layout of their column's.
+// The result may lie in room, which it enlarges as needed.
+func (f *File) toLogical(v vector.Vector, column int, room *[]byte) (vector.Vector, error) {
+	physical, t := f.physicalType(column), vector.ValueType(f.fields[column].Type)
 	width, _ := vector.WidthOf(t)
 	isBytes := physical == parquet.Types.ByteArray || physical == parquet.Types.FixedLenByteArray
 	switch {
@@ -24,6 +26,10 @@ func toLogical(v vector.Vector, physical parquet.Type, t arrow.DataType) (vector
 		return v, nil
 	case t == vector.Int128, t == vector.Uint128: // unlike decimals, Polars stores them little-endian
 		return v.Resize(width, t == vector.Int128), nil
+	case t.ID() == arrow.DECIMAL128 && v.Width != vector.Variable && v.Width <= 8:
+		*room = resize(*room, width*v.Len())
+		extendDecimals(*room, v.Data, v.Width, isBytes)
+		return vector.Vector{Width: width, Data: *room, Null: v.Null}, nil
 	case arrow.IsDecimal(t.ID()) && isBytes:
 		var reversed []byte
 		return v.Map(width, func(to, from []byte) error {
@@ -34,6 +40,26 @@ func toLogical(v vector.Vector, physical parquet.Type, t arrow.DataType) (vector
 		})
 	}
 	return v.Resize(width, true), nil
+}
+
+// extendDecimals makes 128-bit integers of signed ones that are up to 8 bytes wide.
+func extendDecimals(to, from []byte, width int, bigEndian bool) {
+	unused := uint(64-8*width) % 64
+	for ; len(to) >= 16; to, from = to[16:], from[width:] {
+		var window [8]byte
+		if len(from) >= len(window) {
+			window = [8]byte(from)
+		} else {
+			copy(window[:], from)
+		}
+		// With the value in the word's top bytes, the shift down extends its sign.
+		top := binary.LittleEndian.Uint64(window[:]) << unused
+		if bigEndian {
+			top = binary.BigEndian.Uint64(window[:])
+		}
+		binary.LittleEndian.PutUint64(to, uint64(int64(top)>>unused))
+		binary.LittleEndian.PutUint64(to[8:], uint64(int64(top)>>63))
+	}
 }
 
 // storedType returns the type that values of type t are written as. Parquet

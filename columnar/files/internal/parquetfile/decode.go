@@ -25,15 +25,6 @@ type decoder struct {
 	indices []uint32
 }
 
-// values are those of a page that are not null. They are handed out one by one, since
-// a few bytes of indices or prefixes can stand for gigabytes.
-type values struct {
-	// next returns the next one, valid until it is called again.
-	next func() []byte
-	// flat holds them all, if they have one width and no dictionary.
-	flat []byte
-}
-
 // decode returns count values, valid until the next call.
 func (d *decoder) decode(encoding parquet.Encoding, data []byte, count int) (values, error) {
 	d.flat = d.flat[:0]
@@ -45,12 +36,9 @@ func (d *decoder) decode(encoding parquet.Encoding, data []byte, count int) (val
 			d.flat = append(d.flat, data[i/8]>>(i%8)&1)
 		}
 	case encoding == is.Plain && variable:
-		return values{next: func() []byte {
-			length := int(binary.LittleEndian.Uint32(data))
-			return take(&data, 4+length)[4:]
-		}}, nil
+		return &plainStrings{data}, nil
 	case encoding == is.Plain:
-		return d.flatValues(data[:count*d.width]), nil
+		return &flatValues{data[:count*d.width], d.width}, nil
 	case encoding == is.PlainDict, encoding == is.RLEDict:
 		return d.lookUp(data, count)
 	case encoding == is.RLE && d.boolean:
@@ -76,49 +64,34 @@ func (d *decoder) decode(encoding parquet.Encoding, data []byte, count int) (val
 			}
 		}
 	default:
-		return values{}, fmt.Errorf(
+		return nil, fmt.Errorf(
 			"a page in encoding %d (%s) is damaged or not supported; write the file again with the default encodings",
 			encoding, encoding)
 	}
-	return d.flatValues(slices.Clip(d.flat)), nil
-}
-
-func (d *decoder) flatValues(flat []byte) values {
-	rest := flat
-	return values{flat: flat, next: func() []byte { return take(&rest, d.width) }}
-}
-
-// take removes the first n elements of a slice, and returns them.
-func take[T any](s *[]T, n int) []T {
-	rest := (*s)[n:]
-	first := (*s)[:n]
-	*s = rest
-	return first
+	return &flatValues{d.flat, d.width}, nil
 }
 
 func (d *decoder) lookUp(data []byte, count int) (values, error) {
 	d.indices = resize(d.indices, count)
 	decodeRuns(d.indices, data[1:], int(data[0]))
 	if int(slices.Max(d.indices)) >= d.dictionary.Len() {
-		return values{}, errors.New("damaged page: it points outside its dictionary")
+		return nil, errors.New("damaged page: it points outside its dictionary")
 	}
-	indices := d.indices
-	return values{next: func() []byte { return d.dictionary.At(int(take(&indices, 1)[0])) }}, nil
+	return &indexedValues{&d.dictionary, d.indices}, nil
 }
 
 // suffixed returns values that each share a prefix with the one before.
 // data holds the lengths of their suffixes, and then the suffixes.
 func (d *decoder) suffixed(prefixes []uint64, data []byte) values {
 	lengths, data := decodeDeltas(data, len(prefixes))
-	var value []byte
-	return values{next: func() []byte {
-		prefix, length := int(uint32(take(&prefixes, 1)[0])), int(uint32(take(&lengths, 1)[0]))
-		if prefix > len(value) || d.width != vector.Variable && prefix+length != d.width {
-			panic("a value's prefix and suffix do not fit")
-		}
-		value = append(value[:prefix], take(&data, length)...)
-		return value
-	}}
+	return &suffixedValues{width: d.width, prefixes: prefixes, lengths: lengths, suffixes: data}
+}
+
+// startsWithOnes reports whether the first run of one-bit values repeats 1 at least n times,
+// as the levels of a page without nulls do.
+func startsWithOnes(data []byte, n int) bool {
+	header, at := binary.Uvarint(data)
+	return at > 0 && at < len(data) && header&1 == 0 && header>>1 >= uint64(n) && data[at]&1 == 1
 }
 
 // decodeRuns fills out from the hybrid of repeated and bit-packed runs.
@@ -175,8 +148,14 @@ func unpack[T uint32 | uint64](out []T, data []byte, bits int) {
 		panic("bit-packed values are cut short")
 	}
 	const windowBytes = 9 // 64 bits at any offset within a byte
-	mask := uint64(1)<<bits - 1
-	for i := range out {
+	mask, done := uint64(1)<<bits-1, 0
+	if bits <= 56 { // one load then holds a value at any offset
+		for at := uint(0); done < len(out) && int(at/8)+8 <= len(data); at += uint(bits) {
+			out[done] = T(binary.LittleEndian.Uint64(data[at/8:]) >> (at % 8) & mask)
+			done++
+		}
+	}
+	for i := done; i < len(out); i++ {
 		window, shift := data[i*bits/8:], i*bits%8
 		if len(window) < windowBytes {
 			var padded [windowBytes]byte

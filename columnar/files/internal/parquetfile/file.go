@@ -20,12 +20,9 @@ import (
 	"os"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/parquet"
 	"github.com/apache/arrow/go/v15/parquet/metadata"
 	"github.com/apache/arrow/go/v15/parquet/schema"
 	"github.com/apache/thrift/lib/go/thrift"
-
-	"github.com/shufflebench/shufflebench/columnar/files/internal/vector"
 )
 
 const (
@@ -190,66 +187,4 @@ func (f *File) Blocks() []int64 {
 		rows[i] = group.NumRows
 	}
 	return rows
-}
-
-// eachChunk calls use for each of the given flat columns in one row group.
-func (f *File) eachChunk(block int, columns []int, use func(i int, c *chunk) error) error {
-	in, err := os.Open(f.path)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	for i, column := range columns {
-		if err := use(i, f.chunk(in, block, f.leaves[column])); err != nil {
-			return fmt.Errorf("column %q, row group %d: %w", f.fields[column].Name, block, err)
-		}
-	}
-	return nil
-}
-
-// Read decodes rows [from, to) of the given flat columns in one row group. It reads
-// only the pages that hold them. INT96 stays as it is, for [FromInt96].
-func (f *File) Read(block int, columns []int, from, to int64) ([]vector.Vector, error) {
-	vectors := make([]vector.Vector, len(columns))
-	return vectors, f.eachChunk(block, columns, func(i int, c *chunk) (err error) {
-		var text vector.Size
-		if c.decoder.width == vector.Variable { // growing to an unknown size would take twice the memory
-			ahead := *c
-			if text, err = ahead.measure(from, to); err != nil {
-				return err
-			}
-		}
-		stored, err := c.read(from, to, text.Bytes)
-		if err == nil {
-			vectors[i], err = toLogical(stored, f.physicalType(columns[i]), vector.ValueType(f.fields[columns[i]].Type))
-		}
-		return err
-	})
-}
-
-// Measure returns the sizes of what Read would.
-func (f *File) Measure(block int, columns []int, from, to int64) ([]vector.Size, error) {
-	sizes := make([]vector.Size, len(columns))
-	return sizes, f.eachChunk(block, columns, func(i int, c *chunk) (err error) {
-		sizes[i], err = c.measure(from, to)
-		return err
-	})
-}
-
-func (f *File) physicalType(column int) parquet.Type {
-	return f.footer.Schema.Column(f.leaves[column]).PhysicalType()
-}
-
-// IsInt96 reports whether a flat column holds the timestamps of Spark, Hive and Impala.
-func (f *File) IsInt96(column int) bool { return f.physicalType(column) == parquet.Types.Int96 }
-
-// Dictionary returns the dictionary of a string or binary column's first row
-// group, which is empty if it has none.
-func (f *File) Dictionary(column int) (dictionary vector.Vector, err error) {
-	err = f.eachChunk(0, []int{column}, func(_ int, c *chunk) error {
-		_, err := c.measure(0, min(c.rows, 1))
-		dictionary = c.decoder.dictionary
-		return err
-	})
-	return dictionary, err
 }

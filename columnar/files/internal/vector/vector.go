@@ -51,6 +51,11 @@ func Nulls(width, rows int) Vector {
 	return v
 }
 
+// Reset empties v and gives it a width, but keeps its memory.
+func (v *Vector) Reset(width int) {
+	*v = Vector{Width: width, Data: v.Data[:0], Offsets: append(v.Offsets[:0], 0)}
+}
+
 // Len returns the number of rows.
 func (v *Vector) Len() int {
 	if v.Width == Variable {
