@@ -17,6 +17,10 @@ const (
 	byValue = -3 // float64s, of which all zeros and all NaNs hash alike
 )
 
+// hashed is the width of a column that holds the finished hashes of other columns, and
+// stands in for them. It is its factor's only column, and never reaches a GPU.
+const hashed = -4
+
 // A column is what hashing needs of a columnar.Column. The zero value is null
 // in every row.
 type column struct {
@@ -138,7 +142,7 @@ func newBuffer(n int64) memory.Buffer {
 }
 
 // asBuffer returns the memory of values that hold no pointers.
-func asBuffer[T record | sum | deviceColumn](values []T) memory.Buffer {
+func asBuffer[T uint64 | record | sum | deviceColumn](values []T) memory.Buffer {
 	first := (*byte)(unsafe.Pointer(unsafe.SliceData(values)))
 	return memory.Wrap(unsafe.Slice(first, len(values)*int(unsafe.Sizeof(values[0]))))
 }

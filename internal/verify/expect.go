@@ -1,11 +1,13 @@
 package verify
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/internal/collective"
 	"github.com/shufflebench/shufflebench/internal/datagen"
+	"github.com/shufflebench/shufflebench/internal/parallel"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
 
@@ -153,6 +155,8 @@ func (s *share) output(k keeps) (rows sum, text float64) {
 // findMatches fills in the part of a share that only a join needs. It is collective.
 func (c *Checker) findMatches(mine *share, tables [2]rows, t transport.Transport) (err error) {
 	var lone [2]product
+	var hashes parallel.Memory
+	defer func() { err = errors.Join(err, hashes.Free()) }()
 	for side := range tables {
 		for _, column := range tables[side].columns {
 			if column.width == columnar.Variable {
@@ -166,6 +170,10 @@ func (c *Checker) findMatches(mine *share, tables [2]rows, t transport.Transport
 		}
 		if lone[side], err = c.layout.alone(datagen.Side(side), tables[side], c.job.Threads); err != nil {
 			return err
+		}
+		if !c.followsRule() { // each round of the aggregate asks for the rows' factors again
+			factor := &lone[side].factors[side]
+			*factor = storeHashes(*factor, lone[side].rows, seeds[side], c.job.Threads, &hashes)
 		}
 		total, err := c.summer.sum(lone[side])
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/parallel"
 )
 
 // A row's hash starts from a seed and mixes in each value as 64-bit words: a
@@ -32,20 +33,42 @@ func mix(state, word uint64) uint64 {
 // states stay in the first-level cache.
 const blockRows = 512
 
+// hugePageRows is how many hashes fill a huge page, which is best faulted in by one thread.
+const hugePageRows = 2 << 20 / 8
+
 // hashRows sets states to the hashes of up to blockRows rows that start at from, a
 // multiple of 8. The columns are in host memory.
 func hashRows(states []uint64, seed uint64, columns []column, from int64) {
+	for len(columns) > 0 && columns[0].width == allNull { // the same in every row
+		seed, columns = mix(seed, nullWord), columns[1:]
+	}
 	if len(columns) > 0 && columns[0].isWords() {
 		mixWords(states, memory.View[uint64](columns[0].values)[from:], seed, columns[0].poison)
 		columns = columns[1:]
 	} else {
-		for i := range states {
-			states[i] = seed
-		}
+		fillWords(states, seed)
 	}
 	for i := range columns {
 		columns[i].mixInto(states, from)
 	}
+}
+
+// fillWords copies from a prefix that doubles, which is faster than a loop of stores.
+func fillWords(words []uint64, word uint64) {
+	for done := copy(words, []uint64{word}); done < len(words); {
+		done += copy(words[done:], words[:done])
+	}
+}
+
+// storeHashes returns one column, in m, that hashes from this seed as the given ones do.
+func storeHashes(columns []column, rows int64, seed uint64, threads int, m *parallel.Memory) []column {
+	hashes := parallel.Make[uint64](m, rows)
+	parallel.Blocks(threads, rows, hugePageRows, func(_ int, from, to int64) {
+		for ; from < to; from += blockRows {
+			hashRows(hashes[from:min(from+blockRows, to)], seed, columns, from)
+		}
+	})
+	return []column{{width: hashed, values: asBuffer(hashes)}}
 }
 
 func (c *column) mixInto(states []uint64, from int64) {
@@ -56,9 +79,11 @@ func (c *column) mixInto(states []uint64, from int64) {
 	validity, values := c.validity.Bytes(), c.values.Bytes()
 	switch c.width {
 	case allNull:
-		for i := range states {
-			states[i] = mix(states[i], nullWord)
-		}
+		var block [blockRows]uint64
+		fillWords(block[:len(states)], nullWord)
+		mixWords(states, block[:], noSeed, 0)
+	case hashed:
+		copy(states, memory.View[uint64](c.values)[from:])
 	case 1:
 		mixNumbers(states, values, validity, from)
 	case 2:
@@ -89,6 +114,10 @@ func (c *column) mixInto(states []uint64, from int64) {
 			}
 		}
 	default:
+		if c.width%8 == 0 && len(validity) == 0 {
+			mixWide(states, values[from*int64(c.width):], c.width)
+			return
+		}
 		for i := range states {
 			if row := from + int64(i); isNull(validity, row) {
 				states[i] = mix(states[i], nullWord)
@@ -114,12 +143,27 @@ func mixNumbers[T uint8 | uint16 | uint32 | uint64](states []uint64, values []T,
 	mixWords(states, words, noSeed, 0)
 }
 
+// mixWide takes values of several words, such as decimals, a word of every row at a time.
+func mixWide(states []uint64, values []byte, width int) {
+	var block [blockRows]uint64
+	words := block[:len(states)]
+	for at := 0; at < width; at += 8 {
+		for i := range words {
+			words[i] = binary.LittleEndian.Uint64(values[i*width+at:])
+		}
+		mixWords(states, words, noSeed, 0)
+	}
+}
+
 func mixBytes(state uint64, data []byte) uint64 {
 	for ; len(data) >= 8; data = data[8:] {
 		state = mix(state, binary.LittleEndian.Uint64(data))
 	}
 	if len(data) == 0 {
 		return state
+	}
+	if cap(data) >= 8 { // one load and a mask, in place of a loop that is mispredicted
+		return mix(state, binary.LittleEndian.Uint64(data[:8])&(1<<(8*len(data))-1))
 	}
 	return mix(state, littleEndian(data))
 }
