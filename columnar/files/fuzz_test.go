@@ -22,7 +22,7 @@ func check(t *testing.T, path string, d Dialect) {
 	if s.Rows() > 100_000 || s.Bytes() > 16<<20 {
 		return // merge-bench would first ask whether it fits
 	}
-	whole, err := s.Read(0, 1)
+	whole, err := readBothWays(s, 0, 1)
 	if err != nil {
 		refused(t, err, path)
 		return

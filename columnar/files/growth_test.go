@@ -55,7 +55,7 @@ func TestBatchesReadTheirDictionaryOnce(t *testing.T) {
 	for _, stream := range []bool{false, true} {
 		content := inSmallBatches(20_000, stream)
 		path, before := put(t, t.TempDir(), "t", content), bytesRead(t)
-		must(0, readAll(path))
+		must(open(t, path).Read(0, 1))
 		if read := bytesRead(t) - before; read > 3*int64(len(content)) {
 			t.Errorf("read %d bytes of a file of %d", read, len(content))
 		}

@@ -101,7 +101,7 @@ func show(t testing.TB, s *Source) string {
 	}
 	lines := []string{strings.Join(header, "|")}
 	for rank := range 3 {
-		records, err := s.Read(rank, 3)
+		records, err := readBothWays(s, rank, 3)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -153,7 +153,6 @@ func readAll(path string, keys ...string) error {
 	if err != nil {
 		return err
 	}
-	s.Bytes()
-	_, err = s.Read(0, 1)
+	_, err = readBothWays(s, 0, 1)
 	return err
 }

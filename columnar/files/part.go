@@ -163,21 +163,36 @@ func (p *part) read(at piece, positions []int) ([]vector.Vector, error) {
 	return vectors, nil
 }
 
-// textBytes returns the length of all strings that read would.
-func (p *part) textBytes(at piece, positions []int) (total float64) {
-	for _, position := range positions {
-		if h := p.partition(position); h != nil && !h.null {
-			total += float64(at.to-at.from) * float64(len(h.value))
-		}
+// batches calls visit for what read would return of one column of a Parquet file. Each
+// batch is valid until visit returns.
+func (p *part) batches(at piece, position int, visit func(vector.Vector) error) error {
+	if p.isStored(position) {
+		return p.file.(*parquetfile.File).Scan(at.block, position, at.from, at.to, visit)
 	}
-	_ = p.guard(func() error { // Read reports a damaged file
-		sizes, err := p.file.Measure(at.block, p.own(positions), at.from, at.to)
-		for _, size := range sizes {
-			total += float64(size.Bytes)
-		}
+	vectors, err := p.read(at, []int{position})
+	if err != nil {
+		return err
+	}
+	return visit(vectors[0])
+}
+
+// textBytes returns the length of the strings that read would, for each position. After
+// an error the lengths are too low.
+func (p *part) textBytes(at piece, positions []int) ([]int64, error) {
+	var stored []vector.Size
+	err := p.guard(func() (err error) {
+		stored, err = p.file.Measure(at.block, p.own(positions), at.from, at.to)
 		return err
 	})
-	return total
+	lengths := make([]int64, len(positions))
+	for i, position := range positions {
+		if h := p.partition(position); h != nil && !h.null {
+			lengths[i] = (at.to - at.from) * int64(len(h.value))
+		} else if p.isStored(position) && len(stored) > 0 {
+			lengths[i], stored = stored[0].Bytes, stored[1:]
+		}
+	}
+	return lengths, err
 }
 
 // scan calls visit for all values of a stored column of fixed width, some at a time.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"math/bits"
 	"runtime"
 	"slices"
@@ -34,7 +33,7 @@ func (s *Source) Read(rank, workers int) (_ []arrow.Record, err error) {
 	}
 	pieces := s.pieces(rank, workers)
 	schema, records := s.Schema(), make([][]arrow.Record, len(pieces))
-	err = inParallel(len(pieces), func(i int) error {
+	err = inParallel(runtime.GOMAXPROCS(0), len(pieces), func(i int) error {
 		return s.parts[pieces[i].part].guard(func() error {
 			vectors, err := s.readPiece(pieces[i])
 			if err == nil {
@@ -59,33 +58,7 @@ func (s *Source) ShareBytes(rank, workers int) int64 {
 	if rank < 0 || rank >= workers {
 		return 0
 	}
-	const offsetBytes = 8
-	var rowBytes float64
-	var strings []*column
-	for _, c := range s.columns {
-		switch width, _ := vector.WidthOf(c.field.Type); {
-		case vector.ValueType(c.field.Type).ID() == arrow.BOOL:
-			rowBytes += 1.0 / 8
-		case width != vector.Variable:
-			rowBytes += float64(width)
-		default:
-			rowBytes, strings = rowBytes+offsetBytes, append(strings, c)
-		}
-	}
-	pieces := s.pieces(rank, workers)
-	sizes := make([]float64, len(pieces))
-	_ = inParallel(len(pieces), func(i int) error {
-		at := pieces[i]
-		if sizes[i] = rowBytes * float64(at.to-at.from); strings != nil {
-			sizes[i] += s.parts[at.part].textBytes(at, positionsIn(at.part, strings))
-		}
-		return nil
-	})
-	var total float64
-	for _, size := range sizes {
-		total += size
-	}
-	return int64(min(math.Ceil(total), math.MaxInt64/2))
+	return s.share(rank, workers, runtime.GOMAXPROCS(0)).Bytes()
 }
 
 func positionsIn(part int, columns []*column) []int {
@@ -126,16 +99,24 @@ func (s *Source) readPiece(at piece) ([]vector.Vector, error) {
 		return nil, err
 	}
 	for i, c := range s.columns {
-		if c.texts != nil {
-			vectors[i], err = c.texts[at.part].Parse(vectors[i], c.field.Type)
-		} else {
-			vectors[i], err = widen(vectors[i], c.stated[at.part], c.field.Type)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("column %q: %w", c.field.Name, err)
+		if vectors[i], err = c.convert(vectors[i], at.part); err != nil {
+			return nil, err
 		}
 	}
 	return vectors, nil
+}
+
+// convert gives values of one part the column's type.
+func (c *column) convert(v vector.Vector, part int) (_ vector.Vector, err error) {
+	if c.texts != nil {
+		v, err = c.texts[part].Parse(v, c.field.Type)
+	} else {
+		v, err = widen(v, c.stated[part], c.field.Type)
+	}
+	if err != nil {
+		return v, fmt.Errorf("column %q: %w", c.field.Name, err)
+	}
+	return v, nil
 }
 
 // toRecords returns rows [from, to) as one record, or as several if one would
@@ -158,10 +139,10 @@ func toRecords(schema *arrow.Schema, vectors []vector.Vector, from, to int) ([]a
 	return []arrow.Record{array.NewRecord(schema, arrays, int64(to-from))}, nil
 }
 
-// inParallel runs tasks 0 to n-1 on all allowed CPUs. It returns the error of
+// inParallel runs tasks 0 to n-1 on that many threads. It returns the error of
 // the lowest task that failed, so that every process reports the same one.
-func inParallel(n int, task func(i int) error) error {
+func inParallel(threads, n int, task func(i int) error) error {
 	failures := make([]error, n)
-	parallel.Blocks(runtime.GOMAXPROCS(0), int64(n), 1, func(_ int, i, _ int64) { failures[i] = task(int(i)) })
+	parallel.Blocks(threads, int64(n), 1, func(_ int, i, _ int64) { failures[i] = task(int(i)) })
 	return cmp.Or(failures...)
 }

@@ -9,12 +9,14 @@ package files
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/shufflebench/shufflebench/columnar/files/internal/csvfile"
 	"github.com/shufflebench/shufflebench/internal/escape"
+	"github.com/shufflebench/shufflebench/internal/sealed"
 	"github.com/shufflebench/shufflebench/internal/tablefiles"
 )
 
@@ -53,6 +55,7 @@ type Source struct {
 	names   *nameIndex // of all columns, read or not
 	columns []*column
 	notes   []string
+	sharer
 }
 
 // Open opens the table in a file, in the files below a folder, or in those that
@@ -90,7 +93,8 @@ func find(path string, o Options) (*Source, error) {
 		return nil, err
 	}
 	s, keys := &Source{path: path, dialect: o.Dialect, parts: make([]*part, len(found))}, newNameIndex(o.Keys...)
-	err = inParallel(len(found), func(i int) (err error) {
+	s.sharer = sealed.New(s.share)
+	err = inParallel(runtime.GOMAXPROCS(0), len(found), func(i int) (err error) {
 		s.parts[i], err = openPart(found[i], o.Dialect, keys)
 		return err
 	})

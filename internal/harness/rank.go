@@ -48,6 +48,8 @@ type Rank struct {
 	Transport transport.Transport
 	// Threads is at least 1.
 	Threads int
+	// CPUs is this rank's share of those it may use, and at least 1. Loading takes them all.
+	CPUs int
 
 	ranks     []rankInfo // by rank
 	machine   report.Machine

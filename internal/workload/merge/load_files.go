@@ -5,26 +5,24 @@ import (
 	"runtime/debug"
 
 	"github.com/shufflebench/shufflebench/columnar"
-	"github.com/shufflebench/shufflebench/columnar/files"
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/packed"
+	"github.com/shufflebench/shufflebench/internal/parallel"
+	"github.com/shufflebench/shufflebench/internal/sealed"
 )
 
 // loadFiles reads this rank's share into host memory, where the checker counts the
 // rows of the answer. Only then is the job's size known, and its memory planned.
 func (w *Worker) loadFiles() (err error) {
-	sources, bytes, err := w.openFiles()
+	shares, err := w.openFiles()
 	if err != nil {
 		return err
 	}
-	staging, err := memory.NewPool(memory.Options{Kind: memory.Host, InitialBytes: bytes})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, staging.Close()) }()
-	tables, err := w.readFiles(sources, staging)
+	var staging parallel.Memory
+	defer func() { err = errors.Join(err, staging.Free()) }()
+	tables, err := w.readFiles(shares, &staging)
 	if err != nil {
 		return err
 	}
@@ -52,20 +50,28 @@ func (w *Worker) loadFiles() (err error) {
 	})
 }
 
-// openFiles returns the bytes that this rank's share of both tables takes in a pool, and
-// refuses a job whose input cannot even be read.
-func (w *Worker) openFiles() (sources []*files.Source, bytes int64, err error) {
-	var shares [2]int64
+// A fileShare is this rank's rows of a table, measured but not yet read.
+type fileShare interface {
+	Bytes() int64
+	Table(*parallel.Memory) (*columnar.Table, error)
+}
+
+// openFiles measures this rank's share of each table, and refuses a job whose input
+// cannot even be read.
+func (w *Worker) openFiles() (shares []fileShare, err error) {
+	var bytes [2]int64
 	var groups int64
-	err = w.Busy("open", func() (err error) {
-		if sources, err = w.spec.OpenFiles(); err != nil {
+	err = w.Busy("open", func() error {
+		sources, err := w.spec.OpenFiles()
+		if err != nil {
 			return exit.Wrap(exit.BadInput, err)
 		}
 		for side, source := range sources {
+			shares = append(shares, sealed.Open(source)(int(w.Group.Rank()), w.Group.Size(), w.CPUs))
 			rows := source.Rows()/int64(w.Group.Size()) + 1
 			// A column has up to three buffers, and one is of validity bits.
 			padding := harness.MultiplyBytes(int64(source.Schema().NumFields()), rows/8+3*memory.Alignment)
-			shares[side] = harness.AddBytes(source.ShareBytes(int(w.Group.Rank()), w.Group.Size()), padding)
+			bytes[side] = harness.AddBytes(shares[side].Bytes(), padding)
 			if !w.spec.ShuffleOnly {
 				groups = harness.AddBytes(groups, harness.MultiplyBytes(rows, groupingBytes))
 			}
@@ -73,29 +79,20 @@ func (w *Worker) openFiles() (sources []*files.Source, bytes int64, err error) {
 		return nil
 	})
 	if err != nil {
-		return sources, 0, err
+		return nil, err
 	}
-	// Both tables, and beside them first the records of one, then the checker's groups.
-	bytes = harness.AddBytes(shares[:]...)
-	beside := max(shares[left], shares[right], groups)
-	err = w.RequireHost(harness.AddBytes(bytes, beside), "that is only to read the input; "+fewerColumns)
-	return sources, bytes, err
+	// Both tables, and beside them first what is being decoded, then the checker's groups. The
+	// former is as large as a table if that is one text file, record batch or page.
+	need := harness.AddBytes(bytes[left], bytes[right], max(bytes[left], bytes[right], groups))
+	return shares, w.RequireHost(need, "that is only to read the input; "+fewerColumns)
 }
 
-func (w *Worker) readFiles(sources []*files.Source, pool *memory.Pool) ([]*columnar.Table, error) {
-	tables := make([]*columnar.Table, len(sources))
-	return tables, w.Busy("read", func() error {
-		for side, source := range sources {
-			records, err := source.Read(int(w.Group.Rank()), w.Group.Size())
-			if err != nil {
+func (w *Worker) readFiles(shares []fileShare, staging *parallel.Memory) ([]*columnar.Table, error) {
+	tables := make([]*columnar.Table, len(shares))
+	return tables, w.Busy("read", func() (err error) {
+		for side, share := range shares {
+			if tables[side], err = share.Table(staging); err != nil {
 				return exit.Wrap(exit.BadInput, err)
-			}
-			tables[side], err = columnar.FromRecords(pool, source.Schema(), records...)
-			for _, record := range records {
-				record.Release()
-			}
-			if err != nil {
-				return err
 			}
 			debug.FreeOSMemory()
 		}
@@ -104,7 +101,7 @@ func (w *Worker) readFiles(sources []*files.Source, pool *memory.Pool) ([]*colum
 }
 
 // copyTable copies a table into pool, which frees the copy even if this fails.
-func copyTable(pool *memory.Pool, from *columnar.Table) (*columnar.Table, error) {
+func copyTable(pool *memory.Pool, from *columnar.Table) (_ *columnar.Table, err error) {
 	to := columnar.NewTable(pool, from.Rows)
 	var copies packed.Copies
 	for _, column := range from.Columns {
@@ -113,8 +110,10 @@ func copyTable(pool *memory.Pool, from *columnar.Table) (*columnar.Table, error)
 		}
 		to.Columns = append(to.Columns, column)
 	}
+	var bulk harness.BulkCopier
+	defer func() { err = errors.Join(err, bulk.Close()) }()
 	for i, src := range copies.Src {
-		if err := memory.Copy(copies.Dst[i], src); err != nil {
+		if err := bulk.Copy(copies.Dst[i], src); err != nil {
 			return nil, err
 		}
 	}
