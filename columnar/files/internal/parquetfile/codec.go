@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/apache/arrow/go/v15/parquet/compress"
-	"github.com/klauspost/compress/s2"
 	"github.com/pierrec/lz4/v4"
 )
 
@@ -18,14 +17,6 @@ var errCompressed = errors.New("damaged page: it cannot be decompressed")
 // decompress fills all of plain from stored.
 func decompress(kind compress.Compression, plain, stored []byte) (err error) {
 	switch kind {
-	case compress.Codecs.Snappy: // S2 is a superset of Snappy, and its decoder is faster than Arrow's
-		if n, err := s2.DecodedLen(stored); err != nil || n != len(plain) {
-			return errCompressed
-		}
-		if _, err := s2.Decode(plain, stored); err != nil {
-			return errCompressed
-		}
-		return nil
 	case compress.Codecs.Lz4:
 		// Writers disagreed on what this codec means: Hadoop's frames or a bare block.
 		if decompressHadoopLZ4(plain, stored) {
