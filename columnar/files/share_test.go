@@ -61,7 +61,8 @@ func readBothWays(s *Source, rank, workers int) ([]arrow.Record, error) {
 	for i := range want.Columns {
 		for row := range int(want.Rows) {
 			if g, w := valueAt(got.Columns[i], row), valueAt(want.Columns[i], row); !bytes.Equal(g, w) {
-				panic(fmt.Sprintf("%s: row %d of column %d is %x in the table and %x in the records", s.path, row, i, g, w))
+				panic(fmt.Sprintf("%s: row %d of column %d is %x in the table and %x in the records",
+					s.path, row, i, g, w))
 			}
 		}
 	}
