@@ -24,6 +24,7 @@ type worker struct {
 	combiner combiner
 	table    table
 	batch    batch
+	search   search
 }
 
 // New makes an engine of that many threads, or for 0 as many as GOMAXPROCS.

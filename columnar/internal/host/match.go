@@ -198,26 +198,7 @@ func (m *matching) flush(b *batch) bool {
 	}
 	m.build.output(int(end)-n, b.buildRows[:n])
 	m.probe.output(int(end)-n, b.probeRows[:n])
+	m.build.flag(b.buildRows[:n])
+	m.probe.flag(b.probeRows[:n])
 	return true
-}
-
-// warm reads rows ahead in order, which is several times faster than missing the
-// cache on each that matches. It stops at as many columns as the cache can keep.
-func (s *side) warm(from, rows int) {
-	for i := range min(len(s.Moves), 4) {
-		if s.Moves[i].Src.Address() != s.Values.Address() {
-			prefetch(block(&s.Moves[i], from, rows))
-		}
-	}
-}
-
-func (s *side) output(at int, rows []uint32) {
-	for i := range s.moves {
-		s.moves[i].gather(0, at, rows)
-	}
-	if len(s.matched) > 0 {
-		for _, row := range rows {
-			s.matched[row] = 1
-		}
-	}
 }

@@ -64,3 +64,22 @@ func (b *Backend) MoveStrings(m backend.StringMove) error {
 	})
 	return nil
 }
+
+// GatherStrings implements [backend.Backend].
+func (b *Backend) GatherStrings(job backend.StringGather, owner backend.Allocator) (memory.Buffer, error) {
+	rows, offsets := memory.View[uint32](job.Rows), memory.View[int64](job.Offsets)
+	from, src := memory.View[int64](job.SrcOffsets), job.Src.Bytes()
+	offsets[0] = 0
+	for i, row := range rows {
+		offsets[i+1] = offsets[i] + from[row+1] - from[row]
+	}
+	text, err := owner.Allocate(offsets[len(rows)])
+	if err != nil {
+		return text, err
+	}
+	dst := text.Bytes()
+	for i, row := range rows {
+		copy(dst[offsets[i]:offsets[i+1]], src[from[row]:])
+	}
+	return text, nil
+}

@@ -5,26 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
-	"github.com/shufflebench/shufflebench/columnar/memory"
 )
-
-// A side is one input of a join as slices.
-type side struct {
-	*backend.Side
-	words          []uint64
-	valid, matched []byte
-	keys           []key
-	moves          []move
-}
-
-func viewSide(s *backend.Side) side {
-	return side{
-		Side: s, words: memory.View[uint64](s.Values), valid: s.Valid.Bytes(), matched: s.Matched.Bytes(),
-		keys: viewKeys(s.Keys), moves: viewMoves(s.Moves),
-	}
-}
-
-func (s *side) skips(row int) bool { return len(s.valid) > 0 && bit(s.valid, row) == 0 }
 
 // A table is a chained hash table of one partition's build rows. Node 0 ends a
 // chain.

@@ -1,0 +1,165 @@
+package host
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/shufflebench/shufflebench/columnar/internal/backend"
+	"github.com/shufflebench/shufflebench/columnar/memory"
+)
+
+// A hashTable is the unpartitioned join's table of a whole build side. It has each
+// distinct key once, and calls it by its first row.
+//
+// The buckets are divided into equal shards, and a key whose bucket is full moves on
+// within its shard. So each thread builds a shard with no lock or atomic operation. The price
+// is that each hashes all the words to find its own, which is little beside a cache miss.
+type hashTable struct {
+	engine       *Backend
+	build        side
+	exact        bool
+	buckets      []bucket
+	shardBuckets uint32
+	// If keys repeat, key k has the rows rows[starts[k]:starts[k+1]].
+	starts, rows []uint32
+	// seen has a bit for each key that a probe row has matched, if the build side has flags.
+	seen []uint32
+}
+
+// tableRowBytes leaves 2.3 keys in the average bucket, and 3% of the buckets overflowing.
+const tableRowBytes = 28
+
+// Build implements [backend.Backend].
+func (b *Backend) Build(job backend.Match, scratch backend.Allocator) (backend.HashTable, error) {
+	t := &hashTable{engine: b, build: viewSide(&job.Build), exact: job.Exact}
+	rows, shards := job.Build.Rows, b.threadsFor(job.Build.Rows)
+	n := (rows*tableRowBytes/lineBytes/int64(shards) + 1) * int64(shards)
+	lines, err := scratch.Allocate(n * lineBytes)
+	if err != nil {
+		return nil, err
+	}
+	t.buckets = unsafe.Slice((*bucket)(unsafe.Pointer(&lines.Bytes()[0])), n)
+	repeats, fits := t.fill(shards)
+	if !fits { // only keys chosen against the hash can crowd one shard so
+		repeats, _ = t.fill(1)
+	}
+	if len(t.build.matched) > 0 {
+		if t.seen, err = allocateUint32s(scratch, rows/32+1); err != nil {
+			return nil, err
+		}
+	}
+	if repeats && (!job.FlagsOnly || t.seen != nil) {
+		err = t.listRows(scratch)
+	}
+	return t, err
+}
+
+func allocateUint32s(from backend.Allocator, n int64) ([]uint32, error) {
+	buffer, err := from.Allocate(4 * n)
+	return memory.View[uint32](buffer), err
+}
+
+// eachBatch has a thread for each shard go through the build rows. It hashes a batch that
+// starts at row from, and passes on the indexes of the rows that are the shard's and can match.
+func (t *hashTable) eachBatch(work func(s *search, from int, picks []uint32)) {
+	run(len(t.buckets)/int(t.shardBuckets), func(shard int) {
+		s := &t.engine.workers[shard].search
+		for from := 0; from < len(t.build.words); from += searchRows {
+			words := t.build.words[from:min(from+searchRows, len(t.build.words))]
+			hash(s.places[:], words, tableSeed, uint64(len(t.buckets)))
+			n := pick(s.found[:], s.rest[:], s.places[:len(words)], uint32(shard)*t.shardBuckets, t.shardBuckets, 0)
+			work(s, from, s.rest[:t.build.dropNulls(s.rest[:n], s.found[:n], from)])
+		}
+	})
+}
+
+// fill enters the keys. It reports whether any repeats, and whether each shard had room.
+func (t *hashTable) fill(shards int) (repeats, fits bool) {
+	t.shardBuckets = uint32(len(t.buckets) / shards)
+	run(shards, func(shard int) { clear(t.buckets[shard*int(t.shardBuckets):][:t.shardBuckets]) })
+	var repeated, full atomic.Bool
+	t.eachBatch(func(s *search, from int, picks []uint32) {
+		words, known := t.build.words[from:], false
+		for _, i := range picks[:insertNew(t.buckets, s.places[:], words, picks, uint32(from))] {
+			if t.find(s.places[i], words[i], &t.build, from+int(i)) != 0 {
+				known = true
+			} else if full.Load() || !t.insert(s.places[i], words[i], uint32(from)+i) {
+				full.Store(true)
+				return
+			}
+		}
+		if known && !repeated.Load() {
+			repeated.Store(true)
+		}
+	})
+	return repeated.Load(), !full.Load()
+}
+
+// next gives the bucket that takes another's overflow.
+func (t *hashTable) next(place uint32) uint32 {
+	if place++; place%t.shardBuckets == 0 {
+		return place - t.shardBuckets
+	}
+	return place
+}
+
+// insert adds a new key, and reports whether its shard had room.
+func (t *hashTable) insert(place uint32, word uint64, row uint32) bool {
+	for range t.shardBuckets {
+		b := &t.buckets[place]
+		if b.keys < bucketKeys {
+			b.words[b.keys], b.rows[b.keys] = word, row+1
+			b.keys++
+			return true
+		}
+		b.keys, place = bucketKeys+1, t.next(place)
+	}
+	return false
+}
+
+// find gives 1 more than the key of a side's row, or 0 if there is none.
+func (t *hashTable) find(place uint32, word uint64, of *side, row int) uint32 {
+	for range t.shardBuckets {
+		b := &t.buckets[place]
+		for slot, found := range b.rows[:min(b.keys, bucketKeys)] {
+			if b.words[slot] == word && (t.exact || equal(t.build.keys, int(found-1), of.keys, row)) {
+				return found
+			}
+		}
+		if b.keys <= bucketKeys {
+			break
+		}
+		place = t.next(place)
+	}
+	return 0
+}
+
+// listRows is a counting sort of the build rows by key.
+func (t *hashTable) listRows(scratch backend.Allocator) (err error) {
+	if t.starts, err = allocateUint32s(scratch, t.build.Rows+1); err != nil {
+		return err
+	}
+	if t.rows, err = allocateUint32s(scratch, t.build.Rows); err != nil {
+		return err
+	}
+	starts, rows := t.starts, t.rows
+	clear(starts)
+	t.eachBatch(func(s *search, from int, picks []uint32) {
+		for _, i := range picks {
+			starts[t.find(s.places[i], t.build.words[from+int(i)], &t.build, from+int(i))-1]++
+		}
+	})
+	var end uint32
+	for key, n := range starts {
+		end += n
+		starts[key] = end
+	}
+	t.eachBatch(func(s *search, from int, picks []uint32) {
+		for _, i := range picks {
+			key := t.find(s.places[i], t.build.words[from+int(i)], &t.build, from+int(i)) - 1
+			starts[key]--
+			rows[starts[key]] = uint32(from) + i
+		}
+	})
+	return nil
+}

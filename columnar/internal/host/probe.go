@@ -1,0 +1,129 @@
+package host
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/shufflebench/shufflebench/columnar/internal/backend"
+)
+
+const (
+	// morselRows is how many probe rows a thread takes at a time.
+	morselRows = 8 * searchRows
+	// sharedPairs is the most pairs that a thread writes for one batch.
+	sharedPairs = 64 << 10
+)
+
+// A probing is one call of Probe.
+type probing struct {
+	*hashTable
+	build, probe side
+	capacity     int64
+	total        atomic.Int64
+
+	mutex    sync.Mutex
+	deferred []product
+}
+
+// A product pairs each of some probe rows with every build row of its key. It stands for so
+// many of those pairs, after skipping some, which go to the output from row at on.
+type product struct {
+	keys, rows      []uint32
+	skip, pairs, at int64
+}
+
+// Probe implements [backend.HashTable].
+func (t *hashTable) Probe(job backend.Match) (int64, error) {
+	p := &probing{hashTable: t, build: viewSide(&job.Build), probe: viewSide(&job.Probe), capacity: job.Capacity}
+	clear(t.seen)
+	b, rows := t.engine, int(job.Probe.Rows)
+	b.share(b.threadsFor(job.Probe.Rows), (rows+morselRows-1)/morselRows, func(w *worker, morsel int) {
+		for from, to := morsel*morselRows, min((morsel+1)*morselRows, rows); from < to; from += searchRows {
+			keys, rows := t.matches(&w.search, &p.probe, from, min(from+searchRows, to))
+			p.flag(keys, rows)
+			if !job.FlagsOnly {
+				p.write(w, keys, rows)
+			}
+		}
+	})
+	if len(p.deferred) > 0 && p.total.Load() <= p.capacity {
+		b.share(len(b.workers), len(p.deferred), func(w *worker, i int) { p.expand(&w.batch, p.deferred[i]) })
+	}
+	if t.seen != nil {
+		b.split(job.Build.Rows, func(_, from, to int) { p.flagBuildRows(from, to) })
+	}
+	return p.total.Load(), nil
+}
+
+// flag notes matches. On the build side that is a bit for the key, however many rows it
+// has. It is read first, so that threads do not pass a hot key's cache line to and fro.
+func (p *probing) flag(keys, rows []uint32) {
+	p.probe.flag(rows)
+	if p.seen == nil {
+		return
+	}
+	for _, key := range keys {
+		if word, mask := &p.seen[key/32], uint32(1)<<(key%32); atomic.LoadUint32(word)&mask == 0 {
+			atomic.OrUint32(word, mask)
+		}
+	}
+}
+
+// flagBuildRows flags the rows of the keys that were seen, among those from from to to.
+func (p *probing) flagBuildRows(from, to int) {
+	for key := from; key < to; key++ {
+		if seen := byte(p.seen[key/32] >> (key % 32) & 1); p.starts == nil {
+			p.build.matched[key] = seen
+		} else if seen != 0 {
+			p.build.flag(p.rows[p.starts[key]:p.starts[key+1]])
+		}
+	}
+}
+
+// write counts a batch's pairs, and outputs them if they fit. Very many are left for all
+// threads to share, since a few probe rows may make most of the output.
+func (p *probing) write(w *worker, keys, rows []uint32) {
+	pairs := p.pairs(keys)
+	at := p.total.Add(pairs) - pairs
+	switch {
+	case pairs == 0 || at+pairs > p.capacity:
+	case p.starts == nil:
+		p.build.output(int(at), keys)
+		p.probe.output(int(at), rows)
+	case pairs <= sharedPairs:
+		p.expand(&w.batch, product{keys: keys, rows: rows, pairs: pairs, at: at})
+	default:
+		keys, rows = slices.Clone(keys), slices.Clone(rows)
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		for skip := int64(0); skip < pairs; skip += sharedPairs {
+			p.deferred = append(p.deferred, product{keys, rows, skip, min(sharedPairs, pairs-skip), at + skip})
+		}
+	}
+}
+
+// expand outputs a product's pairs, a batch at a time.
+func (p *probing) expand(b *batch, work product) {
+	n := 0
+	for i, key := range work.keys {
+		partners := p.rows[p.starts[key]:p.starts[key+1]]
+		skipped := min(work.skip, int64(len(partners)))
+		partners, work.skip = partners[skipped:], work.skip-skipped
+		for len(partners) > 0 {
+			room := int(min(work.pairs, int64(len(b.buildRows))))
+			taken := copy(b.buildRows[n:room], partners)
+			for j := range taken {
+				b.probeRows[n+j] = work.rows[i]
+			}
+			if partners, n = partners[taken:], n+taken; n < room {
+				break
+			}
+			p.build.output(int(work.at), b.buildRows[:n])
+			p.probe.output(int(work.at), b.probeRows[:n])
+			if work.at, work.pairs, n = work.at+int64(n), work.pairs-int64(n), 0; work.pairs == 0 {
+				return
+			}
+		}
+	}
+}
