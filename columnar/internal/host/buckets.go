@@ -1,5 +1,7 @@
 package host
 
+import "math/bits"
+
 // bucketKeys is how many keys fit in a cache line.
 const bucketKeys = 5
 
@@ -27,6 +29,9 @@ func (b *bucket) first(word uint64) (found uint32) {
 // lookUp sets each of found to [bucket.first] of a word in the bucket at its place. It
 // lists in rest the indexes of those that may be in a later bucket, and gives their number.
 func lookUp(buckets []bucket, places []uint32, words []uint64, found, rest []uint32) (n int) {
+	if ahead := lead(&buckets[0], lineBytes, places); vectors && len(places) > 0 {
+		return lookUpVectors(&buckets[0], places, ahead, &words[0], &found[0], &rest[0])
+	}
 	for i, place := range places {
 		b := &buckets[place]
 		found[i], rest[n] = b.first(words[i]), uint32(i)
@@ -36,11 +41,14 @@ func lookUp(buckets []bucket, places []uint32, words []uint64, found, rest []uin
 }
 
 // insertNew adds the words at the picked indexes, which are those of rows from row from on,
-// to the buckets at their places. It keeps in picks those whose bucket is full or has the
-// word already, and gives their number.
+// each to the bucket at its pick's place. It keeps in picks those whose bucket is full or has
+// the word already, and gives their number.
 func insertNew(buckets []bucket, places []uint32, words []uint64, picks []uint32, from uint32) (n int) {
-	for _, i := range picks {
-		if b := &buckets[places[i]]; b.keys < bucketKeys && b.first(words[i]) == 0 {
+	if ahead := lead(&buckets[0], lineBytes, places); vectors && len(places) > 0 {
+		return insertVectors(&buckets[0], places, ahead, &words[0], &picks[0], from)
+	}
+	for at, i := range picks {
+		if b := &buckets[places[at]]; b.keys < bucketKeys && b.first(words[i]) == 0 {
 			b.words[b.keys], b.rows[b.keys] = words[i], from+i+1
 			b.keys++
 		} else {
@@ -54,9 +62,24 @@ func insertNew(buckets []bucket, places []uint32, words []uint64, picks []uint32
 // pick lists the values that lie from low up to low+span, less low, with their indexes plus
 // from. It gives their number.
 func pick(picked, indexes, values []uint32, low, span, from uint32) (n int) {
-	for i, value := range values {
-		picked[n], indexes[n] = value-low, from+uint32(i)
-		n += one(value-low < span)
+	done := 0
+	if vectors && len(values) >= 8 {
+		done = len(values) &^ 7
+		n = pickVectors(&picked[0], &indexes[0], values[:done], low, span, from, &setBits)
+	}
+	for i := done; i < len(values); i++ {
+		picked[n], indexes[n] = values[i]-low, from+uint32(i)
+		n += one(values[i]-low < span)
 	}
 	return n
 }
+
+// setBits lists the bits that are set in each byte.
+var setBits = func() (lists [256][8]uint8) {
+	for mask := range lists {
+		for n, left := 0, uint8(mask); left != 0; n, left = n+1, left&(left-1) {
+			lists[mask][n] = uint8(bits.TrailingZeros8(left))
+		}
+	}
+	return lists
+}()

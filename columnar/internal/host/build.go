@@ -26,14 +26,18 @@ type hashTable struct {
 	seen []uint32
 }
 
-// tableRowBytes leaves 2.3 keys in the average bucket, and 3% of the buckets overflowing.
-const tableRowBytes = 28
+const (
+	// tableRowBytes leaves 2.3 keys in the average bucket, and 3% of the buckets overflowing.
+	tableRowBytes = 28
+	// Up to roomyBytes a table is sparser, since with few keys one that overflows slows many lookups.
+	roomyBytes = 32 << 10
+)
 
 // Build implements [backend.Backend].
 func (b *Backend) Build(job backend.Match, scratch backend.Allocator) (backend.HashTable, error) {
 	t := &hashTable{engine: b, build: viewSide(&job.Build), exact: job.Exact}
 	rows, shards := job.Build.Rows, b.threadsFor(job.Build.Rows)
-	n := (rows*tableRowBytes/lineBytes/int64(shards) + 1) * int64(shards)
+	n := (max(rows*tableRowBytes, min(rows*2*lineBytes, roomyBytes))/lineBytes/int64(shards) + 1) * int64(shards)
 	lines, err := scratch.Allocate(n * lineBytes)
 	if err != nil {
 		return nil, err
@@ -59,16 +63,23 @@ func allocateUint32s(from backend.Allocator, n int64) ([]uint32, error) {
 	return memory.View[uint32](buffer), err
 }
 
-// eachBatch has a thread for each shard go through the build rows. It hashes a batch that
-// starts at row from, and passes on the indexes of the rows that are the shard's and can match.
-func (t *hashTable) eachBatch(work func(s *search, from int, picks []uint32)) {
+// place gives a word's bucket.
+func (t *hashTable) place(word uint64) uint32 {
+	return hashOne(word, tableSeed, uint64(len(t.buckets)))
+}
+
+// eachBatch has a thread for each shard go through the build rows. Of a batch that starts at
+// row from, it passes on the rows that are the shard's and can match: their indexes, and their
+// places in the shard.
+func (t *hashTable) eachBatch(work func(w *worker, shard []bucket, from int, picks, places []uint32)) {
 	run(len(t.buckets)/int(t.shardBuckets), func(shard int) {
-		s := &t.engine.workers[shard].search
-		for from := 0; from < len(t.build.words); from += searchRows {
+		w, first := &t.engine.workers[shard], uint32(shard)*t.shardBuckets
+		for s, from := &w.search, 0; from < len(t.build.words); from += searchRows {
 			words := t.build.words[from:min(from+searchRows, len(t.build.words))]
 			hash(s.places[:], words, tableSeed, uint64(len(t.buckets)))
-			n := pick(s.found[:], s.rest[:], s.places[:len(words)], uint32(shard)*t.shardBuckets, t.shardBuckets, 0)
-			work(s, from, s.rest[:t.build.dropNulls(s.rest[:n], s.found[:n], from)])
+			n := pick(s.found[:], s.picks[:], s.places[:len(words)], first, t.shardBuckets, 0)
+			n = t.build.dropNulls(s.picks[:n], s.found[:n], from)
+			work(w, t.buckets[first:][:t.shardBuckets], from, s.picks[:n], s.found[:n])
 		}
 	})
 }
@@ -78,14 +89,15 @@ func (t *hashTable) fill(shards int) (repeats, fits bool) {
 	t.shardBuckets = uint32(len(t.buckets) / shards)
 	run(shards, func(shard int) { clear(t.buckets[shard*int(t.shardBuckets):][:t.shardBuckets]) })
 	var repeated, full atomic.Bool
-	t.eachBatch(func(s *search, from int, picks []uint32) {
-		words, known := t.build.words[from:], false
-		for _, i := range picks[:insertNew(t.buckets, s.places[:], words, picks, uint32(from))] {
-			if t.find(s.places[i], words[i], &t.build, from+int(i)) != 0 {
-				known = true
-			} else if full.Load() || !t.insert(s.places[i], words[i], uint32(from)+i) {
-				full.Store(true)
+	t.eachBatch(func(w *worker, shard []bucket, from int, picks, places []uint32) {
+		words, homes, known := t.build.words[from:], &w.search.places, false
+		for _, i := range picks[:insertNew(shard, places, words, picks, uint32(from))] {
+			if full.Load() {
 				return
+			} else if t.find(homes[i], words[i], &t.build, from+int(i)) != 0 {
+				known = true
+			} else if !t.insert(homes[i], words[i], uint32(from)+i) {
+				full.Store(true)
 			}
 		}
 		if known && !repeated.Load() {
@@ -144,9 +156,9 @@ func (t *hashTable) listRows(scratch backend.Allocator) (err error) {
 	}
 	starts, rows := t.starts, t.rows
 	clear(starts)
-	t.eachBatch(func(s *search, from int, picks []uint32) {
-		for _, i := range picks {
-			starts[t.find(s.places[i], t.build.words[from+int(i)], &t.build, from+int(i))-1]++
+	t.eachKey(func(keys, _ []uint32) {
+		for _, key := range keys {
+			starts[key]++
 		}
 	})
 	var end uint32
@@ -154,12 +166,21 @@ func (t *hashTable) listRows(scratch backend.Allocator) (err error) {
 		end += n
 		starts[key] = end
 	}
-	t.eachBatch(func(s *search, from int, picks []uint32) {
-		for _, i := range picks {
-			key := t.find(s.places[i], t.build.words[from+int(i)], &t.build, from+int(i)) - 1
+	t.eachKey(func(keys, theirRows []uint32) {
+		for i, key := range keys {
 			starts[key]--
-			rows[starts[key]] = uint32(from) + i
+			rows[starts[key]] = theirRows[i]
 		}
 	})
 	return nil
+}
+
+// eachKey passes on batches of build rows with their keys. One thread gets all the rows of a key.
+func (t *hashTable) eachKey(work func(keys, rows []uint32)) {
+	t.eachBatch(func(w *worker, _ []bucket, from int, picks, _ []uint32) {
+		for i := range picks {
+			picks[i] += uint32(from)
+		}
+		work(t.matchesAmong(w, &t.build, picks))
+	})
 }

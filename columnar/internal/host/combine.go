@@ -80,7 +80,6 @@ func (c *combiner) scatter(job *backend.Scatter, moves movePair, starts []uint32
 		full := collectRows(&c.lines[0], &c.next[0], &c.swaps, buckets, &first[from], &second[from])
 		writeLines(&c.lines[0], &c.cursors[0], &c.swaps, full, &second[from])
 	}
-	fence()
 	c.close(moves, starts, job.Kept)
 }
 

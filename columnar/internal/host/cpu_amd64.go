@@ -2,7 +2,7 @@ package host
 
 import "golang.org/x/sys/cpu"
 
-// vectors is whether the routines below, all but prefetch, may be called.
+// vectors is whether the routines below, all but the prefetches and fence, may be called.
 var vectors = cpu.X86.HasAVX2
 
 // prefetch starts bytes on their way into the cache.
@@ -27,5 +27,53 @@ func collectRows(lines *linePair, next *uint32, swaps *lineSwaps, buckets []uint
 //go:noescape
 func writeLines(lines *linePair, cursors *lineCursor, swaps *lineSwaps, count int, ahead *uint64)
 
-// fence orders writeLines's stores before all later ones.
+// fence orders non-temporal stores before all later ones.
 func fence()
+
+// prefetchRows starts the first byte of each of an array's rows on its way into the cache.
+//
+//go:noescape
+func prefetchRows(first *byte, width int, rows []uint32)
+
+// lookUpVectors is lookUp for at least one word. With each it prefetches a bucket of ahead.
+//
+//go:noescape
+func lookUpVectors(buckets *bucket, places, ahead []uint32, words *uint64, found, rest *uint32) int
+
+// insertVectors is insertNew for at least one word. With each it prefetches a bucket of ahead.
+//
+//go:noescape
+func insertVectors(buckets *bucket, places, ahead []uint32, words *uint64, picks *uint32, from uint32) int
+
+// pickVectors is pick for a positive multiple of 8 values.
+//
+//go:noescape
+func pickVectors(picked, indexes *uint32, values []uint32, low, span, from uint32, lanes *[256][8]uint8) int
+
+// gatherVectors copies a positive multiple of 4 rows of 1, 2, 4, 8 or 16 bytes. With each it
+// prefetches a row of ahead.
+//
+//go:noescape
+func gatherVectors(dst, src *byte, rows, ahead []uint32, width int)
+
+// locateVectors is locate for a positive multiple of 4 rows. With each it prefetches a row of ahead.
+//
+//go:noescape
+func locateVectors(dst *extent, src *int64, rows, ahead []uint32) int64
+
+// consecutiveVectors is consecutive for more than 8 rows.
+//
+//go:noescape
+func consecutiveVectors(rows []uint32) bool
+
+// streamLines copies n bytes, which are whole cache lines of dst and at least one, with
+// non-temporal stores.
+//
+//go:noescape
+func streamLines(dst, src *byte, n int)
+
+// copyTextVectors is copyText for at least one string. It moves 16 bytes at a time if they
+// are short, and otherwise 64. With each of the first ahead it prefetches a later string.
+//
+//go:noescape
+func copyTextVectors(dst, src []byte, strings []extent, at int64, ahead int, short bool) int

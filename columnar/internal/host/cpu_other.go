@@ -2,7 +2,10 @@
 
 package host
 
-import "runtime"
+import (
+	"runtime"
+	"unsafe"
+)
 
 var vectors = false
 
@@ -15,10 +18,29 @@ func prefetch(bytes []byte) {
 	runtime.KeepAlive(sum)
 }
 
+// prefetchRows brings rows of an array into the cache by reading the first byte of each.
+func prefetchRows(first *byte, width int, rows []uint32) {
+	var sum byte
+	for _, row := range rows {
+		sum += *(*byte)(unsafe.Add(unsafe.Pointer(first), int(row)*width))
+	}
+	runtime.KeepAlive(sum)
+}
+
+// fence has no non-temporal stores to order.
+func fence() {}
+
 // These are called only where vectors is true.
 var (
-	hashVectors func(out []uint32, words []uint64, seed, n uint64)
-	collectRows func(lines *linePair, next *uint32, swaps *lineSwaps, buckets []uint32, first, second *uint64) int
-	writeLines  func(lines *linePair, cursors *lineCursor, swaps *lineSwaps, count int, ahead *uint64)
-	fence       func()
+	hashVectors        func(out []uint32, words []uint64, seed, n uint64)
+	collectRows        func(lines *linePair, next *uint32, swaps *lineSwaps, buckets []uint32, first, second *uint64) int
+	writeLines         func(lines *linePair, cursors *lineCursor, swaps *lineSwaps, count int, ahead *uint64)
+	lookUpVectors      func(buckets *bucket, places, ahead []uint32, words *uint64, found, rest *uint32) int
+	insertVectors      func(buckets *bucket, places, ahead []uint32, words *uint64, picks *uint32, from uint32) int
+	pickVectors        func(picked, indexes *uint32, values []uint32, low, span, from uint32, lanes *[256][8]uint8) int
+	gatherVectors      func(dst, src *byte, rows, ahead []uint32, width int)
+	locateVectors      func(dst *extent, src *int64, rows, ahead []uint32) int64
+	consecutiveVectors func(rows []uint32) bool
+	streamLines        func(dst, src *byte, n int)
+	copyTextVectors    func(dst, src []byte, strings []extent, at int64, ahead int, short bool) int
 )

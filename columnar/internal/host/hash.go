@@ -1,8 +1,6 @@
 package host
 
 import (
-	"math/bits"
-
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/columnar/memory"
 )
@@ -23,15 +21,10 @@ func hash(out []uint32, words []uint64, seed, n uint64) {
 	}
 }
 
-// route gives the bucket of each row from row from on, a multiple of 8.
+// route gives the bucket of each row from row from on.
 func route(buckets []uint32, in *backend.Routed, from int) {
 	hash(buckets, memory.View[uint64](in.Values)[from:][:len(buckets)], in.Seed, uint64(in.Buckets))
-	valid := in.Valid.Bytes()
-	for at := 0; len(valid) > 0 && at < len(buckets); at += 8 {
-		for nulls := ^valid[(from+at)/8]; nulls != 0; nulls &= nulls - 1 {
-			if i := at + bits.TrailingZeros8(nulls); i < len(buckets) {
-				buckets[i] = hashOne(uint64(from+i), in.Seed, uint64(in.Buckets))
-			}
-		}
-	}
+	eachZero(in.Valid.Bytes(), from, from+len(buckets), func(row int) {
+		buckets[row-from] = hashOne(uint64(row), in.Seed, uint64(in.Buckets))
+	})
 }

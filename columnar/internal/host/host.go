@@ -3,6 +3,7 @@
 package host
 
 import (
+	"math/bits"
 	"reflect"
 	"runtime"
 	"sync"
@@ -17,6 +18,8 @@ type Backend struct {
 	// workers is each thread's scratch space, kept so that a merge leaves no
 	// large garbage. No contents carry over from one call to the next.
 	workers []worker
+	// smallText has room for the text of a small column and some slack.
+	smallText [4 << 10]byte
 }
 
 type worker struct {
@@ -25,6 +28,7 @@ type worker struct {
 	table    table
 	batch    batch
 	search   search
+	spool    spool
 }
 
 // New makes an engine of that many threads, or for 0 as many as GOMAXPROCS.
@@ -55,9 +59,13 @@ func (b *Backend) threadsFor(rows int64) int {
 func run(threads int, work func(thread int)) {
 	var all sync.WaitGroup
 	for thread := 1; thread < threads; thread++ {
-		all.Go(func() { work(thread) })
+		all.Go(func() {
+			work(thread)
+			fence()
+		})
 	}
 	work(0)
+	fence()
 	all.Wait()
 }
 
@@ -90,6 +98,17 @@ func sized[T any](s []T, n int) []T {
 }
 
 func bit(bitmap []byte, row int) byte { return bitmap[row>>3] >> (row & 7) & 1 }
+
+// eachZero visits the rows from from to to whose bit is 0. An empty bitmap has none.
+func eachZero(bitmap []byte, from, to int, visit func(row int)) {
+	for at := from &^ 7; len(bitmap) > 0 && at < to; at += 8 {
+		for zeros := ^bitmap[at/8]; zeros != 0; zeros &= zeros - 1 {
+			if row := at + bits.TrailingZeros8(zeros); from <= row && row < to {
+				visit(row)
+			}
+		}
+	}
+}
 
 // one is 1 for true, without a branch.
 func one(is bool) int {

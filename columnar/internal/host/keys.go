@@ -182,41 +182,6 @@ func equal(a []key, i int, b []key, j int) bool {
 	return true
 }
 
-// makeWords fills words with those of the rows from row from on.
-func makeWords(words []uint64, columns []key, narrow bool, from int) {
-	for i := range words {
-		var word uint64
-		for c := range columns {
-			switch column := &columns[c]; {
-			case column.null(from + i):
-				word = backend.Mix(word ^ backend.NullWord)
-			case narrow:
-				word = column.low(from + i)
-			default:
-				word = column.hash(word, from+i)
-			}
-		}
-		words[i] = word
-	}
-}
-
-// Words implements [backend.Backend].
-func (b *Backend) Words(keys backend.Keys, out backend.Words) error {
-	columns, words, valid := viewKeys(keys), memory.View[uint64](out.Values), out.Valid.Bytes()
-	b.split(keys.Rows, func(_, from, to int) {
-		makeWords(words[from:to], columns, keys.Narrow, from)
-		for at := (from + 7) / 8; len(valid) > 0 && at < (to+7)/8; at++ {
-			valid[at] = 0xff
-			for c := range columns {
-				if len(columns[c].validity) > 0 {
-					valid[at] &= columns[c].validity[at]
-				}
-			}
-		}
-	})
-	return nil
-}
-
 // Cast implements [backend.Backend].
 func (b *Backend) Cast(dst memory.Buffer, width int, float bool, src backend.Key) (bool, error) {
 	column, out := viewKey(src), dst.Bytes()

@@ -127,13 +127,13 @@ func (m *matching) write(w *worker, work task) {
 		for from, to := int(span.Start), int(span.Start+span.Rows); from < to; from += batchRows {
 			for live := b.start(t, &m.probe, from, min(from+batchRows, to)); live > 0; {
 				live = b.step(t.nodes, m.probe.words, live)
-				if b.pairs >= batchRows && !m.flush(b) {
+				if b.pairs >= batchRows && !m.flush(w) {
 					return
 				}
 			}
 		}
 	}
-	m.flush(b)
+	m.flush(w)
 }
 
 // start keeps the rows that their heads let pass, and gives their number.
@@ -181,23 +181,23 @@ func (b *batch) step(nodes []node, words []uint64, live int) int {
 }
 
 // flush outputs the batch's pairs, and says whether there was room.
-func (m *matching) flush(b *batch) bool {
+func (m *matching) flush(w *worker) bool {
+	b := &w.batch
 	n := b.pairs
 	b.pairs = 0
 	if !m.Exact {
-		candidates := n
-		n = 0
-		for i := range candidates {
-			b.buildRows[n], b.probeRows[n] = b.buildRows[i], b.probeRows[i]
-			n += one(equal(m.build.keys, int(b.buildRows[i]), m.probe.keys, int(b.probeRows[i])))
+		wrong := differing(w.search.rest[:], &w.spool, m.build.keys, b.buildRows[:n], m.probe.keys, b.probeRows[:n])
+		for _, i := range slices.Backward(wrong) {
+			n--
+			b.buildRows[i], b.probeRows[i] = b.buildRows[n], b.probeRows[n]
 		}
 	}
 	end := m.pairs.Add(int64(n))
 	if end > m.Capacity {
 		return false
 	}
-	m.build.output(int(end)-n, b.buildRows[:n])
-	m.probe.output(int(end)-n, b.probeRows[:n])
+	output(m.build.moves, &w.spool, int(end)-n, b.buildRows[:n])
+	output(m.probe.moves, &w.spool, int(end)-n, b.probeRows[:n])
 	m.build.flag(b.buildRows[:n])
 	m.probe.flag(b.probeRows[:n])
 	return true

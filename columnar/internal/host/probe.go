@@ -40,7 +40,7 @@ func (t *hashTable) Probe(job backend.Match) (int64, error) {
 	b, rows := t.engine, int(job.Probe.Rows)
 	b.share(b.threadsFor(job.Probe.Rows), (rows+morselRows-1)/morselRows, func(w *worker, morsel int) {
 		for from, to := morsel*morselRows, min((morsel+1)*morselRows, rows); from < to; from += searchRows {
-			keys, rows := t.matches(&w.search, &p.probe, from, min(from+searchRows, to))
+			keys, rows := t.matches(w, &p.probe, from, min(from+searchRows, to))
 			p.flag(keys, rows)
 			if !job.FlagsOnly {
 				p.write(w, keys, rows)
@@ -48,7 +48,7 @@ func (t *hashTable) Probe(job backend.Match) (int64, error) {
 		}
 	})
 	if len(p.deferred) > 0 && p.total.Load() <= p.capacity {
-		b.share(len(b.workers), len(p.deferred), func(w *worker, i int) { p.expand(&w.batch, p.deferred[i]) })
+		b.share(len(b.workers), len(p.deferred), func(w *worker, i int) { p.expand(w, p.deferred[i]) })
 	}
 	if t.seen != nil {
 		b.split(job.Build.Rows, func(_, from, to int) { p.flagBuildRows(from, to) })
@@ -89,10 +89,10 @@ func (p *probing) write(w *worker, keys, rows []uint32) {
 	switch {
 	case pairs == 0 || at+pairs > p.capacity:
 	case p.starts == nil:
-		p.build.output(int(at), keys)
-		p.probe.output(int(at), rows)
+		output(p.build.moves, &w.spool, int(at), keys)
+		output(p.probe.moves, &w.spool, int(at), rows)
 	case pairs <= sharedPairs:
-		p.expand(&w.batch, product{keys: keys, rows: rows, pairs: pairs, at: at})
+		p.expand(w, product{keys: keys, rows: rows, pairs: pairs, at: at})
 	default:
 		keys, rows = slices.Clone(keys), slices.Clone(rows)
 		p.mutex.Lock()
@@ -104,8 +104,8 @@ func (p *probing) write(w *worker, keys, rows []uint32) {
 }
 
 // expand outputs a product's pairs, a batch at a time.
-func (p *probing) expand(b *batch, work product) {
-	n := 0
+func (p *probing) expand(w *worker, work product) {
+	b, n := &w.batch, 0
 	for i, key := range work.keys {
 		partners := p.rows[p.starts[key]:p.starts[key+1]]
 		skipped := min(work.skip, int64(len(partners)))
@@ -119,8 +119,8 @@ func (p *probing) expand(b *batch, work product) {
 			if partners, n = partners[taken:], n+taken; n < room {
 				break
 			}
-			p.build.output(int(work.at), b.buildRows[:n])
-			p.probe.output(int(work.at), b.probeRows[:n])
+			output(p.build.moves, &w.spool, int(work.at), b.buildRows[:n])
+			output(p.probe.moves, &w.spool, int(work.at), b.probeRows[:n])
 			if work.at, work.pairs, n = work.at+int64(n), work.pairs-int64(n), 0; work.pairs == 0 {
 				return
 			}

@@ -72,7 +72,8 @@ func (b *Backend) Count(inputs ...backend.Routed) ([]backend.Histogram, error) {
 // can, and otherwise through a stage. Both keep the order of a bucket's rows, so
 // the columns stay aligned with each other.
 func (b *Backend) Scatter(job backend.Scatter) error {
-	pairs, staged := pairUp(job.Moves)
+	pairs, others := pairUp(job.Moves)
+	staged := viewMoves(others)
 	b.split(job.Rows, func(thread, from, to int) {
 		// Count split the rows in the same way. So within each bucket this thread
 		// starts where the earlier ones end, and no two need to coordinate.
@@ -119,7 +120,7 @@ const runsAhead = 3
 
 // write copies the sorted block, which starts at row from, to its buckets, one
 // column after another, and advances cursors. No bucket straddles job.Kept.
-func (s *stage) write(job *backend.Scatter, moves []backend.ColumnMove, cursors []uint32, from int) {
+func (s *stage) write(job *backend.Scatter, moves []move, cursors []uint32, from int) {
 	s.runs = s.runs[:0]
 	var start uint32
 	for bucket, end := range s.ends[:len(cursors)] {
@@ -134,35 +135,24 @@ func (s *stage) write(job *backend.Scatter, moves []backend.ColumnMove, cursors 
 		start = end
 	}
 	for i := range moves {
-		move := viewMove(&moves[i])
+		move := &moves[i]
 		// The next column's block, or else the next block's words, is prefetched
 		// meanwhile, an equal share with each run.
 		next := job.Values.Bytes()[8*(from+len(s.order)):]
 		next = next[:min(len(next), 8*len(s.order))]
 		if i+1 < len(moves) {
-			next = block(&moves[i+1], from, len(s.order))
+			next = moves[i+1].block(from, len(s.order))
 		}
 		share := len(next)/len(s.runs) + 1
 		for r, run := range s.runs {
 			if r+runsAhead < len(s.runs) {
 				ahead := &s.runs[r+runsAhead]
-				prefetch(move.dst[ahead.beyond][ahead.position*move.stride:][:(len(ahead.rows)-1)*move.stride+1])
+				prefetch(move.dst[ahead.beyond][ahead.position*move.width:][:len(ahead.rows)*move.width])
 			}
 			n := min(share, len(next))
 			prefetch(next[:n])
 			next = next[n:]
-			move.gather(run.beyond, run.position, run.rows)
+			move.gather(move.dst[run.beyond][run.position*move.width:], run.rows)
 		}
 	}
-}
-
-// block gives the bytes that a move reads for some rows.
-func block(move *backend.ColumnMove, from, rows int) []byte {
-	switch src := move.Src.Bytes(); move.Form {
-	case backend.Length:
-		return src[8*from:][:8*rows]
-	case backend.Value:
-		return src[from*move.Stride:][:(rows-1)*move.Stride]
-	}
-	return nil
 }

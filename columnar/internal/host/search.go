@@ -2,6 +2,7 @@ package host
 
 import (
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
@@ -14,7 +15,7 @@ const searchRows = 2048
 type search struct {
 	words               [searchRows]uint64
 	places, found, rest [searchRows]uint32
-	keys, rows          [searchRows]uint32
+	keys, rows, picks   [searchRows]uint32
 }
 
 // candidates looks words up. It lists the indexes, plus from, of those that the table
@@ -33,28 +34,38 @@ func (t *hashTable) candidates(s *search, words []uint64, from int) (keys, rows 
 }
 
 // confirm keeps the candidates that match, and gives their number.
-func (t *hashTable) confirm(of *side, keys, rows []uint32) int {
+func (t *hashTable) confirm(w *worker, of *side, keys, rows []uint32) int {
 	n := of.dropNulls(rows, keys, 0)
 	if t.exact {
 		return n
 	}
-	kept := 0
-	for i, row := range rows[:n] {
-		found := keys[i] + 1
-		if !equal(t.build.keys, int(keys[i]), of.keys, int(row)) { // another key may have the same word
-			word := t.build.words[keys[i]]
-			found = t.find(hashOne(word, tableSeed, uint64(len(t.buckets))), word, of, int(row))
+	wrong := differing(w.search.rest[:], &w.spool, t.build.keys, keys[:n], of.keys, rows[:n])
+	for _, i := range slices.Backward(wrong) { // a later key may have the same word
+		word := t.build.words[keys[i]]
+		if found := t.find(t.place(word), word, of, int(rows[i])); found != 0 {
+			keys[i] = found - 1
+		} else {
+			n--
+			keys[i], rows[i] = keys[n], rows[n]
 		}
-		keys[kept], rows[kept] = found-1, row
-		kept += one(found != 0)
 	}
-	return kept
+	return n
 }
 
 // matches lists the rows that have a match, from row from to row to, and their keys.
-func (t *hashTable) matches(s *search, of *side, from, to int) (keys, rows []uint32) {
-	keys, rows = t.candidates(s, of.wordsOf(s.words[:to-from], from), from)
-	n := t.confirm(of, keys, rows)
+func (t *hashTable) matches(w *worker, of *side, from, to int) (keys, rows []uint32) {
+	keys, rows = t.candidates(&w.search, of.wordsOf(w.search.words[:to-from], from), from)
+	n := t.confirm(w, of, keys, rows)
+	return keys[:n], rows[:n]
+}
+
+// matchesAmong is matches for a list of rows.
+func (t *hashTable) matchesAmong(w *worker, of *side, list []uint32) (keys, rows []uint32) {
+	keys, rows = t.candidates(&w.search, of.wordsAt(w, list), 0)
+	for i, index := range rows {
+		rows[i] = list[index]
+	}
+	n := t.confirm(w, of, keys, rows)
 	return keys[:n], rows[:n]
 }
 
@@ -74,21 +85,13 @@ func (t *hashTable) Sample(job backend.Match, n int64) (int64, error) {
 	probe := viewSide(&job.Probe)
 	var pairs atomic.Int64
 	t.engine.split(n, func(thread, from, to int) {
-		s := &t.engine.workers[thread].search
-		var sampled [searchRows]uint32
-		for ; from < to; from += searchRows {
-			words := s.words[:min(searchRows, to-from)]
-			for i := range words {
-				sampled[i] = uint32(backend.SampleRow(int64(from+i), n, probe.Rows))
+		for w := &t.engine.workers[thread]; from < to; from += searchRows {
+			rows := w.search.picks[:min(searchRows, to-from)]
+			for i := range rows {
+				rows[i] = uint32(backend.SampleRow(int64(from+i), n, probe.Rows))
 			}
-			for i := range words {
-				words[i] = probe.wordsOf(words[i:i+1], int(sampled[i]))[0]
-			}
-			keys, rows := t.candidates(s, words, 0)
-			for i, index := range rows {
-				rows[i] = sampled[index]
-			}
-			pairs.Add(t.pairs(keys[:t.confirm(&probe, keys, rows)]))
+			keys, _ := t.matchesAmong(w, &probe, rows)
+			pairs.Add(t.pairs(keys))
 		}
 	})
 	return pairs.Load(), nil

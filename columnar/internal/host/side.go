@@ -1,6 +1,8 @@
 package host
 
 import (
+	"unsafe"
+
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/columnar/memory"
 )
@@ -43,6 +45,24 @@ func (s *side) wordsOf(room []uint64, from int) []uint64 {
 	return room
 }
 
+// wordsAt gives the words of a batch of rows, in the thread's room for them.
+func (s *side) wordsAt(w *worker, rows []uint32) []uint64 {
+	words := w.search.words[:len(rows)]
+	if s.words != nil {
+		for i, row := range rows {
+			words[i] = s.words[row]
+		}
+		return words
+	}
+	for c := range s.keys {
+		s.keys[c].prefetch(&w.spool, rows)
+	}
+	for i, row := range rows {
+		words[i] = wordOf(s.keys, s.Keys.Narrow, int(row))
+	}
+	return words
+}
+
 // dropNulls removes the rows, counted from row from, that can match nothing, and their
 // partners. It gives how many are left.
 func (s *side) dropNulls(rows, partners []uint32, from int) int {
@@ -60,17 +80,10 @@ func (s *side) dropNulls(rows, partners []uint32, from int) int {
 // warm reads rows ahead in order, which is several times faster than missing the
 // cache on each that matches. It stops at as many columns as the cache can keep.
 func (s *side) warm(from, rows int) {
-	for i := range min(len(s.Moves), 4) {
-		if s.Moves[i].Src.Address() != s.Values.Address() {
-			prefetch(block(&s.Moves[i], from, rows))
+	for i := range min(len(s.moves), 4) {
+		if m := &s.moves[i]; unsafe.SliceData(m.src) != unsafe.SliceData(s.Values.Bytes()) {
+			prefetch(m.block(from, rows))
 		}
-	}
-}
-
-// output writes rows to the output from row at on.
-func (s *side) output(at int, rows []uint32) {
-	for i := range s.moves {
-		s.moves[i].gather(0, at, rows)
 	}
 }
 

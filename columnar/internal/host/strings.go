@@ -48,38 +48,24 @@ func (b *Backend) Rebase(offsets memory.Buffer, base int64) error {
 // MoveStrings implements [backend.Backend].
 func (b *Backend) MoveStrings(m backend.StringMove) error {
 	starts, offsets := memory.View[int64](m.Starts), memory.View[int64](m.Offsets)
-	src, dst := m.Src.Bytes(), m.Dst.Bytes()
+	c := b.newTextCopy(m.Dst.Bytes(), m.Src.Bytes(), len(starts))
 	rows, runs := int64(len(starts)), m.Runs
 	if len(runs) == 0 {
 		runs = []int64{0, rows}
 	}
 	steps := rows/int64(stageRows) + 1
-	b.share(b.threadsFor(rows), int(steps), func(_ *worker, step int) {
+	b.share(b.threadsFor(rows), int(steps), func(w *worker, step int) {
+		var room [batchRows]extent
 		for r, first := range runs[:len(runs)-1] {
 			n := runs[r+1] - first
-			for row, end := first+n*int64(step)/steps, first+n*int64(step+1)/steps; row < end; row++ {
-				copy(dst[offsets[row]:offsets[row+1]], src[starts[row]:])
+			for row, end := first+n*int64(step)/steps, first+n*int64(step+1)/steps; row < end; row += batchRows {
+				strings, bounds := room[:min(batchRows, end-row)], offsets[row:]
+				for i, start := range starts[row:][:len(strings)] {
+					strings[i] = newExtent(start, bounds[i+1]-bounds[i])
+				}
+				c.write(&w.spool, strings, bounds[0], func(i int) int64 { return bounds[i+1] - bounds[i] })
 			}
 		}
 	})
 	return nil
-}
-
-// GatherStrings implements [backend.Backend].
-func (b *Backend) GatherStrings(job backend.StringGather, owner backend.Allocator) (memory.Buffer, error) {
-	rows, offsets := memory.View[uint32](job.Rows), memory.View[int64](job.Offsets)
-	from, src := memory.View[int64](job.SrcOffsets), job.Src.Bytes()
-	offsets[0] = 0
-	for i, row := range rows {
-		offsets[i+1] = offsets[i] + from[row+1] - from[row]
-	}
-	text, err := owner.Allocate(offsets[len(rows)])
-	if err != nil {
-		return text, err
-	}
-	dst := text.Bytes()
-	for i, row := range rows {
-		copy(dst[offsets[i]:offsets[i+1]], src[from[row]:])
-	}
-	return text, nil
 }
