@@ -182,36 +182,6 @@ func equal(a []key, i int, b []key, j int) bool {
 	return true
 }
 
-// Words implements [backend.Backend].
-func (b *Backend) Words(keys backend.Keys, out backend.Words) error {
-	columns, words, valid := viewKeys(keys), memory.View[uint64](out.Values), out.Valid.Bytes()
-	b.split(keys.Rows, func(_, from, to int) {
-		for row := from; row < to; row++ {
-			var word uint64
-			for c := range columns {
-				switch column := &columns[c]; {
-				case column.null(row):
-					word = backend.Mix(word ^ backend.NullWord)
-				case keys.Narrow:
-					word = column.low(row)
-				default:
-					word = column.hash(word, row)
-				}
-			}
-			words[row] = word
-		}
-		for at := (from + 7) / 8; len(valid) > 0 && at < (to+7)/8; at++ {
-			valid[at] = 0xff
-			for c := range columns {
-				if len(columns[c].validity) > 0 {
-					valid[at] &= columns[c].validity[at]
-				}
-			}
-		}
-	})
-	return nil
-}
-
 // Cast implements [backend.Backend].
 func (b *Backend) Cast(dst memory.Buffer, width int, float bool, src backend.Key) (bool, error) {
 	column, out := viewKey(src), dst.Bytes()

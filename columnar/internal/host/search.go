@@ -1,0 +1,98 @@
+package host
+
+import (
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"github.com/shufflebench/shufflebench/columnar/internal/backend"
+)
+
+// searchRows is how many rows a thread looks up in a [hashTable] at a time.
+const searchRows = 2048
+
+// A search is a thread's room for looking up a batch of rows.
+type search struct {
+	words               [searchRows]uint64
+	places, found, rest [searchRows]uint32
+	keys, rows, picks   [searchRows]uint32
+}
+
+// candidates looks words up. It lists the indexes, plus from, of those that the table
+// has, each with the first key that has the word.
+func (t *hashTable) candidates(s *search, words []uint64, from int) (keys, rows []uint32) {
+	places := s.places[:len(words)]
+	hash(places, words, tableSeed, uint64(len(t.buckets)))
+	for _, i := range s.rest[:lookUp(t.buckets, places, words, s.found[:], s.rest[:])] {
+		for place := places[i]; s.found[i] == 0 && t.buckets[place].keys > bucketKeys; {
+			place = t.next(place)
+			s.found[i] = t.buckets[place].first(words[i])
+		}
+	}
+	n := pick(s.keys[:], s.rows[:], s.found[:len(words)], 1, math.MaxUint32, uint32(from))
+	return s.keys[:n], s.rows[:n]
+}
+
+// confirm keeps the candidates that match, and gives their number.
+func (t *hashTable) confirm(w *worker, of *side, keys, rows []uint32) int {
+	n := of.dropNulls(rows, keys, 0)
+	if t.exact {
+		return n
+	}
+	wrong := differing(w.search.rest[:], &w.spool, t.build.keys, keys[:n], of.keys, rows[:n])
+	for _, i := range slices.Backward(wrong) { // a later key may have the same word
+		word := t.build.words[keys[i]]
+		if found := t.find(t.place(word), word, of, int(rows[i])); found != 0 {
+			keys[i] = found - 1
+		} else {
+			n--
+			keys[i], rows[i] = keys[n], rows[n]
+		}
+	}
+	return n
+}
+
+// matches lists the rows that have a match, from row from to row to, and their keys.
+func (t *hashTable) matches(w *worker, of *side, from, to int) (keys, rows []uint32) {
+	keys, rows = t.candidates(&w.search, of.wordsOf(w.search.words[:to-from], from), from)
+	n := t.confirm(w, of, keys, rows)
+	return keys[:n], rows[:n]
+}
+
+// matchesAmong is matches for a list of rows.
+func (t *hashTable) matchesAmong(w *worker, of *side, list []uint32) (keys, rows []uint32) {
+	keys, rows = t.candidates(&w.search, of.wordsAt(w, list), 0)
+	for i, index := range rows {
+		rows[i] = list[index]
+	}
+	n := t.confirm(w, of, keys, rows)
+	return keys[:n], rows[:n]
+}
+
+// pairs counts the build rows of keys.
+func (t *hashTable) pairs(keys []uint32) (n int64) {
+	if t.starts == nil {
+		return int64(len(keys))
+	}
+	for _, key := range keys {
+		n += int64(t.starts[key+1] - t.starts[key])
+	}
+	return n
+}
+
+// Sample implements [backend.HashTable].
+func (t *hashTable) Sample(job backend.Match, n int64) (int64, error) {
+	probe := viewSide(&job.Probe)
+	var pairs atomic.Int64
+	t.engine.split(n, func(thread, from, to int) {
+		for w := &t.engine.workers[thread]; from < to; from += searchRows {
+			rows := w.search.picks[:min(searchRows, to-from)]
+			for i := range rows {
+				rows[i] = uint32(backend.SampleRow(int64(from+i), n, probe.Rows))
+			}
+			keys, _ := t.matchesAmong(w, &probe, rows)
+			pairs.Add(t.pairs(keys))
+		}
+	})
+	return pairs.Load(), nil
+}
