@@ -7,7 +7,6 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/files"
-	"github.com/shufflebench/shufflebench/columnar/generate"
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/workload/merge"
@@ -34,7 +33,7 @@ type options struct {
 	merge.Spec
 	pair        files.Pair
 	on          []string
-	rightRows   int64
+	sizes       sizeFlags
 	shuffleJoin bool
 }
 
@@ -46,26 +45,7 @@ func (o *options) define(b *cli.Benchmark) {
 		When(func(r *report.Run) bool { return o.Threads > 0 && r.Type == harness.CPU })
 	b.Alias("threads-per-worker", "threads")
 
-	g := &o.Generated
-	*g = generate.Spec{Rows: 1_000_000, Match: 0.3, Keys: "dense", PayloadColumns: 1, Seed: 42}
-	generated := func(*report.Run) bool { return o.Files == nil }
-	b.Section("Generated tables")
-	b.Count(&g.Rows, "chunk-size", "c", 0, "`N` rows for each worker in each table").When(generated)
-	cli.Value(b.Flags, &o.rightRows, "right-chunk-size", "", "",
-		"`N` rows for each worker in the right table: 0 for none, with --shuffle-only", cli.ParseCount).
-		When(func(r *report.Run) bool { return generated(r) && o.OneTable() })
-	b.Newer("right-chunk-size")
-	b.Fraction(&g.Match, "frac-match", "", "`FRACTION` of the right rows that match a left row").
-		When(func(r *report.Run) bool { return generated(r) && !o.OneTable() })
-	cli.Value(b.Flags, &g.Keys, "keys", "", "dense",
-		"`SHAPE` of the keys: dense, sparse, string, zipf:S or duplicates:K", generate.ParseShape).When(generated)
-	b.Between(&g.PayloadColumns, "payload-columns", "", 0, 1000, "`N` int64 columns beside the key").When(generated)
-	b.Fraction(&g.NullFraction, "null-fraction", "", "`FRACTION` of both tables' keys that are null").When(generated)
-	cli.Value(b.Flags, &g.Seed, "seed", "", "42", "`N` that fixes the random choices",
-		func(text string) (uint64, error) {
-			seed, err := cli.ParseCount(text)
-			return uint64(seed), err
-		}).When(generated)
+	o.defineGenerated(b)
 
 	b.Section("Tables from files")
 	b.Text(&o.pair.Left, "left", "", "`PATH` of the left table: a Parquet, Arrow or CSV file, a folder or a glob")

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -45,29 +45,9 @@ func (o *options) finish(b *cli.Benchmark) error {
 	return exit.Wrap(exit.BadInput, err)
 }
 
-func (o *options) finishGenerated(b *cli.Benchmark) error {
-	if name := b.FirstGiven("on", "left-on", "right-on", "columns"); name != "" {
-		return fmt.Errorf("--%s names columns of files, so it needs --left and --right", name)
-	}
-	if name := b.FirstGiven(dialectFlags...); name != "" {
-		return fmt.Errorf("--%s says how to read text files, so it needs --left and --right", name)
-	}
-	o.Join.LeftOn, o.Join.RightOn = []string{"key"}, []string{"key"}
-	switch {
-	case !b.Changed("right-chunk-size"):
-	case o.rightRows != 0:
-		return errors.New("--right-chunk-size takes only 0, for no right table; --chunk-size gives the rows of both")
-	case !o.ShuffleOnly:
-		return errors.New("--right-chunk-size 0 leaves no table to join with; add --shuffle-only")
-	default:
-		o.Join.RightOn = nil
-	}
-	return nil
-}
-
 func (o *options) finishFiles(b *cli.Benchmark) error {
 	p := &o.pair
-	name := b.FirstGiven("chunk-size", "right-chunk-size", "frac-match", "keys", "payload-columns", "null-fraction")
+	name := cmp.Or(b.FirstGiven("chunk-size"), b.FirstGiven(shapeFlags...))
 	if name != "" {
 		return errors.New("--" + name + " shapes generated tables, so it cannot go with --left and --right")
 	}

@@ -97,8 +97,7 @@ func (o *options) checkInput(workers int, stderr io.Writer) ([]*files.Source, er
 		return nil, fmt.Errorf("--warmup-iter must be at most %d", harness.MaxSamples)
 	}
 	if o.Files == nil {
-		o.Generated.Workers = workers
-		return nil, o.Generated.Validate()
+		return nil, o.sizeGenerated(workers, stderr)
 	}
 	sources, err := o.OpenFiles()
 	if err != nil {

@@ -48,8 +48,6 @@ func TestFlagsThatNeedASecondTableAreRefused(t *testing.T) {
 	left := "--left " + writeFile(t, "t.csv", "k\n1\n")
 	const generated = "--shuffle-only --right-chunk-size 0"
 	for flags, cure := range map[string]string{
-		"--right-chunk-size 0":                            "add --shuffle-only",
-		"--shuffle-only --right-chunk-size 5":             "takes only 0",
 		generated + " --broadcast-join":                   "needs two tables",
 		generated + " --keys zipf:1":                      "duplicates:K",
 		left + " --on k":                                  "needs --shuffle-only",

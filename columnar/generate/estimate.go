@@ -23,57 +23,69 @@ type Estimate struct {
 // returns the zero value if s is not valid.
 func (s Spec) Estimate(kind columnar.Kind, nullsEqual bool) Estimate {
 	r, err := s.rule()
-	if err != nil || s.Rows == 0 {
+	if err != nil {
 		return Estimate{}
 	}
-	total := float64(s.Rows) * float64(s.Workers)
-	copies := min(float64(r.Shape.Copies), total)
+	workers := float64(s.Workers)
+	allLeft, allRight := float64(r.Rows[datagen.Left])*workers, float64(r.Rows[datagen.Right])*workers
+	copies := min(float64(r.Shape.Copies), max(allLeft, 1))
 	null := s.NullFraction
 
-	var left, right, output load
+	var left, right, output datagen.Load
 	// keys adds n keys that each stand l times on the left and r times on the
 	// right, where a row is null with the given chance.
 	keys := func(n, l, r, null float64) {
 		hasLeft, hasRight := 1-math.Pow(null, l), 1-math.Pow(null, r)
 		validLeft, validRight := l*(1-null), r*(1-null)
-		left.add(n, validLeft, l)
-		right.add(n, validRight, r)
-		output.add(n, outputRows(kind, validLeft, validRight, hasLeft, hasRight),
+		left.Add(n, validLeft, l)
+		right.Add(n, validRight, r)
+		output.Add(n, outputRows(kind, validLeft, validRight, hasLeft, hasRight),
 			max(outputRows(kind, l, r, min(l, 1), min(r, 1)), null*outputRows(kind, l, r, 0, 0)))
 	}
 
-	drawn := float64(r.Draws) // distinct keys that both sides hold
+	var drawn float64 // distinct keys that both sides hold
 	if r.Shape.Kind == datagen.Zipf {
-		drawn = 0
 		for _, band := range r.Bands {
 			n := float64(min(band.Keys, band.Draws))
 			keys(n, 1, float64(band.Draws)/n, null)
 			drawn += n
 		}
 	} else {
-		keys(drawn, copies, 1, null)
+		// Every key is drawn once in each whole pass, and some in one more.
+		passes, more := float64(r.Draws/r.Keys()), float64(r.Draws%r.Keys())
+		drawn = float64(min(r.Draws, r.Keys()))
+		keys(more, copies, passes+1, null)
+		keys(drawn-more, copies, passes, null)
 	}
-	keys(total/copies-drawn, copies, 0, null)
-	keys(total-float64(r.Draws), 0, 1, null)
+	keys(allLeft/copies-drawn, copies, 0, null)
+	keys(allRight-float64(r.Draws), 0, 1, null)
 
-	if nulls := total * null; nullsEqual && nulls > 0 {
-		most := min(total, nulls+deviations*math.Sqrt(nulls))
-		left.add(1, nulls, most)
-		right.add(1, nulls, most)
-		output.add(1, outputRows(kind, nulls, nulls, 1, 1), outputRows(kind, most, most, 1, 1))
+	if nullsEqual && null > 0 {
+		// All nulls are one key.
+		most := func(all float64) float64 { return min(all, all*null+datagen.Deviations*math.Sqrt(all*null)) }
+		l, r := allLeft*null, allRight*null
+		hasLeft, hasRight := 1-math.Pow(1-null, allLeft), 1-math.Pow(1-null, allRight)
+		left.Add(1, l, most(allLeft))
+		right.Add(1, r, most(allRight))
+		// A small side may have no null at all, and then the other's find no partner.
+		output.Add(1, outputRows(kind, l, r, hasLeft, hasRight), max(
+			outputRows(kind, most(allLeft), most(allRight), 1, 1),
+			outputRows(kind, most(allLeft), most(allRight), sure(hasLeft), sure(hasRight))))
 	} else {
-		keys(nulls, 1, 0, 0)
-		keys(nulls, 0, 1, 0)
+		keys(allLeft*null, 1, 0, 0)
+		keys(allRight*null, 0, 1, 0)
 	}
 
-	workers := float64(s.Workers)
 	return Estimate{
-		Rows:      count(output.mean),
-		RankLeft:  count(min(left.fullest(workers, null > 0), total)),
-		RankRight: count(min(right.fullest(workers, null > 0), total)),
-		RankRows:  count(output.fullest(workers, null > 0)),
+		Rows:      datagen.Count(output.Mean),
+		RankLeft:  datagen.Count(min(left.Fullest(workers, null > 0), allLeft)),
+		RankRight: datagen.Count(min(right.Fullest(workers, null > 0), allRight)),
+		RankRows:  datagen.Count(output.Fullest(workers, null > 0)),
 	}
 }
+
+// sure returns 1 for a chance that fails less than once in a million, and otherwise 0.
+func sure(chance float64) float64 { return math.Floor(chance + 1e-6) }
 
 // outputRows returns the expected output of one key with l left and r right
 // rows. hasLeft and hasRight are the chances that a side holds it at all.
@@ -93,41 +105,4 @@ func outputRows(kind columnar.Kind, l, r, hasLeft, hasRight float64) (rows float
 		}
 	}
 	return rows
-}
-
-// deviations is how many standard deviations of chance an estimate allows for.
-const deviations = 5
-
-// A load is a number of rows that falls on the ranks in lumps, one for each key.
-type load struct {
-	mean    float64 // the expected rows of all lumps
-	largest float64 // the most rows of one lump
-	squares float64 // the sum of the squares of the most rows of each lump
-}
-
-// add adds n lumps.
-func (l *load) add(n, mean, most float64) {
-	if n > 0 {
-		l.mean += n * mean
-		l.largest = max(l.largest, most)
-		l.squares += n * most * most
-	}
-}
-
-// fullest returns the rows of a rank that gets the largest lump and an unlucky
-// share of the others. uncertain says that the lumps' sizes are left to chance.
-func (l *load) fullest(workers float64, uncertain bool) float64 {
-	others := max(l.squares-l.largest*l.largest, 0)
-	rows := l.largest + l.mean/workers + deviations*math.Sqrt(others/workers)
-	if uncertain {
-		return rows
-	}
-	return min(rows-l.largest/workers, l.mean)
-}
-
-func count(rows float64) int64 {
-	if rows >= math.MaxInt64 {
-		return math.MaxInt64
-	}
-	return int64(math.Round(rows))
 }

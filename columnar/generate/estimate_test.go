@@ -75,6 +75,31 @@ func TestEstimateIsCloseAndCoversTheFullestRank(t *testing.T) {
 	}
 }
 
+func TestEstimateOfUnequalTablesIsExactAndCoversTheFullestRank(t *testing.T) {
+	for _, shape := range []generate.Shape{"dense", "zipf:1", "duplicates:10"} {
+		for _, rows := range [][2]int64{{1, 900}, {47, 900}, {900, 47}, {900, 1}, {0, 9}, {9, 0}} {
+			for _, nulls := range []float64{0, 0.3} {
+				spec := generate.Spec{Rows: rows[0], RightRows: &rows[1], Workers: 4, Match: 0.7, Keys: shape, NullFraction: nulls}
+				sides := keys(t, spec)
+				counts := [2]map[string]int64{histogram(sides[0]), histogram(sides[1])}
+				for kind := columnar.Inner; kind <= columnar.Anti; kind++ {
+					for _, nullsEqual := range []bool{false, true} {
+						e, ranks := spec.Estimate(kind, nullsEqual), measure(counts, spec.Workers, kind, nullsEqual)
+						var all int64
+						for _, count := range ranks[2] {
+							all += count
+						}
+						if e.RankLeft < slices.Max(ranks[0]) || e.RankRight < slices.Max(ranks[1]) ||
+							e.RankRows < slices.Max(ranks[2]) || nulls == 0 && e.Rows != all {
+							t.Errorf("%d: %+v, %v, %v: estimated %+v for %v", rows, spec, kind, nullsEqual, e, ranks)
+						}
+					}
+				}
+			}
+		}
+	}
+}
+
 func TestEstimateOfOneWorkerHasNoMargin(t *testing.T) {
 	got := generate.Spec{Rows: 100_000_000, Workers: 1, Match: 0.3}.Estimate(columnar.Inner, false)
 	if want := (generate.Estimate{Rows: 30_000_000, RankLeft: 100_000_000, RankRight: 100_000_000, RankRows: 30_000_000}); got != want {

@@ -7,9 +7,15 @@
 // distinct keys at random from [iN+rs, iN+rs+s). Its other keys count up from
 // WN+rN, and then all its keys are shuffled. The inner join has W² x m rows. A
 // Shape varies this rule.
+//
+// Tables of unequal sizes, with L left and R right rows on each rank, have the
+// left keys rL..rL+L-1. Of all WR right rows, round(WR x F) hold a left key, and
+// at least one when F, L and R are above 0. They take every left key once, in
+// random order, before they take any again.
 package generate
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -50,11 +56,16 @@ type Spec struct {
 	PayloadColumns int
 	// NullFraction is the chance that a key of either side is null; 0 to 1.
 	NullFraction float64
+	// RightRows, unless nil, takes the place of Rows for the right table; 0 or more.
+	RightRows *int64
 }
+
+// rows returns the rows of each table on each rank.
+func (s Spec) rows() [2]int64 { return [2]int64{s.Rows, *cmp.Or(s.RightRows, &s.Rows)} }
 
 func (s Spec) rule() (*datagen.Rule, error) {
 	return datagen.New(datagen.Params{
-		Rows: s.Rows, Workers: s.Workers, Match: s.Match, Seed: s.Seed,
+		Rows: s.rows(), Workers: s.Workers, Match: s.Match, Seed: s.Seed,
 		Keys: string(s.Keys), PayloadColumns: s.PayloadColumns, NullFraction: s.NullFraction,
 	})
 }
@@ -87,19 +98,19 @@ func (s Spec) Schema() *arrow.Schema {
 }
 
 // keyBytes returns the sizes of the key column's buffers.
-func (s Spec) keyBytes() (validity, offsets, values int64) {
+func (s Spec) keyBytes(rows int64) (validity, offsets, values int64) {
 	if s.NullFraction > 0 {
-		validity = (s.Rows + 63) / 64 * 8
+		validity = (rows + 63) / 64 * 8
 	}
 	if s.hasStrings() {
-		return validity, 8 * (s.Rows + 1), datagen.StringBytes * s.Rows
+		return validity, 8 * (rows + 1), datagen.StringBytes * rows
 	}
-	return validity, 0, 8 * s.Rows
+	return validity, 0, 8 * rows
 }
 
-// Bytes returns the size of the buffers of one table of one rank.
+// Bytes returns the size of the buffers of one table of one rank that has Rows rows.
 func (s Spec) Bytes() int64 {
-	validity, offsets, values := s.keyBytes()
+	validity, offsets, values := s.keyBytes(s.Rows)
 	return validity + offsets + values + 8*s.Rows*int64(s.PayloadColumns)
 }
 
@@ -133,7 +144,7 @@ func (s Spec) first(n int, pool *memory.Pool, rank int) ([]*columnar.Table, erro
 	}
 	tables := make([]*columnar.Table, n)
 	for side := 0; side < n && err == nil; side++ {
-		tables[side] = columnar.NewTable(pool, s.Rows)
+		tables[side] = columnar.NewTable(pool, s.rows()[side])
 		err = s.allocate(tables[side])
 	}
 	switch {
@@ -159,12 +170,12 @@ func (s Spec) allocate(table *columnar.Table) (err error) {
 		}
 		return buffer
 	}
-	validity, offsets, values := s.keyBytes()
+	validity, offsets, values := s.keyBytes(table.Rows)
 	for _, field := range s.Schema().Fields() {
 		table.Columns = append(table.Columns, columnar.Column{
 			Field: field, Validity: take(validity), Offsets: take(offsets), Values: take(values),
 		})
-		validity, offsets, values = 0, 0, 8*s.Rows
+		validity, offsets, values = 0, 0, 8*table.Rows
 	}
 	return err
 }

@@ -241,6 +241,7 @@ func TestBadSpecsAreRefused(t *testing.T) {
 	for want, spec := range map[string]generate.Spec{
 		"0 workers":         {},
 		"-1 rows":           {Workers: 1, Rows: -1},
+		"-2 rows":           {Workers: 1, RightRows: new(int64(-2))},
 		"rows per worker":   {Workers: 4, Rows: math.MaxInt64 / 2},
 		"matching fraction": {Workers: 1, Match: math.NaN()},
 		"null fraction 1.5": {Workers: 1, NullFraction: 1.5},
@@ -284,6 +285,9 @@ func TestGPUMakesTheSameRows(t *testing.T) {
 		for i, shape := range shapes {
 			for j, rows := range []int64{0, 1, 33, 1000, cudatest.Size[int64](600_001, 20_001)} {
 				spec := generate.Spec{Rows: rows, Workers: 3, Match: 0.4, Seed: 5, Keys: shape, PayloadColumns: 2, NullFraction: 0.3 * float64((i+j)%2)}
+				if kind == memory.Pinned {
+					spec.RightRows = new([]int64{7, 500, 0, 65, 3 * rows / 2}[j])
+				}
 				got, want := tables(t, pool, spec, j%3), tables(t, host, spec, j%3)
 				for side := range got {
 					for k, buffer := range got[side].Buffers() {

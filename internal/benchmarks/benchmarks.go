@@ -61,7 +61,7 @@ var All = []Benchmark{
 		Name: "merge", Title: "Merge", GoName: "Merge",
 		Counts:          Rows,
 		ConcurrentPairs: true,
-		LabelParams:     []string{"chunk-size", "right-chunk-size", "left", "right", "shuffle-only"},
+		LabelParams:     []string{"chunk-size", "left-chunk-size", "right-chunk-size", "left", "right", "shuffle-only"},
 		TableFlags:      []string{"left", "right", "output"},
 		Axes: []string{
 			"type", "transport", "workers", "rows", "total-rows",

@@ -4,19 +4,22 @@
 // arithmetic. So any thread of the host or the GPU can make any row, and the
 // check can list the rows that must match without seeing the tables.
 //
-// With N rows on each of W ranks, left row i of rank r has the global number
-// rN+i. A right row has a slot, its place before the rank's rows were
-// shuffled. The first Matches(rank) slots hold keys of the left table, and the
-// others count up from WN+rN. Keys are dense here; Scatter and Spell give their
-// other forms.
+// With L left and R right rows on each of W ranks, left row i of rank r has the
+// global number rL+i. A right row has a slot, its place before the rank's rows
+// were shuffled. The first Matches(rank) slots each hold a draw, which is a key
+// of the left table, and the others count up from WL+rR. Keys are dense here;
+// Scatter and Spell give their other forms.
+//
+// Draws take their keys in one of three ways. Under Zipf's law they follow the
+// bands. Equal tables of unique keys follow ucx-py, where each rank draws as many
+// keys from each rank. All others draw in passes over the left keys, each pass in
+// a new random order, so that the keys' counts differ by at most one. One order
+// for all passes would show a rank only the same 1/W of the keys again and again.
 //
 // columnar/generate/kernels/generate.cu repeats this package for the GPU.
 package datagen
 
-import (
-	"fmt"
-	"math"
-)
+import "fmt"
 
 // MaxRows bounds the rows of one side, so that counts are exact in a float64.
 const MaxRows = 1 << 48
@@ -35,7 +38,7 @@ const (
 
 // Params holds the fields of generate.Spec, which explains them.
 type Params struct {
-	Rows           int64
+	Rows           [2]int64 // by Side
 	Workers        int
 	Match          float64
 	Seed           uint64
@@ -47,12 +50,13 @@ type Params struct {
 // A Rule gives the rows of one pair of generated tables.
 type Rule struct {
 	Shape Shape
-	Draws uint64 // right rows, over all ranks, that hold a left key
-	Bands []Band // Zipf only
+	Draws uint64    // right rows, over all ranks, that hold a left key
+	Bands []Band    // Zipf only
+	Rows  [2]uint64 // of each rank, by Side
 
-	rows, workers uint64
-	drawn         uint64 // keys that each rank draws from each rank, in the shapes without skew
-	nullBelow     uint64 // the null fraction, in units of 2^-53
+	workers   uint64
+	drawn     uint64 // keys that each rank draws from each rank, in ucx-py's way; otherwise 0
+	nullBelow uint64 // the null fraction, in units of 2^-53
 
 	shuffle, pick         permutation // of a rank's right rows; of the keys to draw from
 	shuffleSeed, pickSeed uint64
@@ -67,8 +71,6 @@ func New(p Params) (*Rule, error) {
 		return nil, err
 	case p.Workers < 1:
 		return nil, fmt.Errorf("%d workers: need at least 1", p.Workers)
-	case p.Rows < 0 || p.Rows > MaxRows/int64(p.Workers):
-		return nil, fmt.Errorf("%d rows per worker: need 0 to %d", p.Rows, MaxRows/int64(p.Workers))
 	case !(p.Match >= 0 && p.Match <= 1):
 		return nil, fmt.Errorf("matching fraction %v: need 0 to 1", p.Match)
 	case !(p.NullFraction >= 0 && p.NullFraction <= 1):
@@ -76,40 +78,36 @@ func New(p Params) (*Rule, error) {
 	case p.PayloadColumns < 0 || p.PayloadColumns > MaxPayloadColumns:
 		return nil, fmt.Errorf("%d payload columns: need 0 to %d", p.PayloadColumns, MaxPayloadColumns)
 	}
+	for _, rows := range p.Rows {
+		if err := CheckRows(rows, p.Workers); err != nil {
+			return nil, err
+		}
+	}
 
 	seed := scramble(p.Seed)
-	share := p.Rows / int64(p.Workers)
 	r := &Rule{
 		Shape:       shape,
-		rows:        uint64(p.Rows),
+		Rows:        [2]uint64{uint64(p.Rows[Left]), uint64(p.Rows[Right])},
 		workers:     uint64(p.Workers),
-		drawn:       uint64(float64(share) * p.Match),
 		nullBelow:   uint64(p.NullFraction * (1 << 53)),
-		shuffle:     newPermutation(p.Rows),
-		pick:        newPermutation(share),
+		shuffle:     newPermutation(p.Rows[Right]),
 		shuffleSeed: random(seed, 0),
 		pickSeed:    random(seed, 1),
 		nullSeed:    [2]uint64{random(seed, 2), random(seed, 3)},
 		payloadSeed: [2]uint64{random(seed, 4), random(seed, 5)},
 	}
-	if p.Match > 0 && share > 0 {
-		r.drawn = max(r.drawn, 1)
-	}
-	r.Draws = r.workers * r.workers * r.drawn
-
-	total := p.Rows * int64(p.Workers)
-	switch {
-	case r.Draws == 0:
-	case shape.Kind == Zipf:
-		r.pick = newPermutation(total)
-		r.Bands = zipfBands(uint64(total), r.Draws, shape.Exponent)
-	case shape.Kind == Duplicates:
-		// The last key is left out if it stands fewer times, unless it is the only one.
-		r.pick = newPermutation(max(total/shape.Copies, 1))
-		wanted := uint64(math.Round(float64(r.Draws) / float64(shape.Copies)))
-		r.Draws = min(max(wanted, 1), r.pick.size)
+	if p.Match > 0 && p.Rows[Left] > 0 && p.Rows[Right] > 0 {
+		r.planDraws(p.Match)
 	}
 	return r, nil
+}
+
+// CheckRows refuses a table of that many rows on each of one or more workers, if it cannot be made.
+func CheckRows(rows int64, workers int) error {
+	if most := MaxRows / int64(workers); rows < 0 || rows > most {
+		return fmt.Errorf("%d rows per worker: need 0 to %d", rows, most)
+	}
+	return nil
 }
 
 // LeftKey returns the key of the left row with a global number.
@@ -123,7 +121,7 @@ func (r *Rule) LeftKey(global uint64) uint64 {
 // LeftRows returns the global numbers [from, to) of the left rows with a key.
 func (r *Rule) LeftRows(key uint64) (from, to uint64) {
 	from = key * uint64(r.Shape.Copies)
-	return from, min(from+uint64(r.Shape.Copies), r.rows*r.workers)
+	return from, min(from+uint64(r.Shape.Copies), r.Rows[Left]*r.workers)
 }
 
 // Slot returns the slot of a rank's right row.
@@ -136,45 +134,8 @@ func (r *Rule) Row(rank, slot uint64) uint64 {
 	return r.shuffle.backward(slot, random(r.shuffleSeed, rank))
 }
 
-// Matches returns how many of a rank's right rows hold a left key. The draws
-// are dealt to the ranks in turn: a slot holds draw slot x W + rank.
-func (r *Rule) Matches(rank uint64) uint64 { return (r.Draws + r.workers - 1 - rank) / r.workers }
-
-// RightKey returns the key in a rank's slot.
-func (r *Rule) RightKey(rank, slot uint64) uint64 {
-	draw := slot*r.workers + rank
-	switch {
-	case draw >= r.Draws:
-		return (r.workers+rank)*r.rows + slot - r.Matches(rank)
-	case r.Shape.Kind == Zipf:
-		return r.pick.forward(popularity(r.Bands, draw), r.pickSeed)
-	case r.Shape.Kind == Duplicates:
-		return r.pick.forward(draw, r.pickSeed)
-	}
-	owner, nth := slot/r.drawn, slot%r.drawn
-	first := owner*r.rows + rank*r.pick.size
-	return first + r.pick.forward(nth, random(r.pickSeed, first))
-}
-
-// FirstOfKey reports whether a matching slot whose key is not null is the first
-// such slot, over all ranks, to hold that key.
-func (r *Rule) FirstOfKey(rank, slot uint64) bool {
-	if r.Shape.Kind != Zipf {
-		return true
-	}
-	draw := slot*r.workers + rank
-	place := popularity(r.Bands, draw)
-	for draw > 0 && popularity(r.Bands, draw-1) == place {
-		draw--
-		if !r.Null(Right, draw%r.workers*r.rows+draw/r.workers) {
-			return false
-		}
-	}
-	return true
-}
-
 // Null reports whether a key is null. On the left, global is the row's global
-// number; on the right it is rN plus the slot.
+// number; on the right it is rR plus the slot.
 func (r *Rule) Null(side Side, global uint64) bool {
 	return r.nullBelow > 0 && random(r.nullSeed[side], global)>>11 < r.nullBelow
 }
@@ -185,14 +146,14 @@ func (r *Rule) Payload(side Side, column int, rank, row uint64) uint64 {
 	if column == 0 {
 		return row
 	}
-	return random(random(r.payloadSeed[side], uint64(column)), rank*r.rows+row)
+	return random(random(r.payloadSeed[side], uint64(column)), rank*r.Rows[side]+row)
 }
 
 // Words returns the rule as the kernel's struct Rule lays it out.
 func (r *Rule) Words() []uint64 {
 	words := []uint64{
 		uint64(r.Shape.Kind), uint64(r.Shape.Copies), r.Draws,
-		r.rows, r.workers, r.drawn, r.nullBelow,
+		r.Rows[Left], r.Rows[Right], r.workers, r.drawn, r.nullBelow,
 		r.shuffle.size, r.shuffle.lowBits, r.shuffle.high,
 		r.pick.size, r.pick.lowBits, r.pick.high,
 		r.shuffleSeed, r.pickSeed,

@@ -1,6 +1,8 @@
 package verify
 
 import (
+	"cmp"
+
 	"github.com/shufflebench/shufflebench/internal/datagen"
 	"github.com/shufflebench/shufflebench/internal/parallel"
 )
@@ -11,14 +13,15 @@ import (
 // over all ranks.
 func (c *Checker) applyRule() (found matches, nulls keyGroup, err error) {
 	spec := c.job.Generated
+	rows := [2]int64{spec.Rows, *cmp.Or(spec.RightRows, &spec.Rows)}
 	r, err := datagen.New(datagen.Params{
-		Rows: spec.Rows, Workers: spec.Workers, Match: spec.Match, Seed: spec.Seed,
+		Rows: rows, Workers: spec.Workers, Match: spec.Match, Seed: spec.Seed,
 		Keys: string(spec.Keys), PayloadColumns: spec.PayloadColumns, NullFraction: spec.NullFraction,
 	})
 	if err != nil {
 		return found, nulls, err
 	}
-	tables := newGenerated(r, uint64(spec.Rows), spec.PayloadColumns, len(c.layout.rightOutputs))
+	tables := newGenerated(r, spec.PayloadColumns, len(c.layout.rightOutputs))
 	rank := uint64(c.group.Rank())
 	threads := max(c.job.Threads, 1)
 
@@ -30,7 +33,7 @@ func (c *Checker) applyRule() (found matches, nulls keyGroup, err error) {
 	})
 	nullParts := make([]keyGroup, threads)
 	if c.job.Join.NullsEqual && spec.NullFraction > 0 {
-		parallel.Blocks(threads, spec.Rows, threadRows, func(thread int, from, to int64) {
+		parallel.Blocks(threads, max(rows[leftSide], rows[rightSide]), threadRows, func(thread int, from, to int64) {
 			nullParts[thread].merge(tables.nulls(rank, uint64(from), uint64(to)))
 			c.group.Progress()
 		})
@@ -45,16 +48,15 @@ func (c *Checker) applyRule() (found matches, nulls keyGroup, err error) {
 // generated hashes rows of the generated tables without making the tables.
 type generated struct {
 	rule *datagen.Rule
-	rows uint64
 	// payloads counts each side's payload columns in the output.
 	payloads [2]int
 	// noRight is the factor of a missing right row.
 	noRight uint64
 }
 
-func newGenerated(r *datagen.Rule, rows uint64, leftPayloads, rightPayloads int) *generated {
+func newGenerated(r *datagen.Rule, leftPayloads, rightPayloads int) *generated {
 	return &generated{
-		rule: r, rows: rows,
+		rule:     r,
 		payloads: [2]int{leftPayloads, rightPayloads},
 		noRight:  nullFactor(seeds[rightSide], rightPayloads),
 	}
@@ -62,8 +64,9 @@ func newGenerated(r *datagen.Rule, rows uint64, leftPayloads, rightPayloads int)
 
 // matches covers the rank's matching slots in [from, to).
 func (g *generated) matches(rank, from, to uint64) (found matches) {
+	rows := g.rule.Rows
 	for slot := from; slot < to; slot++ {
-		if g.rule.Null(rightSide, rank*g.rows+slot) {
+		if g.rule.Null(rightSide, rank*rows[rightSide]+slot) {
 			continue
 		}
 		key := g.rule.RightKey(rank, slot)
@@ -72,7 +75,7 @@ func (g *generated) matches(rank, from, to uint64) (found matches) {
 		for global, end := g.rule.LeftRows(key); global < end; global++ {
 			if !g.rule.Null(leftSide, global) {
 				partners.Rows++
-				partners.Hash += g.factor(leftSide, state, global/g.rows, global%g.rows)
+				partners.Hash += g.factor(leftSide, state, global/rows[leftSide], global%rows[leftSide])
 			}
 		}
 		if partners.Rows == 0 {
@@ -81,7 +84,7 @@ func (g *generated) matches(rank, from, to uint64) (found matches) {
 		factor := g.factor(rightSide, seeds[rightSide], rank, g.rule.Row(rank, slot))
 		found.Pairs.add(sum{partners.Rows, partners.Hash * factor})
 		found.Matched[rightSide].add(sum{1, nullFactor(state, g.payloads[leftSide]) * factor})
-		if g.rule.FirstOfKey(rank, slot) {
+		if g.rule.FirstOfKey(rank, slot, key) {
 			found.Matched[leftSide].add(sum{partners.Rows, partners.Hash * g.noRight})
 		}
 	}
@@ -92,12 +95,15 @@ func (g *generated) matches(rank, from, to uint64) (found matches) {
 func (g *generated) nulls(rank, from, to uint64) (found keyGroup) {
 	state := mix(seeds[leftSide], nullWord)
 	noLeft := nullFactor(state, g.payloads[leftSide])
+	isNull := func(side datagen.Side, i uint64) bool {
+		return i < g.rule.Rows[side] && g.rule.Null(side, rank*g.rule.Rows[side]+i)
+	}
 	for i := from; i < to; i++ {
-		if g.rule.Null(leftSide, rank*g.rows+i) {
+		if isNull(leftSide, i) {
 			factor := g.factor(leftSide, state, rank, i)
 			found.add(leftSide, factor, factor*g.noRight)
 		}
-		if g.rule.Null(rightSide, rank*g.rows+i) {
+		if isNull(rightSide, i) {
 			factor := g.factor(rightSide, seeds[rightSide], rank, g.rule.Row(rank, i))
 			found.add(rightSide, factor, noLeft*factor)
 		}

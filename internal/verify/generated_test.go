@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"reflect"
 	"testing"
 
@@ -42,6 +43,25 @@ func TestTheRuleAgreesWithANaiveJoin(t *testing.T) {
 				left, right := generatedModels(t, spec)
 				for _, join := range joins(onKey, onKey) {
 					c.mustStart(Job{Join: join, Generated: &spec}, left, right).accepts(fmt.Sprintf("%+v", spec))
+				}
+			}
+		}
+	}
+}
+
+func TestTheRuleOfUnequalTablesAgreesWithANaiveJoin(t *testing.T) {
+	pool := newPool(t, memory.Host)
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, workers := range []int{1, 3} {
+		c := newCluster(t, pool, workers)
+		for _, shape := range shapes {
+			for _, rows := range [][2]int64{{1, 30}, {9, 40}, {40, 2}, {0, 5}, {5, 0}} {
+				spec := generate.Spec{Rows: rows[0], RightRows: &rows[1], Workers: workers, Keys: shape,
+					Match: float64(1+random.IntN(3)) / 3, Seed: random.Uint64(),
+					PayloadColumns: random.IntN(3), NullFraction: float64(random.IntN(3)) / 3}
+				left, right := generatedModels(t, spec)
+				for _, join := range joins(onKey, onKey) {
+					c.mustStart(Job{Join: join, Generated: &spec}, left, right).accepts(fmt.Sprintf("%d: %+v", rows, spec))
 				}
 			}
 		}

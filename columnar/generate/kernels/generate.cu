@@ -56,7 +56,7 @@ struct Band {
 // Rule is what rule.Words returns. The bands follow it in memory.
 struct Rule {
   u64 kind, copies, draws;
-  u64 rows, workers, drawn, null_below;
+  u64 rows[2], workers, drawn, null_below;
   Permutation shuffle, pick;
   u64 shuffle_seed, pick_seed;
   u64 null_seed[2], payload_seed[2];
@@ -73,10 +73,11 @@ struct Rule {
 
   __device__ u64 right_key(u64 rank, u64 slot) const {
     u64 draw = slot * workers + rank;
-    if (draw >= draws) return (workers + rank) * rows + slot - (draws + workers - 1 - rank) / workers;
+    u64 matches = (draws + workers - 1 - rank) / workers;
+    if (draw >= draws) return workers * rows[Left] + rank * rows[Right] + slot - matches;
     if (kind == Zipf) return pick.forward(popularity(draw), pick_seed);
-    if (kind == Duplicates) return pick.forward(draw, pick_seed);
-    u64 first = slot / drawn * rows + rank * pick.size;
+    if (drawn == 0) return pick.forward(draw % pick.size, pick_seed ^ scramble(draw / pick.size));
+    u64 first = slot / drawn * rows[Left] + rank * pick.size;
     return first + pick.forward(slot % drawn, random(pick_seed, first));
   }
 };
@@ -85,7 +86,7 @@ struct Rule {
 // offsets is null except for strings. Blocks hold whole warps.
 extern "C" __global__ void generate_keys(const Rule* __restrict__ rule, u64 side, u64 rank,
                                          u32* validity, u64* offsets, u64* values) {
-  u64 rows = rule->rows, padded = (rows + 63) / 64 * 64;
+  u64 rows = rule->rows[side], padded = (rows + 63) / 64 * 64;
   u64 start = u64(blockIdx.x) * blockDim.x + threadIdx.x;
   if (offsets && start == 0) offsets[0] = 0;
   for (u64 row = start; row < padded; row += u64(gridDim.x) * blockDim.x) {
@@ -111,7 +112,7 @@ extern "C" __global__ void generate_keys(const Rule* __restrict__ rule, u64 side
 
 extern "C" __global__ void generate_payload(const Rule* __restrict__ rule, u64 side, u64 rank,
                                             u64 column, u64* values) {
-  u64 rows = rule->rows, seed = random(rule->payload_seed[side], column);
+  u64 rows = rule->rows[side], seed = random(rule->payload_seed[side], column);
   u64 start = u64(blockIdx.x) * blockDim.x + threadIdx.x;
   for (u64 row = start; row < rows; row += u64(gridDim.x) * blockDim.x) {
     values[row] = column == 0 ? row : random(seed, rank * rows + row);

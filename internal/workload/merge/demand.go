@@ -1,9 +1,12 @@
 package merge
 
 import (
+	"cmp"
+
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/generate"
 	"github.com/shufflebench/shufflebench/internal/collective"
+	"github.com/shufflebench/shufflebench/internal/datagen"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/joinkind"
 	"github.com/shufflebench/shufflebench/shuffle"
@@ -27,20 +30,42 @@ const groupingBytes = 24
 
 // generatedDemand returns the size of the job on the tables of g.
 func (s *Spec) generatedDemand(g generate.Spec) demand {
-	e, workers := g.Estimate(s.Join.Kind, s.Join.NullsEqual), int64(g.Workers)
-	load := shuffle.Load{Schema: g.Schema(), Rows: g.Rows, Bytes: g.Bytes()}
-	loads := [2]shuffle.Load{load, load}
-	loads[left].ReceivedRows, loads[right].ReceivedRows = e.RankLeft, e.RankRight
-	if s.OneTable() {
-		loads[right] = shuffle.Load{}
+	e := g.Estimate(s.Join.Kind, s.Join.NullsEqual)
+	var loads [2]shuffle.Load
+	for side, rows := range s.chunkSizes(g) {
+		table := g
+		table.Rows = rows
+		loads[side] = shuffle.Load{
+			Schema: g.Schema(), Rows: rows, Bytes: table.Bytes(), ReceivedRows: [2]int64{e.RankLeft, e.RankRight}[side],
+		}
 	}
+	d := s.evenDemand(g.Workers, loads)
+	if d.Options.Broadcast == shuffle.Left {
+		// The output stays with the right rows, whose matches are dealt out in turn, however few keys they have.
+		shape, _ := datagen.ParseShape(string(g.Keys))
+		e.RankRows = min(e.RankRows, harness.AddBytes(likelyShare(e.Rows, g.Workers), shape.Copies))
+	}
+	d.setOutput(e.Rows, e.RankRows)
+	return d
+}
+
+// chunkSizes returns each worker's rows of the one or two tables of g that the job uses.
+func (s *Spec) chunkSizes(g generate.Spec) []int64 {
+	if s.OneTable() {
+		return []int64{g.Rows}
+	}
+	return []int64{g.Rows, *cmp.Or(g.RightRows, &g.Rows)}
+}
+
+// evenDemand is newDemand for a job in which every rank has the same input.
+func (s *Spec) evenDemand(workers int, loads [2]shuffle.Load) demand {
 	var own, totals [2]extent
 	for side, load := range loads {
-		own[side], totals[side] = extent{Rows: load.Rows, Bytes: load.Bytes}, extent{Rows: load.Rows * workers}
+		own[side] = extent{Rows: load.Rows, Bytes: load.Bytes}
+		totals[side] = extent{Rows: load.Rows * int64(workers), Bytes: load.Bytes * int64(workers)}
 	}
-	d := s.newDemand(g.Workers, loads, totals)
+	d := s.newDemand(workers, loads, totals)
 	d.own = own
-	d.setOutput(e.Rows, e.RankRows)
 	return d
 }
 

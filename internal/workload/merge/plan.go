@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"sort"
 	"strings"
 
@@ -97,8 +98,8 @@ func (w *Worker) cure(d demand, limit int64, room harness.Need) string {
 	var cures []string
 	if w.spec.Files != nil {
 		cures = append(cures, fewerColumns)
-	} else if rows := w.largestChunk(func(d demand) bool { return fits(d, limit) }); rows > 0 {
-		cures = append(cures, fmt.Sprintf("--chunk-size %d fits", rows))
+	} else if flags := w.spec.smallerTables(func(d demand) bool { return fits(d, limit) }); flags != "" {
+		cures = append(cures, flags+" fits")
 	}
 	if w.Device != nil && room.Pool > 0 && fits(d, room.Pool) {
 		cures = append(cures, "or spill with --device-memory-limit "+harness.FlagBytes(room.Pool))
@@ -117,13 +118,33 @@ func (w *Worker) cure(d demand, limit int64, room harness.Need) string {
 	return cure
 }
 
-// largestChunk returns the most generated rows, to two digits, for which fits holds.
-func (w *Worker) largestChunk(fits func(demand) bool) int64 {
-	g := w.spec.Generated
-	rows := int64(sort.Search(int(g.Rows), func(rows int) bool {
-		g.Rows = int64(rows) + 1
-		return !fits(w.spec.generatedDemand(g))
-	}))
+// smallerTables returns the flags for the largest generated tables for which fits holds, or ""
+// if there are none. Of unequal tables it cuts the larger down first.
+func (s *Spec) smallerTables(fits func(demand) bool) string {
+	sizes := s.chunkSizes(s.Generated)
+	most := largest(slices.Max(sizes), func(most int64) bool {
+		g := s.Generated
+		g.Rows, g.RightRows = min(sizes[left], most), new(min(sizes[len(sizes)-1], most))
+		return fits(s.generatedDemand(g))
+	})
+	switch {
+	case most == 0:
+		return ""
+	case s.Generated.RightRows == nil:
+		return fmt.Sprint("--chunk-size ", most)
+	}
+	var flags []string
+	for side, rows := range sizes {
+		if rows > most {
+			flags = append(flags, fmt.Sprintf("--%s-chunk-size %d", [2]string{"left", "right"}[side], most))
+		}
+	}
+	return strings.Join(flags, " ")
+}
+
+// largest returns the most rows up to limit, to two digits, for which fits holds; 0 if it holds for none.
+func largest(limit int64, fits func(rows int64) bool) int64 {
+	rows := int64(sort.Search(int(limit), func(rows int) bool { return !fits(int64(rows) + 1) }))
 	unit := int64(math.Pow10(max(len(fmt.Sprint(rows))-2, 0)))
 	return rows / unit * unit
 }

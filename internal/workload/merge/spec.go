@@ -17,7 +17,8 @@ type Spec struct {
 	Threads int
 
 	// Files names the input. When it is nil, Generated describes it.
-	Files     *files.Pair
+	Files *files.Pair
+	// Generated has RightRows only if a flag gave one table a size of its own, which --chunk-size would not change.
 	Generated generate.Spec
 	// Output is the folder for the result's rows; empty means none.
 	Output string
