@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"internal/cli"},
 	{"internal/workload/merge", "internal/workload/sendrecv"},
 	{"internal/harness"},
-	{"internal/verify"},
+	{"internal/dataset", "internal/verify"},
 	{"internal/launch", "internal/fault"},
 	{"report", "shuffle"},
 	{"shuffle/transport"},

@@ -19,6 +19,7 @@ with all the others and joins what it receives, on a GPU if there is one. Every 
 is checked.
 
   merge-bench --chunks-per-dev 4 --chunk-size 1e7 --json result.json
+  merge-bench --dataset dbbench-q2 --chunk-size 5e6
   merge-bench --left orders/ --right customers.csv --on customer_id --how left
   merge-bench --left orders/ --on customer_id --shuffle-only
 
@@ -33,6 +34,7 @@ type options struct {
 	merge.Spec
 	pair        files.Pair
 	on          []string
+	dataset     string
 	sizes       sizeFlags
 	shuffleJoin bool
 }
@@ -46,6 +48,7 @@ func (o *options) define(b *cli.Benchmark) {
 	b.Alias("threads-per-worker", "threads")
 
 	o.defineGenerated(b)
+	o.defineDataset(b)
 
 	b.Section("Tables from files")
 	b.Text(&o.pair.Left, "left", "", "`PATH` of the left table: a Parquet, Arrow or CSV file, a folder or a glob")
@@ -83,7 +86,10 @@ func (o *options) define(b *cli.Benchmark) {
 	b.Switch(&b.Print.Iterations, "verbose", "v", "add a row for each iteration to the report").NoParam()
 }
 
-var dialectFlags = []string{"encoding", "no-header", "null-values", "quoting"}
+var (
+	columnFlags  = []string{"on", "left-on", "right-on", "columns"}
+	dialectFlags = []string{"encoding", "no-header", "null-values", "quoting"}
+)
 
 func defineDialect(b *cli.Benchmark, d *files.Dialect) {
 	b.Section("Text files")

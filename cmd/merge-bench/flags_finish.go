@@ -35,7 +35,9 @@ func (o *options) finish(b *cli.Benchmark) error {
 			harness.FormatBytes(o.Settings.InitialPool), harness.FormatBytes(o.DeviceLimit))
 	}
 	finishTables := o.finishGenerated
-	if b.FirstGiven("left", "right") != "" {
+	if o.dataset != "" {
+		finishTables = o.finishDataset
+	} else if b.FirstGiven("left", "right") != "" {
 		finishTables = o.finishFiles
 	}
 	err := finishTables(b)

@@ -38,6 +38,7 @@ func (o *options) defineGenerated(b *cli.Benchmark) {
 	*g = generate.Spec{Match: 0.3, Keys: "dense", PayloadColumns: 1, Seed: 42}
 	s.chunkSize = 1_000_000
 	generated := func(*report.Run) bool { return o.Files == nil }
+	byRule := func(r *report.Run) bool { return generated(r) && o.Dataset == nil }
 
 	// However the sizes were spelt, a run records one size for equal tables and two for
 	// unequal ones. A lone table has a chunk-size, and a right-chunk-size of 0.
@@ -57,11 +58,11 @@ func (o *options) defineGenerated(b *cli.Benchmark) {
 	}
 
 	b.Fraction(&g.Match, "frac-match", "", "`FRACTION` of the right rows that match a left row").
-		When(func(r *report.Run) bool { return generated(r) && !o.OneTable() })
+		When(func(r *report.Run) bool { return byRule(r) && !o.OneTable() })
 	cli.Value(b.Flags, &g.Keys, "keys", "", "dense",
-		"`SHAPE` of the keys: dense, sparse, string, zipf:S or duplicates:K", generate.ParseShape).When(generated)
-	b.Between(&g.PayloadColumns, "payload-columns", "", 0, 1000, "`N` int64 columns beside the key").When(generated)
-	b.Fraction(&g.NullFraction, "null-fraction", "", "`FRACTION` of both tables' keys that are null").When(generated)
+		"`SHAPE` of the keys: dense, sparse, string, zipf:S or duplicates:K", generate.ParseShape).When(byRule)
+	b.Between(&g.PayloadColumns, "payload-columns", "", 0, 1000, "`N` int64 columns beside the key").When(byRule)
+	b.Fraction(&g.NullFraction, "null-fraction", "", "`FRACTION` of both tables' keys that are null").When(byRule)
 	cli.Value(b.Flags, &g.Seed, "seed", "", "42", "`N` that fixes the random choices",
 		func(text string) (uint64, error) {
 			seed, err := cli.ParseCount(text)
@@ -70,7 +71,7 @@ func (o *options) defineGenerated(b *cli.Benchmark) {
 }
 
 func (o *options) finishGenerated(b *cli.Benchmark) error {
-	if name := b.FirstGiven("on", "left-on", "right-on", "columns"); name != "" {
+	if name := b.FirstGiven(columnFlags...); name != "" {
 		return fmt.Errorf("--%s names columns of files, so it needs --left and --right", name)
 	}
 	if name := b.FirstGiven(dialectFlags...); name != "" {
@@ -101,6 +102,10 @@ func (o *options) finishGenerated(b *cli.Benchmark) error {
 
 // sizeGenerated completes the generated tables for that many workers, and checks them.
 func (o *options) sizeGenerated(workers int, stderr io.Writer) error {
+	if o.Dataset != nil {
+		o.Dataset.Workers = workers
+		return datagen.CheckRows(o.Dataset.Rows, workers)
+	}
 	s := &o.sizes
 	for side, chunks := range s.chunks {
 		if chunks == 0 {

@@ -61,11 +61,13 @@ var All = []Benchmark{
 		Name: "merge", Title: "Merge", GoName: "Merge",
 		Counts:          Rows,
 		ConcurrentPairs: true,
-		LabelParams:     []string{"chunk-size", "left-chunk-size", "right-chunk-size", "left", "right", "shuffle-only"},
-		TableFlags:      []string{"left", "right", "output"},
+		LabelParams: []string{
+			"dataset", "chunk-size", "left-chunk-size", "right-chunk-size", "left", "right", "shuffle-only",
+		},
+		TableFlags: []string{"left", "right", "output"},
 		Axes: []string{
 			"type", "transport", "workers", "rows", "total-rows",
-			"keys", "how", "encoding", "no-header", "null-values", "quoting",
+			"dataset", "keys", "how", "encoding", "no-header", "null-values", "quoting",
 		},
 	},
 	{

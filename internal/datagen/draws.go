@@ -13,7 +13,7 @@ func (r *Rule) planDraws(match float64) {
 		r.Draws = atLeastOne(float64(r.Rows[Right]*r.workers) * match)
 	}
 
-	r.pick = newPermutation(int64(r.Keys()))
+	r.pick = NewPermutation(int64(r.Keys()))
 	switch {
 	case r.Draws == 0:
 	case r.Shape.Kind == Zipf:
@@ -24,7 +24,7 @@ func (r *Rule) planDraws(match float64) {
 			r.Draws = min(r.Draws, r.Keys())
 		}
 	case equal:
-		r.drawn, r.pick = fromEach, newPermutation(int64(share))
+		r.drawn, r.pick = fromEach, NewPermutation(int64(share))
 	}
 }
 
@@ -45,13 +45,13 @@ func (r *Rule) RightKey(rank, slot uint64) uint64 {
 	case draw >= r.Draws:
 		return r.workers*r.Rows[Left] + rank*r.Rows[Right] + slot - r.Matches(rank)
 	case r.Shape.Kind == Zipf:
-		return r.pick.forward(popularity(r.Bands, draw), r.pickSeed)
+		return r.pick.Forward(popularity(r.Bands, draw), r.pickSeed)
 	case r.drawn == 0:
-		return r.pick.forward(draw%r.pick.size, r.passSeed(draw/r.pick.size))
+		return r.pick.Forward(draw%r.pick.size, r.passSeed(draw/r.pick.size))
 	}
 	owner, nth := slot/r.drawn, slot%r.drawn
 	first := owner*r.Rows[Left] + rank*r.pick.size
-	return first + r.pick.forward(nth, random(r.pickSeed, first))
+	return first + r.pick.Forward(nth, Random(r.pickSeed, first))
 }
 
 // passSeed returns the seed that orders one pass over the left keys.
@@ -74,7 +74,7 @@ func (r *Rule) FirstOfKey(rank, slot, key uint64) bool {
 		}
 	case r.drawn == 0:
 		for pass := draw / r.pick.size; pass > 0; pass-- {
-			if r.nullBelow == 0 || !null((pass-1)*r.pick.size+r.pick.backward(key, r.passSeed(pass-1))) {
+			if r.nullBelow == 0 || !null((pass-1)*r.pick.size+r.pick.Backward(key, r.passSeed(pass-1))) {
 				return false
 			}
 		}

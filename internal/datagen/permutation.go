@@ -2,20 +2,21 @@ package datagen
 
 import "math/bits"
 
-// A permutation is a family of shuffles of [0, size), one for each seed, that
+// A Permutation is a family of shuffles of [0, size), one for each seed, that
 // needs no memory.
 //
 // It is a four-round Feistel network on a rectangle of high x 2^lowBits
 // cells. The rectangle exceeds size by less than one row, so a step seldom
 // lands outside and has to be repeated; on the usual power of two, up to half
 // of the steps would.
-type permutation struct {
+type Permutation struct {
 	size, lowBits, high uint64
 }
 
-func newPermutation(size int64) permutation {
+// NewPermutation returns the shuffles of [0, size).
+func NewPermutation(size int64) Permutation {
 	lowBits := bits.Len64(uint64(size)) / 2
-	return permutation{uint64(size), uint64(lowBits), (uint64(size) + 1<<lowBits - 1) >> lowBits}
+	return Permutation{uint64(size), uint64(lowBits), (uint64(size) + 1<<lowBits - 1) >> lowBits}
 }
 
 // round is the round function. Only its upper half is well mixed.
@@ -24,13 +25,14 @@ func round(x, seed, number uint64) uint64 {
 	return (x ^ x>>32) * 0xd6e8feb86659fd93
 }
 
-func (p *permutation) forward(x, seed uint64) uint64 {
+// Forward returns the place of x, which must be below the size, in the shuffle that seed names.
+func (p *Permutation) Forward(x, seed uint64) uint64 {
 	shift := p.lowBits & 63
 	mask := uint64(1)<<shift - 1
 	high, low := x>>shift, x&mask
 	for {
 		for number := uint64(0); number < 4; number += 2 {
-			high += scale(round(low, seed, number), p.high)
+			high += Scale(round(low, seed, number), p.high)
 			high = min(high, high-p.high)
 			low ^= round(high, seed, number+1) >> 32 & mask
 		}
@@ -40,14 +42,15 @@ func (p *permutation) forward(x, seed uint64) uint64 {
 	}
 }
 
-func (p *permutation) backward(x, seed uint64) uint64 {
+// Backward is the inverse of Forward.
+func (p *Permutation) Backward(x, seed uint64) uint64 {
 	shift := p.lowBits & 63
 	mask := uint64(1)<<shift - 1
 	high, low := x>>shift, x&mask
 	for {
 		for number := uint64(4); number > 0; number -= 2 {
 			low ^= round(high, seed, number-1) >> 32 & mask
-			high -= scale(round(low, seed, number-2), p.high)
+			high -= Scale(round(low, seed, number-2), p.high)
 			high = min(high, high+p.high)
 		}
 		if x = high<<shift | low; x < p.size {
@@ -56,8 +59,8 @@ func (p *permutation) backward(x, seed uint64) uint64 {
 	}
 }
 
-// scale returns floor(n x fraction / 2^64).
-func scale(fraction, n uint64) uint64 {
+// Scale returns floor(n x fraction / 2^64).
+func Scale(fraction, n uint64) uint64 {
 	high, _ := bits.Mul64(fraction, n)
 	return high
 }
@@ -72,5 +75,5 @@ func scramble(x uint64) uint64 {
 	return x ^ x>>31
 }
 
-// random returns the nth number of the stream that seed names.
-func random(seed, n uint64) uint64 { return scramble(seed + (n+1)*golden) }
+// Random returns the nth number of the stream that seed names.
+func Random(seed, n uint64) uint64 { return scramble(seed + (n+1)*golden) }

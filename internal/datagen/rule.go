@@ -58,7 +58,7 @@ type Rule struct {
 	drawn     uint64 // keys that each rank draws from each rank, in ucx-py's way; otherwise 0
 	nullBelow uint64 // the null fraction, in units of 2^-53
 
-	shuffle, pick         permutation // of a rank's right rows; of the keys to draw from
+	shuffle, pick         Permutation // of a rank's right rows; of the keys to draw from
 	shuffleSeed, pickSeed uint64
 	nullSeed, payloadSeed [2]uint64
 }
@@ -90,11 +90,11 @@ func New(p Params) (*Rule, error) {
 		Rows:        [2]uint64{uint64(p.Rows[Left]), uint64(p.Rows[Right])},
 		workers:     uint64(p.Workers),
 		nullBelow:   uint64(p.NullFraction * (1 << 53)),
-		shuffle:     newPermutation(p.Rows[Right]),
-		shuffleSeed: random(seed, 0),
-		pickSeed:    random(seed, 1),
-		nullSeed:    [2]uint64{random(seed, 2), random(seed, 3)},
-		payloadSeed: [2]uint64{random(seed, 4), random(seed, 5)},
+		shuffle:     NewPermutation(p.Rows[Right]),
+		shuffleSeed: Random(seed, 0),
+		pickSeed:    Random(seed, 1),
+		nullSeed:    [2]uint64{Random(seed, 2), Random(seed, 3)},
+		payloadSeed: [2]uint64{Random(seed, 4), Random(seed, 5)},
 	}
 	if p.Match > 0 && p.Rows[Left] > 0 && p.Rows[Right] > 0 {
 		r.planDraws(p.Match)
@@ -126,18 +126,18 @@ func (r *Rule) LeftRows(key uint64) (from, to uint64) {
 
 // Slot returns the slot of a rank's right row.
 func (r *Rule) Slot(rank, row uint64) uint64 {
-	return r.shuffle.forward(row, random(r.shuffleSeed, rank))
+	return r.shuffle.Forward(row, Random(r.shuffleSeed, rank))
 }
 
 // Row is the inverse of Slot.
 func (r *Rule) Row(rank, slot uint64) uint64 {
-	return r.shuffle.backward(slot, random(r.shuffleSeed, rank))
+	return r.shuffle.Backward(slot, Random(r.shuffleSeed, rank))
 }
 
 // Null reports whether a key is null. On the left, global is the row's global
 // number; on the right it is rR plus the slot.
 func (r *Rule) Null(side Side, global uint64) bool {
-	return r.nullBelow > 0 && random(r.nullSeed[side], global)>>11 < r.nullBelow
+	return r.nullBelow > 0 && Random(r.nullSeed[side], global)>>11 < r.nullBelow
 }
 
 // Payload returns a value of a payload column. Column 0 counts a rank's rows,
@@ -146,7 +146,7 @@ func (r *Rule) Payload(side Side, column int, rank, row uint64) uint64 {
 	if column == 0 {
 		return row
 	}
-	return random(random(r.payloadSeed[side], uint64(column)), rank*r.Rows[side]+row)
+	return Random(Random(r.payloadSeed[side], uint64(column)), rank*r.Rows[side]+row)
 }
 
 // Words returns the rule as the kernel's struct Rule lays it out.

@@ -11,10 +11,10 @@ import (
 func TestPermutationIsOneToOne(t *testing.T) {
 	for _, size := range []int64{1, 2, 3, 4, 5, 63, 64, 65, 1000, 4097} {
 		for seed := range uint64(5) {
-			p := newPermutation(size)
+			p := NewPermutation(size)
 			for x := range uint64(size) {
-				y := p.forward(x, scramble(seed))
-				if back := p.backward(y, scramble(seed)); y >= uint64(size) || back != x {
+				y := p.Forward(x, scramble(seed))
+				if back := p.Backward(y, scramble(seed)); y >= uint64(size) || back != x {
 					t.Fatalf("size %d, seed %d: %d goes to %d and back to %d", size, seed, x, y, back)
 				}
 			}
@@ -25,14 +25,14 @@ func TestPermutationIsOneToOne(t *testing.T) {
 // Keys that kept some order would favour a join's caches.
 func TestPermutationScattersNeighbours(t *testing.T) {
 	const size, cells, samples = 100_000_000, 32, 1 << 18
-	p := newPermutation(size)
+	p := NewPermutation(size)
 	for name, cell := range map[string]func(uint64) uint64{
 		"high": func(y uint64) uint64 { return y * cells / size },
 		"low":  func(y uint64) uint64 { return y % cells },
 	} {
 		var counts [cells * cells]float64
 		for x := range uint64(samples) {
-			counts[cell(p.forward(2*x, 1))*cells+cell(p.forward(2*x+1, 1))]++
+			counts[cell(p.Forward(2*x, 1))*cells+cell(p.Forward(2*x+1, 1))]++
 		}
 		chiSquare, mean := 0.0, float64(samples)/cells/cells
 		for _, count := range counts {

@@ -53,5 +53,5 @@ func popularity(bands []Band, draw uint64) uint64 {
 		at += n / 2 &^ int(int64(draw-bands[at+n/2].FirstDraw)>>63)
 	}
 	band := &bands[at]
-	return band.FirstKey + scale((draw-band.FirstDraw)*band.step+band.step/2, band.Keys)
+	return band.FirstKey + Scale((draw-band.FirstDraw)*band.step+band.step/2, band.Keys)
 }

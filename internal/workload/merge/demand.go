@@ -20,26 +20,30 @@ type demand struct {
 	own [2]extent
 	// allOutputRows and allOutputText count the whole job's; they are zero when there is no join.
 	allOutputRows, allOutputText int64
+	// loading is the host memory that each rank takes beside its pools, until its inputs are in them.
+	loading int64
 }
 
 type extent struct{ Rows, Bytes int64 }
 
-// groupingBytes is the host memory that the checker takes for each row of files,
-// when it groups them by key.
+// groupingBytes is the host memory that the checker takes for each row of files or of a
+// dataset, when it groups them by key.
 const groupingBytes = 24
 
 // generatedDemand returns the size of the job on the tables of g.
 func (s *Spec) generatedDemand(g generate.Spec) demand {
 	e := g.Estimate(s.Join.Kind, s.Join.NullsEqual)
 	var loads [2]shuffle.Load
+	var totals [2]extent
 	for side, rows := range s.chunkSizes(g) {
 		table := g
 		table.Rows = rows
 		loads[side] = shuffle.Load{
 			Schema: g.Schema(), Rows: rows, Bytes: table.Bytes(), ReceivedRows: [2]int64{e.RankLeft, e.RankRight}[side],
 		}
+		totals[side] = extent{Rows: rows * int64(g.Workers), Bytes: table.Bytes() * int64(g.Workers)}
 	}
-	d := s.evenDemand(g.Workers, loads)
+	d := s.evenDemand(g.Workers, loads, totals)
 	if d.Options.Broadcast == shuffle.Left {
 		// The output stays with the right rows, whose matches are dealt out in turn, however few keys they have.
 		shape, _ := datagen.ParseShape(string(g.Keys))
@@ -57,15 +61,12 @@ func (s *Spec) chunkSizes(g generate.Spec) []int64 {
 	return []int64{g.Rows, *cmp.Or(g.RightRows, &g.Rows)}
 }
 
-// evenDemand is newDemand for a job in which every rank has the same input.
-func (s *Spec) evenDemand(workers int, loads [2]shuffle.Load) demand {
-	var own, totals [2]extent
-	for side, load := range loads {
-		own[side] = extent{Rows: load.Rows, Bytes: load.Bytes}
-		totals[side] = extent{Rows: load.Rows * int64(workers), Bytes: load.Bytes * int64(workers)}
-	}
+// evenDemand is newDemand for a job in which every rank's input is like the fullest one's.
+func (s *Spec) evenDemand(workers int, loads [2]shuffle.Load, totals [2]extent) demand {
 	d := s.newDemand(workers, loads, totals)
-	d.own = own
+	for side, load := range loads {
+		d.own[side] = extent{Rows: load.Rows, Bytes: load.Bytes}
+	}
 	return d
 }
 
@@ -172,5 +173,6 @@ func (d demand) layout(limit int64) (l layout, err error) {
 		d.Right.Rows, d.Right.Bytes = d.own[right].Rows, d.own[right].Bytes
 		l.own = min(d.Need(), l.Pool)
 	}
+	l.Host = harness.AddBytes(l.Host, d.loading)
 	return l, err
 }

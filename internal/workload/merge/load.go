@@ -40,7 +40,7 @@ func (w *Worker) newChecker(broadcast shuffle.Side, tables []*columnar.Table) (e
 		BroadcastLeft: broadcast == shuffle.Left, BroadcastRight: broadcast == shuffle.Right,
 		Threads: w.Threads,
 	}
-	if w.spec.Files == nil {
+	if w.spec.Files == nil && w.spec.Dataset == nil {
 		job.Generated = &w.spec.Generated
 	}
 	w.checker, err = verify.New(w.Group, w.Transport, job, tables...)

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/dataset"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/harness"
 )
@@ -98,7 +99,7 @@ func (w *Worker) cure(d demand, limit int64, room harness.Need) string {
 	var cures []string
 	if w.spec.Files != nil {
 		cures = append(cures, fewerColumns)
-	} else if flags := w.spec.smallerTables(func(d demand) bool { return fits(d, limit) }); flags != "" {
+	} else if flags := w.smallerTables(func(d demand) bool { return fits(d, limit) }); flags != "" {
 		cures = append(cures, flags+" fits")
 	}
 	if w.Device != nil && room.Pool > 0 && fits(d, room.Pool) {
@@ -120,9 +121,19 @@ func (w *Worker) cure(d demand, limit int64, room harness.Need) string {
 
 // smallerTables returns the flags for the largest generated tables for which fits holds, or ""
 // if there are none. Of unequal tables it cuts the larger down first.
-func (s *Spec) smallerTables(fits func(demand) bool) string {
+func (w *Worker) smallerTables(fits func(demand) bool) string {
+	s := &w.spec
 	sizes := s.chunkSizes(s.Generated)
+	if s.Dataset != nil {
+		sizes = []int64{s.Dataset.Rows}
+	}
 	most := largest(slices.Max(sizes), func(most int64) bool {
+		if s.Dataset != nil {
+			smaller := *s.Dataset
+			smaller.Rows = most
+			set, err := dataset.New(smaller)
+			return err == nil && fits(w.datasetDemand(set))
+		}
 		g := s.Generated
 		g.Rows, g.RightRows = min(sizes[left], most), new(min(sizes[len(sizes)-1], most))
 		return fits(s.generatedDemand(g))

@@ -6,6 +6,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/files"
 	"github.com/shufflebench/shufflebench/columnar/generate"
+	"github.com/shufflebench/shufflebench/internal/dataset"
 	"github.com/shufflebench/shufflebench/internal/harness"
 )
 
@@ -16,8 +17,9 @@ type Spec struct {
 	// Threads is for each host worker; zero shares out the allowed CPUs.
 	Threads int
 
-	// Files names the input. When it is nil, Generated describes it.
-	Files *files.Pair
+	// Files or Dataset names the input. When both are nil, Generated describes it.
+	Files   *files.Pair
+	Dataset *dataset.Spec
 	// Generated has RightRows only if a flag gave one table a size of its own, which --chunk-size would not change.
 	Generated generate.Spec
 	// Output is the folder for the result's rows; empty means none.

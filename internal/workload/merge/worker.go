@@ -89,9 +89,12 @@ func (w *Worker) Run() error {
 }
 
 func (w *Worker) run() (err error) {
-	if w.spec.Files != nil {
+	switch {
+	case w.spec.Files != nil:
 		err = w.loadFiles()
-	} else {
+	case w.spec.Dataset != nil:
+		err = w.loadDataset()
+	default:
 		err = w.loadGenerated()
 	}
 	if err != nil || w.spec.DryRun {
