@@ -7,22 +7,20 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, Literal
 
-from peer import ANSWER, Input, Method, Peer
+from peer import Input, Method, Order, Peer
 
 CPUS = len(os.sched_getaffinity(0))
-
-
-def by_name(table: Any) -> list[Any]:
-    return [table[name] for name in ANSWER]
+# The rows of an answer that are converted to Arrow at a time, for its check.
+PIECE_ROWS = 1 << 18
 
 
 def duckdb_methods(data: Input) -> Iterator[Method]:
     import duckdb
 
     db = duckdb.connect(config={"threads": CPUS, "preserve_insertion_order": False})
-    for name, table in (("l", data.left), ("r", data.right)):
-        db.register("arrays", table)
-        db.execute(f"CREATE TABLE {name} AS FROM arrays")
+    for name in list(data.tables):
+        db.register("arrays", data.tables.pop(name))
+        db.execute(f"CREATE TABLE {name[0]} AS FROM arrays")
         db.unregister("arrays")
 
     def store(query: str) -> None:
@@ -31,47 +29,67 @@ def duckdb_methods(data: Input) -> Iterator[Method]:
     def fetch(query: str) -> Any:
         return db.sql(query).to_arrow_table()
 
-    for probe, build in ("rl", "lr"):
-        query = f"SELECT key, payload_x, payload_y FROM {probe} JOIN {build} USING (key)"
+    condition = f"USING ({data.left_on})" if data.one_key else f"ON {data.left_on} = {data.right_on}"
+    for order in data.orders():
+        join = f"{order.names[0][0]} {order.how.upper()} JOIN {order.names[1][0]}"
+        query = f"SELECT * FROM {join} {condition}"
         yield Method(
-            f"{probe} JOIN {build} into a table",
+            f"{join} into a table",
             partial(store, query),
-            lambda _: by_name(db.sql("FROM answer").fetchnumpy()),
+            lambda _: db.sql("FROM answer").to_arrow_reader(PIECE_ROWS),
             lambda: db.execute("DROP TABLE answer"),
         )
-        yield Method(f"{probe} JOIN {build} into Arrow", partial(fetch, query), by_name)
+        yield Method(f"{join} into Arrow", partial(fetch, query), lambda table: [table])
 
 
 def polars_methods(data: Input) -> Iterator[Method]:
     import polars as pl
 
-    # The copy moves the columns into Polars' own allocator.
-    left, right = (pl.DataFrame(table).select(pl.all() + 0).lazy() for table in (data.left, data.right))
+    # The gather moves each column into one chunk from Polars' own allocator.
+    copy = pl.all().gather(pl.int_range(pl.len()))
+    frames = {
+        name: pl.DataFrame(data.tables.pop(name)).select(copy).rechunk().lazy() for name in list(data.tables)
+    }
 
-    def join(first: pl.LazyFrame, second: pl.LazyFrame, engine: Literal["in-memory", "streaming"]) -> Any:
-        return first.join(second, on="key", maintain_order="none").collect(engine=engine)
+    def join(order: Order, engine: Literal["in-memory", "streaming"]) -> Any:
+        first, second = (frames[name] for name in order.names)
+        return first.join(
+            second,
+            left_on=order.keys[0],
+            right_on=order.keys[1],
+            how=order.how,
+            coalesce=data.one_key,
+            maintain_order="none",
+        ).collect(engine=engine)
 
-    for order, tables in (("left.join(right)", (left, right)), ("right.join(left)", (right, left))):
-        yield Method(f"{order}, in memory", partial(join, *tables, "in-memory"), by_name)
-        yield Method(f"{order}, streaming", partial(join, *tables, "streaming"), by_name)
+    def pieces(frame: Any) -> Iterator[Any]:
+        return (piece.to_arrow() for piece in frame.iter_slices(PIECE_ROWS))
+
+    for order in data.orders():
+        name = "{}.join({})".format(*order.names)
+        yield Method(f"{name}, in memory", partial(join, order, "in-memory"), pieces)
+        yield Method(f"{name}, streaming", partial(join, order, "streaming"), pieces)
 
 
 def acero_methods(data: Input) -> Iterator[Method]:
     import pyarrow as pa
 
     pa.set_cpu_count(CPUS)
-    left, right = pa.table(data.left), pa.table(data.right)
-    for name, probe, build in (("left", right, left), ("right", left, right)):
-        yield Method(f"built on the {name}", partial(probe.join, build, "key", join_type="inner"), by_name)
+    for order in data.orders():
+        probe, build = (data.tables[name] for name in order.names)
+        how = "inner" if order.how == "inner" else f"{order.how} outer"
+        join = partial(probe.join, build, *order.keys, join_type=how, coalesce_keys=data.one_key)
+        yield Method(f"built on the {order.names[1]}", join, lambda table: [table])
 
 
 def dask_methods(data: Input) -> Iterator[Method]:
     import dask
     import dask.dataframe
     import distributed
-    import pandas as pd
+    import pyarrow as pa
 
     dd: Any = dask.dataframe
+    frames = [data.tables.pop(name).to_pandas() for name in ("left", "right")]
 
     def merge(left: Any, right: Any, shuffle: str, wait: bool) -> Any:
         merged = left.merge(right, on="key", shuffle_method=shuffle, broadcast=False).persist()
@@ -79,15 +97,12 @@ def dask_methods(data: Input) -> Iterator[Method]:
             distributed.wait(merged)
         return merged
 
-    def columns(merged: Any) -> list[Any]:
-        return by_name(merged.compute())
+    def pieces(merged: Any) -> list[Any]:
+        return [pa.Table.from_pandas(merged.compute(), preserve_index=False)]
 
     with dask.config.set(scheduler="threads", num_workers=CPUS):
-        left, right = (
-            dd.from_pandas(pd.DataFrame(table), npartitions=data.workers).persist()
-            for table in (data.left, data.right)
-        )
-        yield Method("threads, tasks shuffle", partial(merge, left, right, "tasks", False), columns)
+        left, right = (dd.from_pandas(frame, npartitions=data.workers).persist() for frame in frames)
+        yield Method("threads, tasks shuffle", partial(merge, left, right, "tasks", False), pieces)
 
     # glibc would otherwise be told to give memory back at once.
     dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
@@ -100,20 +115,20 @@ def dask_methods(data: Input) -> Iterator[Method]:
     )
     with cluster, distributed.Client(cluster) as client:
 
-        def scatter(table: Any) -> Any:
-            frame, n = pd.DataFrame(table), len(table["key"])
+        def scatter(frame: Any) -> Any:
+            n = len(frame)
             parts = [frame[n * i // data.workers : n * (i + 1) // data.workers] for i in range(data.workers)]
             placed = zip(parts, client.nthreads(), strict=True)
             futures = [client.scatter(part, workers=[worker], hash=False) for part, worker in placed]
             return dd.from_delayed(futures, meta=frame[:0], verify_meta=False).persist()
 
-        left, right = scatter(data.left), scatter(data.right)
+        left, right = map(scatter, frames)
         distributed.wait([left, right])
         for shuffle in ("tasks", "p2p"):
             yield Method(
                 f"{data.workers} processes, {shuffle} shuffle",
                 partial(merge, left, right, shuffle, True),
-                columns,
+                pieces,
                 # Until the last result is gone, the scheduler would hand it back as the next.
                 partial(forget, client, [left, right]),
             )
@@ -156,5 +171,5 @@ PEERS = {
     "duckdb": Peer("duckdb", "cpu", duckdb_methods, allocators("DUCKDB_JE_MALLOC_CONF")),
     "polars": Peer("polars", "cpu", polars_methods, allocators("_RJEM_MALLOC_CONF")),
     "acero": Peer("pyarrow", "cpu", acero_methods, ARROW),
-    "dask": Peer("distributed", "cpu", dask_methods, allocators(None)),
+    "dask": Peer("distributed", "cpu", dask_methods, allocators(None), integers_only=True),
 }

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from peer import ANSWER, Input, Method, Peer
+import pyarrow as pa
+
+from peer import Input, Method, Order, Peer
 
 
 def torch_methods(data: Input) -> Iterator[Method]:
@@ -13,7 +15,9 @@ def torch_methods(data: Input) -> Iterator[Method]:
 
     torch.cuda.set_device(data.device)
     left_key, left_payload, right_key, right_payload = (
-        torch.from_numpy(column).cuda() for column in (*data.left.values(), *data.right.values())
+        torch.tensor(column.to_numpy()).cuda()
+        for name in ("left", "right")
+        for column in data.tables[name].columns
     )
     unique = len(torch.unique(left_key)) == len(left_key)
 
@@ -39,7 +43,7 @@ def torch_methods(data: Input) -> Iterator[Method]:
         yield Method(
             f"sort of {name} and searchsorted{told}",
             partial(join, sort_right),
-            lambda answer: [column.cpu().numpy() for column in answer],
+            lambda answer: [pa.table([c.cpu().numpy() for c in answer], ["key", "payload_x", "payload_y"])],
         )
 
 
@@ -51,18 +55,20 @@ def cudf_methods(data: Input) -> Iterator[Method]:
     rmm.reinitialize(pool_allocator=True, devices=data.device)
     import cudf
 
-    left, right = cudf.DataFrame(data.left), cudf.DataFrame(data.right)
+    frames = {name: cudf.DataFrame.from_arrow(table) for name, table in data.tables.items()}
 
-    def join(first: Any, second: Any) -> Any:
-        merged = first.merge(second, on="key", sort=False)
+    def join(order: Order) -> Any:
+        first, second = (frames[name] for name in order.names)
+        merged = first.merge(second, left_on=order.keys[0], right_on=order.keys[1], how=order.how, sort=False)
         cupy.cuda.runtime.deviceSynchronize()
         return merged
 
-    for name, tables in (("left.merge(right)", (left, right)), ("right.merge(left)", (right, left))):
-        yield Method(name, partial(join, *tables), lambda merged: [merged[c].to_numpy() for c in ANSWER])
+    for order in data.orders():
+        name = "{}.merge({})".format(*order.names)
+        yield Method(name, partial(join, order), lambda merged: [merged.to_arrow(preserve_index=False)])
 
 
 PEERS = {
-    "torch": Peer("torch", "gpu", torch_methods, {"caching allocator": {}}),
+    "torch": Peer("torch", "gpu", torch_methods, {"caching allocator": {}}, integers_only=True),
     "cudf": Peer("cudf", "gpu", cudf_methods, {"RMM pool": {}}),
 }

@@ -1,24 +1,42 @@
-"""What a peer is, and how its answer is compared with merge-bench's."""
+"""What a peer is, and what it is given."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
 
-Table = dict[str, NDArray[np.int64]]
+@dataclass(frozen=True)
+class Order:
+    """One of the two ways round to write a join."""
 
-# The columns of an answer, as merge-bench names them.
-ANSWER = ("key", "payload_x", "payload_y")
+    names: tuple[str, str]  # "left" and "right", the first table's first
+    keys: tuple[str, str]
+    how: Literal["inner", "left", "right"]
 
 
 @dataclass(frozen=True)
 class Input:
-    left: Table  # key and payload_x
-    right: Table  # key and payload_y
-    workers: int
+    # Arrow tables, "left" and "right". Their columns have the names that they have in the answer.
+    # A peer that copies one may remove it, to free its memory.
+    tables: dict[str, Any]
+    left_on: str
+    right_on: str
+    how: Literal["inner", "left"]
+    workers: int  # for a peer that has several processes
     device: int  # the GPU's index
+
+    @property
+    def one_key(self) -> bool:
+        """Says that the keys have one name, and so make one column of the answer."""
+        return self.left_on == self.right_on
+
+    def orders(self) -> list[Order]:
+        return [
+            Order(("left", "right"), (self.left_on, self.right_on), self.how),
+            Order(
+                ("right", "left"), (self.right_on, self.left_on), "right" if self.how == "left" else "inner"
+            ),
+        ]
 
 
 @dataclass(frozen=True)
@@ -26,10 +44,10 @@ class Method:
     """One way to make a peer join tables that it already holds in its own format."""
 
     name: str
-    # Timed. It returns when all three output columns are in memory.
+    # Timed. It returns when every output column is in memory.
     join: Callable[[], Any]
-    # Not timed. It turns what join returned into the columns of ANSWER.
-    columns: Callable[[Any], Sequence[Any]]
+    # Not timed. It turns what join returned into Arrow tables or record batches.
+    pieces: Callable[[Any], Iterable[Any]]
     # Not timed. It frees what join made, where dropping the result does not.
     clear: Callable[[], object] = lambda: None
 
@@ -42,15 +60,5 @@ class Peer:
     methods: Callable[[Input], Iterator[Method]]
     # Allocator settings to try, by name. They are environment variables, read at start.
     allocators: dict[str, dict[str, str]]
-
-
-def digest(columns: Sequence[Any]) -> str:
-    """Returns the row count and a sum of row hashes, which ignores the order of rows."""
-    state = np.full(len(columns[0]), 0x243F6A8885A308D3, np.uint64)
-    for column in columns:
-        state ^= np.asarray(column).astype(np.int64, casting="safe", copy=False).view(np.uint64)
-        for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-            state ^= state >> np.uint64(30)
-            state *= np.uint64(factor)
-        state ^= state >> np.uint64(31)
-    return f"{len(state):,} rows, checksum {int(state.sum()):016x}"
+    # It takes only generated tables of an int64 key and an int64 payload.
+    integers_only: bool = False

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times merge-bench and its peers on the same tables, and prints the ratios as Markdown.
 
-Each peer first tries all its methods under all its allocator settings. Then all programs
-are timed afresh, each peer with its fastest. Every answer must equal merge-bench's.
+merge-bench first tries its worker layouts, and each peer all its methods under all its allocator
+settings. Then all are timed afresh, each with its fastest. Every answer must equal merge-bench's.
 
 Exit status: 0 done, 2 bad flags, 3 an answer differs, 4 a program failed.
 """
@@ -10,26 +10,21 @@ Exit status: 0 done, 2 bad flags, 3 an answer differs, 4 a program failed.
 import argparse
 import importlib.util
 import json
-import os
-import shlex
-import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, NoReturn
 
-from peer import ANSWER, digest
+from cpu import CPUS
+from ours import Case, MergeBench
+from programs import call, fail, find_or_build, note
+from table import Comparison, print_table
 from trial import PEERS, Request, Timing
 
-ROOT = Path(__file__).resolve().parents[2]
-
-
-def fail(status: int, message: str) -> NoReturn:
-    print(f"run.py: {message}", file=sys.stderr)
-    sys.exit(status)
+DATASETS = [*(f"dbbench-q{n}" for n in range(1, 6)), "orders-lineitem"]
+# The most timed iterations that a program gets for each of its settings.
+TUNING_ITERATIONS = 2
 
 
 def count(text: str) -> int:
@@ -39,23 +34,62 @@ def count(text: str) -> int:
     return int(value)
 
 
+def counts(text: str) -> list[int]:
+    return [count(item) for item in text.split(",")]
+
+
+def datasets(text: str) -> list[str]:
+    names = DATASETS if text == "all" else text.split(",")
+    if not set(names) <= set(DATASETS):
+        raise argparse.ArgumentTypeError(f"want all, or some of {', '.join(DATASETS)}")
+    return names
+
+
 def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
     add("--type", choices=("cpu", "gpu"), default="cpu")
     add("--peers", help=f"comma-separated, of {', '.join(PEERS)} (default: those of --type that are there)")
-    add("--num-workers", type=count, help="default: 2 on the CPU, 1 on a GPU, which they share")
-    add("--chunk-size", type=count, help="rows per worker and table (default: 1e7 on the CPU, 1e8 on a GPU)")
-    add("--frac-match", type=float, default=0.3)
-    add("--keys", default="dense", help="dense, sparse, zipf:S or duplicates:K")
+    add("--num-workers", type=counts, help="layouts to try (default: 1, and on the CPU also one a core)")
+    add("--dataset", type=datasets, default=[], help="comma-separated names, or all")
+    add(
+        "--rows",
+        type=count,
+        help="of each generated table, over all workers (default: 2e7 on the CPU, 1e8 on a GPU),\n"
+        "and of a dataset's large one (default: 1e7)",
+    )
+    add("--left-rows", type=counts, help="comma-separated sizes of the generated left table")
+    add("--right-rows", type=counts, help="the same for the right one; every pair is run")
+    add("--frac-match", type=float, help="of generated tables (default: 0.3)")
+    add("--keys", help="of generated tables: dense (default), sparse, string, zipf:S or duplicates:K")
     add("--seed", type=int, default=42)
     add("--device", type=int, default=0, help="the GPU's index")
     add("--iter", type=count, default=7, help="timed iterations of each program (default: 7)")
     add("--bin", type=Path, help="a folder with merge-bench and peer-tables (default: build them)")
-    flags = parser.parse_args()
-    flags.num_workers = flags.num_workers or {"cpu": 2, "gpu": 1}[flags.type]
-    flags.chunk_size = flags.chunk_size or {"cpu": 10**7, "gpu": 10**8}[flags.type]
-    return flags
+    return parser.parse_args()
+
+
+def choose_cases(flags: argparse.Namespace) -> list[Case]:
+    """Returns the datasets, and generated tables if there is none or a flag shapes them."""
+    seed, rows = f"--seed={flags.seed}", flags.rows or 10**7
+    cases = [
+        Case(f"{name}, {rows:,} rows", {"chunk-size": rows}, [f"--dataset={name}", seed], False)
+        for name in flags.dataset
+    ]
+    if cases and not (flags.left_rows or flags.right_rows or flags.keys or flags.frac_match is not None):
+        return cases
+    rows = flags.rows or {"cpu": 2 * 10**7, "gpu": 10**8}[flags.type]
+    keys, match = (flags.keys or "dense").lower(), 0.3 if flags.frac_match is None else flags.frac_match
+    return cases + [
+        Case(
+            f"{left:,} x {right:,} rows, {keys} keys, {100 * match:g}% match",
+            {"left-chunk-size": left, "right-chunk-size": right},
+            [f"--keys={keys}", f"--frac-match={match}", seed],
+            keys != "string",
+        )
+        for left in flags.left_rows or [rows]
+        for right in flags.right_rows or [rows]
+    ]
 
 
 def choose_peers(flags: argparse.Namespace) -> tuple[list[str], list[str]]:
@@ -67,64 +101,7 @@ def choose_peers(flags: argparse.Namespace) -> tuple[list[str], list[str]]:
     missing = [name for name in names if not importlib.util.find_spec(PEERS[name].module)]
     if missing and (flags.peers or missing == names):
         fail(2, f"install the Python package {' or '.join(PEERS[name].module for name in missing)}")
-    if not importlib.util.find_spec("pyarrow"):
-        fail(2, "install the Python package pyarrow, which reads merge-bench's answer")
     return [name for name in names if name not in missing], missing
-
-
-def call(name: str, command: list[Any], environment: dict[str, str] | None = None) -> None:
-    """Runs a program, whose output shows only if it fails."""
-    done = subprocess.run(
-        [str(word) for word in command],
-        cwd=ROOT,
-        env=os.environ | (environment or {}),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    if done.returncode != 0:
-        status = done.returncode if done.returncode in (2, 3) else 4
-        fail(status, f"{name} ended with status {done.returncode}:\n{done.stdout}")
-
-
-def programs(flags: argparse.Namespace, scratch: Path) -> Path:
-    if flags.bin:
-        for name in ("merge-bench", "peer-tables"):
-            if not (flags.bin / name).is_file():
-                fail(2, f"--bin: no {name} in {flags.bin}")
-        return Path(flags.bin.resolve())
-    if not shutil.which("go"):
-        fail(2, "no Go on PATH: run ci/gpu-test.sh --unpack, and give --bin build/gpu/purego")
-    call("go build", ["go", "build", "-o", f"{scratch}/", "./cmd/merge-bench", "./ci/peers/peer-tables"])
-    return scratch
-
-
-def table_flags(flags: argparse.Namespace) -> list[str]:
-    names = ("num-workers", "chunk-size", "frac-match", "keys", "seed")
-    return [f"--{name}={getattr(flags, name.replace('-', '_'))}" for name in names]
-
-
-def run_ours(flags: argparse.Namespace, folder: Path, *more: Any) -> dict[str, Any]:
-    place = ["--devs", flags.device] if flags.type == "gpu" else []
-    timing = ["--type", flags.type, "--iter", flags.iter, "--warmup-iter", 1]
-    with tempfile.NamedTemporaryFile(suffix=".json") as result:
-        call(
-            "merge-bench",
-            [folder / "merge-bench", *table_flags(flags), *timing, *place, "--json", result.name, *more],
-        )
-        run: dict[str, Any] = json.loads(Path(result.name).read_text())["runs"][0]
-    return run
-
-
-def prepare(flags: argparse.Namespace, folder: Path, scratch: Path) -> str:
-    """Writes the peers' tables, and returns merge-bench's answer."""
-    import pyarrow.parquet
-
-    (scratch / "tables").mkdir()
-    call("peer-tables", [folder / "peer-tables", *table_flags(flags), "--dir", scratch / "tables"])
-    run_ours(flags, folder, "--output", scratch / "answer")
-    answer = pyarrow.parquet.read_table(scratch / "answer")
-    return digest([answer[c] for c in ANSWER])
 
 
 def run_trial(request: Request, allocator: str, answer: str) -> list[Timing]:
@@ -135,60 +112,59 @@ def run_trial(request: Request, allocator: str, answer: str) -> list[Timing]:
         name = f"{request.peer} ({timing.method}; {allocator})"
         if wrong := set(timing.answers) - {answer}:
             fail(3, f"{name} gave {wrong.pop()}, and merge-bench {answer}")
-        print(f"{name}: {statistics.median_low(timing.ns) / 1e6:,.1f} ms", file=sys.stderr)
+        note(f"{name}: {statistics.median_low(timing.ns) / 1e6:,.1f} ms")
     return timings
 
 
 def tune(request: Request, answer: str) -> tuple[Request, str]:
     """Returns the request for a peer's fastest method, and the allocator setting."""
+    brief = replace(request, iterations=min(request.iterations, TUNING_ITERATIONS))
     tried = [
         (min(timing.ns), timing.method, allocator)
         for allocator in PEERS[request.peer].allocators
-        for timing in run_trial(replace(request, iterations=min(request.iterations, 2)), allocator, answer)
+        for timing in run_trial(brief, allocator, answer)
     ]
     _, method, allocator = min(tried)
     return replace(request, method=method), allocator
 
 
-def print_report(run: dict[str, Any], answer: str, peers: dict[str, tuple[Timing, str]]) -> None:
-    machine, params = run["machines"][0], run["params"]
-    hardware = f"{machine.get('cpu', 'unknown CPU')}, {machine['cores']} cores"
-    if run["type"] == "gpu":
-        hardware = f"{run['ranks'][0]['device']}; {hardware}"
-    print(f"Inner join of {int(params['chunk-size']) * run['workers']:,} rows a side, {params['keys']} keys.")
-    print(f"Hardware: {hardware}. Every timed answer agrees with merge-bench's: {answer}.\n")
-    print("| program | version | p50 (ms) | min | max | times merge-bench | settings |")
-    print("|---|---|--:|--:|--:|--:|---|")
-
-    def line(name: str, version: str, ns: list[int], settings: str) -> None:
-        p50 = statistics.median_low(ns)
-        times = " | ".join(f"{value / 1e6:,.2f}" for value in (p50, min(ns), max(ns)))
-        ratio = p50 / statistics.median_low(run["wall_ns"])
-        print(f"| {name} | {version} | {times} | {ratio:.2f} | {settings} |")
-
-    workers = f"{run['workers']} workers over {run['transport']}" if run["workers"] > 1 else "1 worker"
-    line("merge-bench", run["versions"]["shufflebench"], run["wall_ns"], workers)
-    for name, (timing, allocator) in peers.items():
-        line(name, timing.version, timing.ns, f"{timing.method}; {allocator}")
-    print(
-        f"\n{len(run['wall_ns'])} timed iterations each: `{shlex.join(['ci/peers/run.py', *sys.argv[1:]])}`"
-    )
+def compare(
+    case: Case, layouts: list[int], ours: MergeBench, names: list[str], flags: argparse.Namespace
+) -> Comparison:
+    note(f"== {case.name}")
+    # Generated tables depend on the number of workers, so that is settled first.
+    workers = ours.tune(case, layouts, min(flags.iter, TUNING_ITERATIONS))
+    answer = ours.answer(case, workers)
+    with tempfile.TemporaryDirectory(prefix="peers-") as folder:
+        ours.write_tables(case, workers, Path(folder))
+        common = (folder, max(layouts), flags.device, None, flags.iter, f"{folder}/reply")
+        able = [name for name in names if case.integers_only or not PEERS[name].integers_only]
+        best = [tune(Request(name, *common), answer) for name in able]
+        # A shared machine's speed drifts, so the timings that count are taken back to back.
+        run = ours.run(case, workers, flags.iter)
+        peers = {r.peer: (run_trial(r, allocator, answer)[0], allocator) for r, allocator in best}
+    return Comparison(case, answer, run, peers)
 
 
 def main() -> None:
     flags = parse_flags()
     names, missing = choose_peers(flags)
+    on_gpu = flags.type == "gpu"
+    cases = [(case, case.layouts(flags.num_workers, 1 if on_gpu else CPUS)) for case in choose_cases(flags)]
+    placement = ["--type", flags.type, *(["--devs", flags.device] if on_gpu else [])]
+    comparisons: list[Comparison] = []
     with tempfile.TemporaryDirectory(prefix="peers-") as folder:
-        binaries = programs(flags, Path(folder))
-        answer = prepare(flags, binaries, Path(folder))
-        common = (f"{folder}/tables", flags.num_workers, flags.device, None, flags.iter, f"{folder}/reply")
-        best = [tune(Request(name, *common), answer) for name in names]
-        # A shared machine's speed drifts, so the timings that count are taken back to back.
-        run = run_ours(flags, binaries)
-        peers = {r.peer: (run_trial(r, allocator, answer)[0], allocator) for r, allocator in best}
-    print_report(run, answer, peers)
+        ours = MergeBench(find_or_build(flags.bin, Path(folder)), placement)
+        try:
+            for case, layouts in cases:
+                comparisons.append(compare(case, layouts, ours, names, flags))
+        finally:  # A case that fails does not undo those before it.
+            if comparisons:
+                print_table(comparisons)
     if missing:
         print(f"\nNot installed, so not run: {', '.join(missing)}.")
+    if unable := [name for name in names if any(name not in c.peers for c in comparisons)]:
+        print(f"\nRun only on generated tables of integers: {', '.join(unable)}.")
 
 
 if __name__ == "__main__":
