@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -112,7 +111,7 @@ func (o *options) sizeGenerated(workers int, stderr io.Writer) error {
 			continue
 		}
 		if s.chunkSize > datagen.MaxRows/chunks {
-			return errors.New("--" + chunksFlags[side] + " times --chunk-size is more than 2^48 rows; lower one of them")
+			return fmt.Errorf("--%s times --chunk-size is more than 2^48 rows; lower one of them", chunksFlags[side])
 		}
 		all := chunks * s.chunkSize
 		if s.rows[side] = (all + int64(workers) - 1) / int64(workers); all%int64(workers) != 0 {

@@ -79,7 +79,8 @@ func TestEstimateOfUnequalTablesIsExactAndCoversTheFullestRank(t *testing.T) {
 	for _, shape := range []generate.Shape{"dense", "zipf:1", "duplicates:10"} {
 		for _, rows := range [][2]int64{{1, 900}, {47, 900}, {900, 47}, {900, 1}, {0, 9}, {9, 0}} {
 			for _, nulls := range []float64{0, 0.3} {
-				spec := generate.Spec{Rows: rows[0], RightRows: &rows[1], Workers: 4, Match: 0.7, Keys: shape, NullFraction: nulls}
+				spec := generate.Spec{Rows: rows[0], RightRows: &rows[1], Workers: 4, Match: 0.7,
+					Keys: shape, NullFraction: nulls}
 				sides := keys(t, spec)
 				counts := [2]map[string]int64{histogram(sides[0]), histogram(sides[1])}
 				for kind := columnar.Inner; kind <= columnar.Anti; kind++ {

@@ -18,8 +18,8 @@ func TestUnequalTablesDrawTheLeftKeysEvenly(t *testing.T) {
 			continue
 		}
 		spec := generate.Spec{
-			Rows: l, RightRows: &r, Workers: 1 + random.IntN(5), Match: float64(random.IntN(5)) / 4, Seed: random.Uint64(),
-			Keys: []generate.Shape{"dense", "sparse", "string"}[random.IntN(3)],
+			Rows: l, RightRows: &r, Workers: 1 + random.IntN(5), Match: float64(random.IntN(5)) / 4,
+			Seed: random.Uint64(), Keys: []generate.Shape{"dense", "sparse", "string"}[random.IntN(3)],
 		}
 		sides, workers := keys(t, spec), int64(spec.Workers)
 		left, right := histogram(sides[0]), histogram(sides[1])
@@ -44,8 +44,8 @@ func TestUnequalTablesDrawTheLeftKeysEvenly(t *testing.T) {
 // A rank that saw few keys, or saw them in a cycle, would favour a join's caches and branch predictor.
 func TestEachRankDrawsAllOfAFewKeysInRandomOrder(t *testing.T) {
 	const workers, keyCount, rows = 4, 8, 16_000
-	right := keys(t, generate.Spec{Rows: keyCount / workers, RightRows: new(int64(rows)), Workers: workers, Match: 1})[1]
-	for own := range slices.Chunk(right, rows) {
+	spec := generate.Spec{Rows: keyCount / workers, RightRows: new(int64(rows)), Workers: workers, Match: 1}
+	for own := range slices.Chunk(keys(t, spec)[1], rows) {
 		neighbours := map[[2]string]int{}
 		for i := range rows - 1 {
 			neighbours[[2]string{own[i], own[i+1]}]++

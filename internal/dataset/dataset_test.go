@@ -47,8 +47,9 @@ func read(t *testing.T, s Spec) (frames [2]frame, bytes [2]int64) {
 				t.Fatalf("%+v: %v, %v", s, err, made.Schema())
 			}
 			for i, values := range record.Columns() {
+				name := record.ColumnName(i)
 				for row := range values.Len() {
-					frames[side][record.ColumnName(i)] = append(frames[side][record.ColumnName(i)], values.ValueStr(row))
+					frames[side][name] = append(frames[side][name], values.ValueStr(row))
 				}
 			}
 			bytes[side] += made.Bytes()
@@ -82,7 +83,8 @@ func TestSizesAreThoseOfANaiveJoin(t *testing.T) {
 				}
 			}
 			if output != d.OutputRows || outputKeys != d.OutputKeys || max(len(keys[0]), len(keys[1])) != int(3*rows) {
-				t.Errorf("%+v: %d rows of %d keys, said to be %d of %d", s, output, outputKeys, d.OutputRows, d.OutputKeys)
+				t.Errorf("%+v: %d rows of %d keys, said to be %d of %d",
+					s, output, outputKeys, d.OutputRows, d.OutputKeys)
 			}
 			for side, table := range d.Tables {
 				row, _ := table.RowBytes()
@@ -101,7 +103,8 @@ func TestTheSeedFixesTheRowsForAnyNumberOfWorkers(t *testing.T) {
 		one, _ := read(t, Spec{Name: name, Rows: 210, Workers: 1})
 		seven, _ := read(t, Spec{Name: name, Rows: 30, Workers: 7})
 		other, _ := read(t, Spec{Name: name, Rows: 210, Workers: 1, Seed: 1})
-		if !reflect.DeepEqual(one, seven) || reflect.DeepEqual(one[0], other[0]) || reflect.DeepEqual(one[1], other[1]) {
+		if !reflect.DeepEqual(one, seven) ||
+			reflect.DeepEqual(one[0], other[0]) || reflect.DeepEqual(one[1], other[1]) {
 			t.Errorf("%s: the rows depend on the workers, or not on the seed", name)
 		}
 	}

@@ -66,10 +66,10 @@ func (q question) dataset(rows int64, seeds *seeds) *Dataset {
 	for _, rowsPerValue := range []int64{1e6, 1e3, 1} {
 		domains = append(domains, newDomain(min(max(rows/rowsPerValue, 1), rows), seeds))
 	}
-	keys := domains[q.domain]
+	keys, ofRight := domains[q.domain], domains[:q.domain+1]
 	d := &Dataset{Join: columnar.Join{Kind: q.kind, LeftOn: []string{q.key}, RightOn: []string{q.key}}}
 	d.Tables[0] = Table{Rows: rows, Keys: keys.size, columns: idColumns(domains, rows, false, seeds)}
-	d.Tables[1] = Table{Rows: keys.size, Keys: keys.size, columns: idColumns(domains[:q.domain+1], keys.size, true, seeds)}
+	d.Tables[1] = Table{Rows: keys.size, Keys: keys.size, columns: idColumns(ofRight, keys.size, true, seeds)}
 
 	d.OutputRows, d.OutputKeys = rows, keys.size
 	if q.kind == columnar.Inner && rows > 0 {

@@ -106,7 +106,7 @@ func ordersLineitem(lines int64, seeds *seeds) *Dataset {
 		prose.comments("l_comment", seeds, 10, 43),
 	}
 	return &Dataset{
-		Join:       columnar.Join{Kind: columnar.Inner, LeftOn: []string{"o_orderkey"}, RightOn: []string{"l_orderkey"}},
+		Join:       columnar.Join{LeftOn: []string{"o_orderkey"}, RightOn: []string{"l_orderkey"}},
 		Tables:     [2]Table{{Rows: orders, Keys: orders, columns: left}, {Rows: lines, Keys: orders, columns: right}},
 		OutputRows: lines, OutputKeys: orders,
 	}

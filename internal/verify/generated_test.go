@@ -61,7 +61,8 @@ func TestTheRuleOfUnequalTablesAgreesWithANaiveJoin(t *testing.T) {
 					PayloadColumns: random.IntN(3), NullFraction: float64(random.IntN(3)) / 3}
 				left, right := generatedModels(t, spec)
 				for _, join := range joins(onKey, onKey) {
-					c.mustStart(Job{Join: join, Generated: &spec}, left, right).accepts(fmt.Sprintf("%d: %+v", rows, spec))
+					job := Job{Join: join, Generated: &spec}
+					c.mustStart(job, left, right).accepts(fmt.Sprintf("%d: %+v", rows, spec))
 				}
 			}
 		}
