@@ -123,7 +123,7 @@ func (e *Engine) Join(left, right *Partitioned, join Join) ([]*Table, error) {
 		return nil, errors.New("the two sides of a join must come from one call of Partition")
 	}
 	partitions := [2][][]packed.RowRange{left.partitions, right.partitions}
-	output, _, err := steps{e}.Join([2]*Table{left.table, right.table}, partitions, join)
+	output, _, err := steps{e}.Join([2]*Table{left.table, right.table}, partitions, join, nil)
 	return output, err
 }
 

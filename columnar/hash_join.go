@@ -3,7 +3,6 @@ package columnar
 import (
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/columnar/memory"
@@ -13,13 +12,14 @@ import (
 // Join joins two tables and waits for the result. A table that is not partitioned has nil
 // partitions. The output is one table or several, with the columns that [Join.Schema] gives
 // and rows in no particular order. An output that memory cannot hold is counted, and refused
-// with a [*TooLargeError].
+// with a [*TooLargeError]. If the join partitions the tables itself, it calls partitioned when
+// that is done.
 func (s steps) Join(
-	tables [2]*Table, partitions [2][][]packed.RowRange, join Join,
+	tables [2]*Table, partitions [2][][]packed.RowRange, join Join, partitioned func(),
 ) ([]*Table, packed.Strategy, error) {
 	j := &hashJoin{engine: s.engine, tables: tables, scratch: NewTable(s.engine.pool, 0)}
 	defer j.scratch.Release()
-	err := j.prepare(partitions, join)
+	err := j.prepare(partitions, join, partitioned)
 	if err == nil {
 		err = j.run()
 	}
@@ -42,32 +42,61 @@ type hashJoin struct {
 	plan      *joinPlan
 	tables    [2]*Table
 	sides     [2]backend.Side
+	exact     bool
 	hashTable backend.HashTable // of an unpartitioned join
 	scratch   *Table
 	output    []*Table
 }
 
-func (j *hashJoin) prepare(partitions [2][][]packed.RowRange, join Join) (err error) {
+func (j *hashJoin) prepare(partitions [2][][]packed.RowRange, join Join, partitioned func()) (err error) {
 	if j.plan, err = join.planTables(j.tables); err != nil {
 		return err
 	}
-	j.Strategy = j.engine.strategy(j.tables, partitions, join.Kind)
-	for side, table := range j.tables {
-		s := &j.sides[side]
-		s.Keys, s.Partitions = j.plan.keys[side].read(table), partitions[side]
-		if j.Method == packed.Unpartitioned && side != j.Build {
-			s.Words = ownWords(s.Keys)
-		} else if s.Words, err = j.engine.words(s.Keys, j.scratch); err != nil {
+	j.exact = j.plan.isExact(j.tables)
+	if err := j.describeSides(partitions); err != nil || j.hasEmptySide() {
+		j.Strategy = packed.Strategy{Method: packed.Unpartitioned, Build: smallSide(j.tables)}
+		return err
+	}
+	var copies [2]backend.Side
+	if partitions[leftSide] == nil && partitions[rightSide] == nil &&
+		j.engine.choose(choiceOf(j.tables, partitions, join.Kind)) == packed.Partitioned {
+		if copies, err = j.partitionSides(); err != nil {
 			return err
 		}
+		partitions = [2][][]packed.RowRange{copies[leftSide].Partitions, copies[rightSide].Partitions}
+		partitioned()
+	}
+	switch j.Strategy = j.engine.strategy(j.tables, partitions, join.Kind); {
+	case j.Method == packed.Unpartitioned:
+		if err = j.makeWords(j.Build); err == nil {
+			j.hashTable, err = j.engine.backend.Build(j.job(nil), j.scratch)
+		}
+		return err
+	case copies[leftSide].Partitions != nil:
+		j.sides = copies
+	}
+	return j.makeWords(leftSide, rightSide)
+}
+
+// describeSides leaves out words that take a pass, and the moves' destinations: an engine may
+// copy what the moves read before it is known how much room they need.
+func (j *hashJoin) describeSides(partitions [2][][]packed.RowRange) (err error) {
+	var moves [2][]backend.ColumnMove
+	if j.plan.keeps.Pairs {
+		out, err := j.newOutput(j.tables, 0)
+		if err != nil {
+			return err
+		}
+		moves = out.moves
+	}
+	for side, table := range j.tables {
+		keys := j.plan.keys[side].read(table)
+		j.sides[side] = backend.Side{Words: ownWords(keys), Keys: keys, Partitions: partitions[side], Moves: moves[side]}
 		if j.plan.keeps.KeepsAlone(side) {
-			if s.Matched, err = j.engine.zeros(j.scratch, table.Rows); err != nil {
+			if j.sides[side].Matched, err = j.engine.zeros(j.scratch, table.Rows); err != nil {
 				return err
 			}
 		}
-	}
-	if j.Method == packed.Unpartitioned && !j.hasEmptySide() {
-		return j.buildTable()
 	}
 	return nil
 }
@@ -76,16 +105,21 @@ func (j *hashJoin) hasEmptySide() bool {
 	return j.tables[leftSide].Rows == 0 || j.tables[rightSide].Rows == 0
 }
 
-// buildTable shows the engine the columns that will be output, which it may keep beside the keys.
-func (j *hashJoin) buildTable() (err error) {
-	var out *output
-	if j.plan.keeps.Pairs {
-		if out, err = j.newOutput(j.tables, 0); err != nil {
-			return err
+func (j *hashJoin) makeWords(sides ...int) (err error) {
+	for _, side := range sides {
+		if s := &j.sides[side]; s.Values.Len() == 0 && err == nil {
+			s.Words, err = j.engine.words(s.Keys, j.scratch)
 		}
 	}
-	j.hashTable, err = j.engine.backend.Build(j.job(out), j.scratch)
 	return err
+}
+
+// partitionSides is for an engine that [steps.JoinsInPlace] found able to.
+func (j *hashJoin) partitionSides() (copies [2]backend.Side, err error) {
+	if err := j.makeWords(leftSide, rightSide); err != nil {
+		return copies, err
+	}
+	return j.engine.backend.(backend.Partitioner).PartitionSides(j.sides, j.exact, j.scratch)
 }
 
 func (j *hashJoin) run() error {
@@ -112,13 +146,16 @@ func (j *hashJoin) run() error {
 	return nil
 }
 
-// job describes the join into out, or for a nil out one that only sets the left side's flags.
+// job describes the join into out. A nil one has no room.
 func (j *hashJoin) job(out *output) backend.Match {
-	build, probe := j.sides[j.Build], j.sides[1-j.Build]
-	nullWords := j.plan.NullsEqual && (build.Keys.HasNulls() || probe.Keys.HasNulls())
-	job := backend.Match{Build: build, Probe: probe, Exact: build.Keys.Narrow && !nullWords, FlagsOnly: out == nil}
+	job := backend.Match{Build: j.sides[j.Build], Probe: j.sides[1-j.Build], Exact: j.exact, FlagsOnly: !j.plan.keeps.Pairs}
 	if out != nil {
-		job.Capacity, job.Build.Moves, job.Probe.Moves = out.capacity, out.moves[j.Build], out.moves[1-j.Build]
+		job.Capacity = out.capacity
+		for side, moves := range out.moves {
+			for i, move := range moves {
+				j.sides[side].Moves[i].Dst = move.Dst
+			}
+		}
 	}
 	return job
 }
@@ -134,9 +171,6 @@ func (j *hashJoin) match(out *output) (int64, error) {
 	return j.engine.backend.Match(j.job(out))
 }
 
-// sampleRows is enough for the margin below to be 2% of the probe rows at most.
-const sampleRows = 1 << 16
-
 // likelyPairs guesses the pairs from above. A pair for each row of the larger side is
 // enough when either side's keys are unique. But a small table often picks few rows of
 // a large one, and that room would then dwarf the output, so a sample decides there.
@@ -145,13 +179,12 @@ func (j *hashJoin) likelyPairs() (int64, error) {
 	switch {
 	case j.hasEmptySide():
 		return 0, nil
-	case j.hashTable == nil || probe < max(2*build, sampleRows):
+	case j.hashTable == nil || probe < max(2*build, packed.SampleRows):
 		return max(build, probe), nil
 	}
-	found, err := j.hashTable.Sample(j.job(nil), sampleRows)
-	// Five standard deviations of a count, and a little more for one near zero.
-	pairs := int64((float64(found) + 5*math.Sqrt(float64(found)) + 16) * float64(probe) / sampleRows)
-	if found <= sampleRows {
+	found, err := j.hashTable.Sample(j.job(nil), packed.SampleRows)
+	pairs := int64(packed.AllowForChance(float64(found)) * float64(probe) / packed.SampleRows)
+	if found <= packed.SampleRows {
 		pairs = min(pairs, probe)
 	}
 	return pairs, err

@@ -165,3 +165,10 @@ func (p *joinPlan) renameClashes(leftColumns int) {
 func (j Join) planTables(tables [2]*Table) (*joinPlan, error) {
 	return j.plan([2][]arrow.Field{tables[leftSide].fields(), tables[rightSide].fields()})
 }
+
+// isExact reports whether equal words mean equal keys. A null that equals others has a word
+// that a value may have too.
+func (p *joinPlan) isExact(tables [2]*Table) bool {
+	hasNulls := func(side int) bool { return p.keys[side].read(tables[side]).HasNulls() }
+	return p.keys[leftSide].narrow && (!p.NullsEqual || !hasNulls(leftSide) && !hasNulls(rightSide))
+}

@@ -35,7 +35,8 @@ type output struct {
 	capacity       int64
 	table, scratch *Table
 	moves          [2][]backend.ColumnMove
-	rowNumbers     [2]memory.Buffer // by side, if it has strings
+	hasStrings     [2]bool
+	rowNumbers     [2]memory.Buffer // of a side that has strings
 	columns        []pendingColumn
 }
 
@@ -110,10 +111,11 @@ func (o *output) addMoves(i int) (err error) {
 }
 
 func (o *output) addRowNumbers(side int) (err error) {
-	numbers := &o.rowNumbers[side]
-	if numbers.Len() > 0 {
+	if o.hasStrings[side] {
 		return nil
 	}
+	o.hasStrings[side] = true
+	numbers := &o.rowNumbers[side]
 	if *numbers, err = o.scratch.Allocate(o.capacity * 4); err != nil {
 		return err
 	}

@@ -19,10 +19,23 @@ func (s steps) Accept(tables [2]*Table) error {
 }
 
 // JoinsInPlace reports whether two tables that need not change ranks are joined faster
-// as they lie than after partitioning them.
-func (s steps) JoinsInPlace(tables [2]*Table, join Join) bool {
-	choice, _ := newChoice([2]backend.Size{sizeOf(tables[leftSide], nil), sizeOf(tables[rightSide], nil)}, join.Kind)
-	return s.engine.choose(choice) == packed.Unpartitioned
+// as they lie than after an exchange has partitioned them.
+func (s steps) JoinsInPlace(tables [2]*Table, join Join) (bool, error) {
+	choice := choiceOf(tables, [2][][]packed.RowRange{}, join.Kind)
+	if s.engine.choose(choice) == packed.Unpartitioned {
+		return true, nil
+	}
+	if _, can := s.engine.backend.(backend.Partitioner); !can {
+		return false, nil
+	}
+	// The engine's own partitions leave keys and flags in the input's order, where each costs
+	// an access to memory. Only strings that need not move make up for that.
+	plan, err := join.planTables(tables)
+	if err != nil {
+		return false, err
+	}
+	needsOrigins := !plan.isExact(tables) || plan.keeps.KeepsAlone(leftSide) || plan.keeps.KeepsAlone(rightSide)
+	return !needsOrigins || choice.Small.Strings+choice.Large.Strings > 0, nil
 }
 
 // Force makes every join use one method where it can, so that a test reaches each with any table.
@@ -37,29 +50,37 @@ func (e *Engine) chooseBySize(c backend.Choice) packed.Method {
 	return e.backend.Choose(c)
 }
 
-// strategy picks the method and the build side for tables that lie in the given
-// partitions, or in none.
+// strategy picks the method and the build side. A table that is not partitioned has nil
+// partitions, and leaves no choice of method.
 func (e *Engine) strategy(tables [2]*Table, partitions [2][][]packed.RowRange, kind Kind) packed.Strategy {
-	left, right := sizeOf(tables[leftSide], partitions[leftSide]), sizeOf(tables[rightSide], partitions[rightSide])
-	choice, small := newChoice([2]backend.Size{left, right}, kind)
-	choice.Partitioned = partitions[leftSide] != nil && partitions[rightSide] != nil
-	if !choice.Partitioned || e.choose(choice) == packed.Unpartitioned {
+	small, c := smallSide(tables), choiceOf(tables, partitions, kind)
+	if !c.Partitioned || e.choose(c) == packed.Unpartitioned {
 		return packed.Strategy{Method: packed.Unpartitioned, Build: small}
 	}
 	// A partition's table chains the rows of one key, and a long chain keeps one thread
 	// busy while the others wait. So few copies count as much as few rows. Between
 	// similar sides, the left one is more often that of unique keys.
-	if choice.FlagsOnly || float64(left.Rows)*left.Copies > 2*float64(right.Rows)*right.Copies {
+	var weights [2]float64
+	weights[small], weights[1-small] = float64(c.Small.Rows)*c.Small.Copies, float64(c.Large.Rows)*c.Large.Copies
+	if c.FlagsOnly || weights[leftSide] > 2*weights[rightSide] {
 		return packed.Strategy{Method: packed.Partitioned, Build: rightSide}
 	}
 	return packed.Strategy{Method: packed.Partitioned, Build: leftSide}
 }
 
-func newChoice(sizes [2]backend.Size, kind Kind) (choice backend.Choice, small int) {
-	if sizes[rightSide].Rows < sizes[leftSide].Rows {
-		small = rightSide
+func smallSide(tables [2]*Table) int {
+	if tables[rightSide].Rows < tables[leftSide].Rows {
+		return rightSide
 	}
-	return backend.Choice{Small: sizes[small], Large: sizes[1-small], FlagsOnly: !joinkind.Of(kind).Pairs}, small
+	return leftSide
+}
+
+func choiceOf(tables [2]*Table, partitions [2][][]packed.RowRange, kind Kind) backend.Choice {
+	small := smallSide(tables)
+	return backend.Choice{
+		Small: sizeOf(tables[small], partitions[small]), Large: sizeOf(tables[1-small], partitions[1-small]),
+		Partitioned: partitions[leftSide] != nil && partitions[rightSide] != nil, FlagsOnly: !joinkind.Of(kind).Pairs,
+	}
 }
 
 func sizeOf(table *Table, partitions [][]packed.RowRange) backend.Size {

@@ -26,8 +26,8 @@ func (p *pipeline) mustMove(tables []*columnar.Table) ([]int, error) {
 		return nil, err
 	}
 	if p.group.Size() == 1 {
-		if p.engine.JoinsInPlace(pair, p.options.Join) {
-			return nil, nil
+		if inPlace, err := p.engine.JoinsInPlace(pair, p.options.Join); inPlace || err != nil {
+			return nil, err
 		}
 		return all, nil
 	}

@@ -38,9 +38,9 @@ type engineSteps interface {
 	Stager(tables []*columnar.Table, on [][]string, nullsEqual bool) (packed.Stager[*columnar.Table], error)
 	Unpack(*packed.Table) (*columnar.Table, error)
 	Accept(tables [2]*columnar.Table) error
-	JoinsInPlace(tables [2]*columnar.Table, join columnar.Join) bool
+	JoinsInPlace(tables [2]*columnar.Table, join columnar.Join) (bool, error)
 	Join(
-		tables [2]*columnar.Table, partitions [2][][]packed.RowRange, join columnar.Join,
+		tables [2]*columnar.Table, partitions [2][][]packed.RowRange, join columnar.Join, partitioned func(),
 	) ([]*columnar.Table, packed.Strategy, error)
 	Sync() error
 }
@@ -150,7 +150,8 @@ func (s *Shuffler) Merge(left, right *columnar.Table, o Options) (_ *Result, err
 
 // join is a merge's consumer.
 func (p *pipeline) join(tables []*columnar.Table, partitions [][][]packed.RowRange) ([]*columnar.Table, error) {
-	output, strategy, err := p.engine.Join([2]*columnar.Table(tables), [2][][]packed.RowRange(partitions), p.options.Join)
+	output, strategy, err := p.engine.Join([2]*columnar.Table(tables), [2][][]packed.RowRange(partitions),
+		p.options.Join, func() { p.clock.lap(partitionPhase) })
 	p.result.Method, p.result.Build = strategy.Method.String(), Left+Side(strategy.Build)
 	return output, err
 }

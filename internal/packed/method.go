@@ -1,5 +1,7 @@
 package packed
 
+import "math"
+
 // A Method is a way to join two tables on one rank.
 type Method uint8
 
@@ -21,6 +23,14 @@ func (m Method) String() string {
 // a row, in the L2 of a large GPU, or about in a CPU's last level. No engine partitions
 // tables just to join them with one this small, and the memory plan relies on that.
 const SmallRows = 1_500_000
+
+// SampleRows is how many probe rows an unpartitioned join tries, to size its output.
+// The margin for chance is then 2% of the probe rows at most.
+const SampleRows = 1 << 16
+
+// AllowForChance bounds from above what a sample's count would be on average: it adds five
+// standard deviations, and a little more for a count near zero.
+func AllowForChance(count float64) float64 { return count + 5*math.Sqrt(count) + 16 }
 
 // A Strategy says how a rank joined.
 type Strategy struct {

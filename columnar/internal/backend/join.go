@@ -16,6 +16,10 @@ type Choice struct {
 	FlagsOnly   bool
 }
 
+// IsLopsided reports whether the small side's hash table takes no more memory than an index of
+// both sides' partitions. That is all the room that the plan has for it after an exchange.
+func (c Choice) IsLopsided() bool { return 16*c.Small.Rows <= c.Large.Rows }
+
 // A Size describes one input of a join.
 type Size struct {
 	Rows, Bytes      int64
@@ -37,6 +41,9 @@ type Side struct {
 	Moves []ColumnMove
 	// Matched, unless empty, has a byte a row, set to 1 if the row has a match.
 	Matched memory.Buffer
+	// Origins is empty unless a [Partitioner] moved the rows. It then has each one's number
+	// in Keys and Matched, as a uint32.
+	Origins memory.Buffer
 }
 
 // A Match finds the pairs of a build and a probe row with equal keys. Both sides have rows.
@@ -49,6 +56,14 @@ type Match struct {
 	FlagsOnly bool
 	// Capacity is the rows that the moves have room for.
 	Capacity int64
+}
+
+// A Partitioner is an engine that can partition the sides of a join for its own use, faster
+// than an exchange does.
+type Partitioner interface {
+	// PartitionSides gives sides for [Backend.Match] whose words and moves read partitioned
+	// copies. The moves have no destinations yet, and keep their order.
+	PartitionSides(sides [2]Side, exact bool, scratch Allocator) ([2]Side, error)
 }
 
 // A HashTable holds each distinct key of a whole build side once, with its rows. Its

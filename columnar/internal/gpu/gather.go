@@ -34,7 +34,7 @@ func (b *Backend) gatheringLate(
 ) (int64, error) {
 	var late [2]lateGather
 	for i, side := range [2]*backend.Side{&job.Build, &job.Probe} {
-		if job.Capacity == 0 || !isWide(side, [2]int64{buildRange, probeRange}[i]) {
+		if job.Capacity == 0 || !b.isWide(side, [2]int64{buildRange, probeRange}[i]) {
 			continue
 		}
 		if at := slices.IndexFunc(side.Moves, isRowNumber); at >= 0 {
@@ -61,14 +61,14 @@ func isEarly(m backend.ColumnMove, side *backend.Side) bool {
 	return isRowNumber(m) || describeMove(m).reads(side.Words)
 }
 
-func isWide(side *backend.Side, rows int64) bool {
+func (b *Backend) isWide(side *backend.Side, rows int64) bool {
 	var moves, bytes int64
 	for _, m := range side.Moves {
 		if !isEarly(m, side) {
 			moves, bytes = moves+1, bytes+int64(m.Width)
 		}
 	}
-	return moves >= wideMoves && rows*bytes >= wideBytes
+	return moves >= wideMoves && rows*bytes >= b.wideBytes
 }
 
 // takeMoves leaves a side only the moves of its row numbers and its words.

@@ -21,14 +21,15 @@ var modules embed.FS
 
 // Backend implements [backend.Backend] on the main stream of its pool's device.
 type Backend struct {
-	pool        *memory.Pool
-	device      *cuda.Device
-	stream      *cuda.Stream
-	copyStreams [2]*cuda.Stream // for Transfer, by direction
-	sharedBytes int             // the most that a block may use
-	kernels     map[kernel]*cuda.Kernel
-	staging     staging
-	tiling      tiling // kept only so that a join leaves no large garbage
+	pool                   *memory.Pool
+	device                 *cuda.Device
+	stream                 *cuda.Stream
+	copyStreams            [2]*cuda.Stream // for Transfer, by direction
+	sharedBytes            int             // the most that a block may use
+	wideBytes, sampledRows int64           // the constants of these names, which tests lower
+	kernels                map[kernel]*cuda.Kernel
+	staging                staging
+	tiling                 tiling // kept only so that a join leaves no large garbage
 }
 
 // A kernel is named by its .cu file, without the ending, and its function.
@@ -38,7 +39,7 @@ type kernel struct{ module, name string }
 func New(pool *memory.Pool) (*Backend, error) {
 	device := (*cuda.Device)(pool.Device())
 	b := &Backend{pool: pool, device: device, stream: device.Stream(), kernels: map[kernel]*cuda.Kernel{}}
-	b.sharedBytes = device.Info().SharedBytesPerBlock
+	b.sharedBytes, b.wideBytes, b.sampledRows = device.Info().SharedBytesPerBlock, wideBytes, sampledRows
 	for dir := range b.copyStreams {
 		var err error
 		if b.copyStreams[dir], err = device.NewStream(); err != nil {

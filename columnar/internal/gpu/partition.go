@@ -7,10 +7,13 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/memory"
 )
 
-var countRows = kernel{"count", "count_rows"}
+var (
+	countRows   = kernel{"count", "count_rows"}
+	countSample = kernel{"count", "count_sample"}
+)
 
 // The shapes of count.cu's and scatter.cuh's kernels.
-const countThreads, countItems, scatterItems = 512, 8, 8
+const countThreads, countItems, scatterThreads, scatterItems = 512, 8, 1024, 8
 
 // Partitions implements [backend.Backend]. More buckets shorten the runs that a
 // scatter writes; fewer make partitions whose columns the join cannot keep in
@@ -23,6 +26,11 @@ func (b *Backend) Partitions(rows int64, ranks int) int {
 
 // Count implements [backend.Backend].
 func (b *Backend) Count(inputs ...backend.Routed) ([]backend.Histogram, error) {
+	return b.count(inputs, func(rows int64) int64 { return rows })
+}
+
+// count counts as many rows of each input as sample says.
+func (b *Backend) count(inputs []backend.Routed, sample func(rows int64) int64) ([]backend.Histogram, error) {
 	buckets := 0
 	for _, in := range inputs {
 		buckets += in.Buckets
@@ -35,9 +43,13 @@ func (b *Backend) Count(inputs ...backend.Routed) ([]backend.Histogram, error) {
 	defer b.pool.Release(uploaded)
 	totals := countsAt
 	for _, in := range inputs {
-		blocks := min(blocksFor(in.Rows, countThreads*countItems), 4*b.device.Info().Multiprocessors)
-		err := b.launch(countRows, grid{blocks: blocks, threads: countThreads, sharedBytes: 4 * in.Buckets},
-			address(in.Values), address(in.Valid), uint64(in.Rows), in.Seed, uint64(in.Buckets), totals)
+		n, k := sample(in.Rows), countRows
+		if n < in.Rows {
+			k = countSample
+		}
+		blocks := min(blocksFor(n, countThreads*countItems), 4*b.device.Info().Multiprocessors)
+		err := b.launch(k, grid{blocks: blocks, threads: countThreads, sharedBytes: 4 * in.Buckets},
+			address(in.Values), address(in.Valid), uint64(in.Rows), uint64(n), in.Seed, uint64(in.Buckets), totals)
 		if err != nil {
 			return nil, err
 		}
@@ -57,6 +69,14 @@ func (b *Backend) Count(inputs ...backend.Routed) ([]backend.Histogram, error) {
 
 // Scatter implements [backend.Backend].
 func (b *Backend) Scatter(job backend.Scatter) error {
+	_, err := b.scatter(job, nil)
+	return err
+}
+
+// scatter is Scatter, except that it may be given where each bucket's room ends, and
+// one more tile after the last. It then gives where the rows end. If that is past a bucket's
+// room, some are missing.
+func (b *Backend) scatter(job backend.Scatter, roomEnds []uint32) (rowEnds []uint32, err error) {
 	// The kernel reads the words to route the rows. If a move carries them too, it
 	// goes first and is not read again.
 	moves := describeMoves(job.Moves)
@@ -71,21 +91,29 @@ func (b *Backend) Scatter(job backend.Scatter) error {
 		prefetch = unread[0].src
 	}
 
-	var cursorsAt, movesAt uint64
-	uploaded, err := b.upload(array(&cursorsAt, job.Starts), array(&movesAt, moves))
+	var cursorsAt, endsAt, movesAt uint64
+	uploaded, err := b.upload(array(&cursorsAt, job.Starts), array(&endsAt, roomEnds), array(&movesAt, moves))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer b.pool.Release(uploaded)
 
-	module, shape := "scatter", scatterGrid(job.Routed, 1024)
+	module, shape := "scatter", scatterGrid(job.Routed, scatterThreads)
 	if shape.sharedBytes+scatterStaticBytes > b.sharedBytes {
-		module, shape = "scatter_small", scatterGrid(job.Routed, 512)
+		module, shape = "scatter_small", scatterGrid(job.Routed, scatterThreads/2)
 	}
-	return b.launch(kernel{module: module, name: "scatter_rows"}, shape,
+	err = b.launch(kernel{module: module, name: "scatter_rows"}, shape,
 		address(job.Values), address(job.Valid), uint64(job.Rows), job.Seed, uint64(job.Buckets),
-		cursorsAt, uint64(job.Kept),
+		cursorsAt, endsAt*flag(roomEnds != nil), uint64(job.Kept),
 		movesAt, uint64(len(moves)), flag(words >= 0), prefetch)
+	if err != nil || roomEnds == nil {
+		return nil, err
+	}
+	pinned, err := b.download(cursorsAt, 4*job.Buckets)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Clone(memory.View[uint32](pinned)[:job.Buckets]), nil
 }
 
 // scatterStaticBytes bounds the shared memory that the kernel declares itself.

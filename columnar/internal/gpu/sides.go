@@ -13,6 +13,7 @@ type sideParams struct {
 	words      uint64
 	wordsOut   uint64 // where the key goes, if it is its own word and is output
 	matched    uint64
+	origins    uint64
 	keys       uint64
 	others     uint64 // the moves after the first
 	otherCount int
@@ -21,7 +22,10 @@ type sideParams struct {
 
 // describeSide gives a side's parameters, and its moves, which are left to upload.
 func describeSide(side *backend.Side) (sideParams, []move) {
-	p := sideParams{words: address(side.Values), matched: address(side.Matched), otherCount: len(side.Moves)}
+	p := sideParams{
+		words: address(side.Values), matched: address(side.Matched), origins: address(side.Origins),
+		otherCount: len(side.Moves),
+	}
 	return p, describeMoves(side.Moves)
 }
 
@@ -41,6 +45,6 @@ func arrange(side *backend.Side, exact bool) (p sideParams, others []move) {
 
 func (p *sideParams) appendTo(args []uint64) []uint64 {
 	return append(args,
-		p.words, p.wordsOut, p.matched, p.keys, p.others, uint64(p.otherCount),
+		p.words, p.wordsOut, p.matched, p.origins, p.keys, p.others, uint64(p.otherCount),
 		p.first.src, p.first.dst, uint64(p.first.stride), uint64(p.first.form), uint64(p.first.width))
 }

@@ -82,8 +82,9 @@ func (b *Backend) GatherStrings(job backend.StringGather, owner backend.Allocato
 		return text, err
 	}
 	defer b.pool.Release(sums)
+	args := []uint64{address(job.Rows), uint64(rows), address(job.SrcOffsets), address(sums), address(job.Offsets)}
 	err = errors.Join(
-		b.launch(sumListed, all, address(job.Rows), uint64(rows), address(job.SrcOffsets), address(sums)),
+		b.launch(sumListed, all, args...),
 		b.launch(scanSums, grid{blocks: 1, threads: 1024}, address(sums), uint64(all.blocks)),
 	)
 	if err != nil {
@@ -96,6 +97,5 @@ func (b *Backend) GatherStrings(job backend.StringGather, owner backend.Allocato
 	if text, err = owner.Allocate(total); err != nil {
 		return text, err
 	}
-	return text, b.launch(gatherStrings, all, address(job.Rows), uint64(rows), address(job.SrcOffsets),
-		address(job.Src), address(sums), address(job.Offsets), address(text))
+	return text, b.launch(gatherStrings, all, append(args, address(job.Src), address(text))...)
 }

@@ -81,6 +81,7 @@ type hashTable struct {
 	tableParams
 	*Backend
 	scratch backend.Allocator
+	inNodes move // whose values the nodes hold
 }
 
 // bucketsFor gives a small table room to spare, so that few probes meet a full bucket.
@@ -90,7 +91,8 @@ func bucketsFor(rows int64) int64 { return max(rows*3/4, min(2*rows, 128<<10)) }
 // Build implements [backend.Backend].
 func (b *Backend) Build(job backend.Match, scratch backend.Allocator) (backend.HashTable, error) {
 	t := &hashTable{Backend: b, scratch: scratch}
-	t.buckets = bucketsFor(job.Build.Rows)
+	build, _ := arrange(&job.Build, job.Exact)
+	t.inNodes, t.buckets = build.first, bucketsFor(job.Build.Rows)
 	zeroed := countersBytes + t.buckets*bucketBytes
 	buffer, err := scratch.Allocate(zeroed + job.Build.Rows*nodeBytes)
 	if err != nil {
@@ -108,21 +110,24 @@ func isPlain(job *backend.Match) bool { return job.Exact && job.Probe.Values.Len
 
 // withArgs uploads what the kernels need to know of a job, for as long as launch runs.
 func (t *hashTable) withArgs(job *backend.Match, launch func(args []uint64) error) error {
-	var parts []part
-	for _, s := range [2]struct {
-		*backend.Side
-		params *sideParams
-	}{{&job.Build, &t.build}, {&job.Probe, &t.probe}} {
-		var moves []move
-		if t.lists == 0 {
-			*s.params, moves = arrange(s.Side, job.Exact)
-		} else {
-			*s.params, moves = describeSide(s.Side)
-		}
-		parts = append(parts, array(&s.params.others, moves))
-		if !isPlain(job) {
-			parts = append(parts, array(&s.params.keys, describeKeys(s.Keys.Columns...)))
-		}
+	var buildMoves, probeMoves []move
+	if t.lists != 0 {
+		t.build, buildMoves = describeSide(&job.Build)
+		t.probe, probeMoves = describeSide(&job.Probe)
+	} else {
+		t.build, buildMoves = arrange(&job.Build, job.Exact)
+		t.probe, probeMoves = arrange(&job.Probe, job.Exact)
+	}
+	// A late gather changes the moves, and the kernel would take the nodes' values for the first one's.
+	if first := t.build.first; first.width != 0 && (first.src != t.inNodes.src || first.form != t.inNodes.form) {
+		buildMoves, t.build.first = append(buildMoves, first), move{}
+		t.build.otherCount++
+	}
+	parts := []part{array(&t.build.others, buildMoves), array(&t.probe.others, probeMoves)}
+	if !isPlain(job) {
+		parts = append(parts,
+			array(&t.build.keys, describeKeys(job.Build.Keys.Columns...)),
+			array(&t.probe.keys, describeKeys(job.Probe.Keys.Columns...)))
 	}
 	uploaded, err := t.upload(parts...)
 	if err != nil {

@@ -106,7 +106,7 @@ func likelyShare(rows int64, workers int) int64 {
 
 // newDemand takes the loads of a shuffle, and changes them if the job broadcasts.
 func (s *Spec) newDemand(workers int, loads [2]shuffle.Load, totals [2]extent) demand {
-	o := shuffle.Options{Join: s.Join, ShuffleOnly: s.ShuffleOnly}
+	o := shuffle.Options{Join: s.Join, ShuffleOnly: s.ShuffleOnly, InPlace: true}
 	if s.Broadcast {
 		copied, staying := right, left
 		o.Broadcast = shuffle.Right

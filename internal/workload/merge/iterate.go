@@ -49,7 +49,7 @@ func (w *Worker) iterate() (err error) {
 	if err := w.discardResult(); err != nil {
 		return err
 	}
-	w.receivedRows, w.options.InPlace = 0, true // TODO: set in newDemand
+	w.receivedRows = 0
 
 	w.Group.Enter("barrier")
 	if w.options.Start, err = w.Group.Barrier(); err != nil {

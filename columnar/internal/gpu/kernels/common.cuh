@@ -27,6 +27,9 @@ INLINE u64 thread_in_grid() { return blockIdx.x * u64(blockDim.x) + threadIdx.x;
 
 INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
+// sample_row is backend.SampleRow.
+INLINE u32 sample_row(u64 i, u32 n, u32 rows) { return u32((i * rows + __umulhi(u32(mix(i + 1)), rows)) / n); }
+
 // last_at_most finds the last of n ascending values that is at most x. The first one is.
 template <typename At>
 INLINE u32 last_at_most(u32 n, u64 x, At at) {

@@ -30,16 +30,21 @@ struct Inputs {
   const u16* runs;
 };
 
-// Runs lists where a group's entries lie, in up to MAX_RUNS tiles. It numbers
-// them from 0 as if the runs lay end to end: number n is in the first run r
-// with n < end[r], at entries[first_entry + u32(shift[r] + n)].
+// Runs lists where a group's entries lie, in up to MAX_RUNS tiles that have some. It numbers
+// them from 0 as if the runs lay end to end: number n is in the last run r with
+// start[r] <= n, at entries[first_entry + u32(shift[r] + n)].
 struct Runs {
-  u32 end[MAX_RUNS];   // counting the group's entries through this run
-  u32 shift[MAX_RUNS]; // from that count to the entry, after first_entry
+  u32 start[MAX_RUNS];
+  u32 shift[MAX_RUNS]; // from the number to the entry, after first_entry
   u32 row[MAX_RUNS];   // the tile's first
+  // For each 32 numbers of the first chunk, x has a bit for each that starts a run, and y
+  // counts the runs that start before them. That spares most groups any search.
+  uint2 starts[CHUNK / 32];
   u64 first_entry;
-  u32 count, total; // runs and entries, also those that are not listed
+  u32 listed;
+  u32 tiles, total; // of all the tiles, and their entries, also if they are too many to list
 };
+static_assert(CHUNK / 32 == 32, "a lane for each word of Runs::starts");
 
 // Shared is a block's hash table and queue. Node n is entry n-1 of the build
 // chunk; node 0 ends a chain.
@@ -63,26 +68,38 @@ static_assert(CHUNK <= 1 << (32 - LOCATOR_BITS), "a node must fit beside a locat
 INLINE void list_runs(Runs& r, const Inputs& in, u32 first_tile, u32 count, u32 group) {
   const u32 lane = threadIdx.x % 32, groups = in.groups;
   const u64 first_entry = count ? in.tiles[first_tile].entry : 0;
-  u32 total = 0;
+  struct Run {
+    Tile tile;
+    u32 from, to;
+  };
+  const auto load = [&](u32 t) -> Run {
+    if (t >= count) return {};
+    const u16* bounds = in.runs + u64(first_tile + t) * (groups + 1) + group;
+    return {in.tiles[first_tile + t], __ldg(bounds), __ldg(bounds + 1)};
+  };
+  r.starts[lane].x = 0;
+  __syncwarp();
+  u32 total = 0, listed = 0;
+  Run next = load(lane); // a turn ahead, since the whole block waits for these loads
 #pragma unroll 1
   for (u32 t = lane; t - lane < count; t += 32) {
-    u32 start = 0, length = 0;
-    Tile tile = {};
-    if (t < count) {
-      const u16* bounds = in.runs + u64(first_tile + t) * (groups + 1) + group;
-      tile = in.tiles[first_tile + t];
-      start = __ldg(bounds);
-      length = __ldg(bounds + 1) - start;
-    }
-    const u32 end = total + warp_inclusive_scan(length);
-    if (t < MAX_RUNS) {
-      r.end[t] = end;
-      r.shift[t] = u32(tile.entry - first_entry) + start - (end - length);
-      r.row[t] = tile.row;
+    const Run run = next;
+    next = load(t + 32);
+    const u32 length = run.to - run.from, end = total + warp_inclusive_scan(length), start = end - length;
+    const u32 filled = __ballot_sync(ALL_LANES, length), at = listed + __popc(filled & ((1u << lane) - 1));
+    if (length && at < MAX_RUNS) {
+      r.start[at] = start;
+      r.shift[at] = u32(run.tile.entry - first_entry) + run.from - start;
+      r.row[at] = run.tile.row;
+      if (start < CHUNK) atomicOr(&r.starts[start / 32].x, 1u << start % 32);
     }
     total = __shfl_sync(ALL_LANES, end, 31);
+    listed += __popc(filled);
   }
-  if (lane == 0) r.first_entry = first_entry, r.count = count, r.total = total;
+  __syncwarp();
+  const u32 starting = __popc(r.starts[lane].x);
+  r.starts[lane].y = warp_inclusive_scan(starting) - starting;
+  if (lane == 0) r.first_entry = first_entry, r.listed = listed, r.tiles = count, r.total = total;
 }
 
 INLINE void clear_table(Shared& s) {
@@ -123,20 +140,13 @@ INLINE Chunk load_chunk(const Runs& r, const u32* entries, u32 from) {
   Chunk c = {begin + threadIdx.x % 32};
   c.count = c.first < end ? (end - c.first + 31) / 32 : 0;
   entries += r.first_entry;
-  u32 run = 0, number = from + min(c.first, n - 1);
-  // A binary search finds the run of item 0. Later items walk on from there.
-#pragma unroll 1
-  for (u32 step = 0x80000000u >> __clz(r.count); step; step /= 2) {
-    run += run + step < r.count && r.end[run + step - 1] <= number ? step : 0;
-  }
   // Items past the count repeat the last entry, so that no load is behind a branch.
   UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
+    const u32 number = from + min(c.first + 32 * min(u32(i), per_warp / 32 - 1), n - 1);
+    const u32 run = from ? last_at_most(r.listed, number, [&](u32 at) { return r.start[at]; })
+                         : r.starts[number / 32].y + __popc(r.starts[number / 32].x << (31 - number % 32)) - 1;
     c.entries[i] = __ldg(entries + (r.shift[run] + number));
     c.runs[i / 4] |= run << i % 4 * 8;
-    if (i + 1 < JOIN_ITEMS) {
-      number += i + 1 < c.count ? 32 : 0;
-      while (r.end[run] <= number) run++;
-    }
   }
   return c;
 }
@@ -168,7 +178,7 @@ template <bool EXACT>
 INLINE bool same_key(const Inputs& in, u32 build_row, u32 probe_row) {
   const Side &build = in.sides[BUILD], &probe = in.sides[PROBE];
   if (EXACT) return __ldg(build.words + build_row) == __ldg(probe.words + probe_row);
-  return same_keys(build.keys, build_row, probe.keys, probe_row, in.keys);
+  return same_keys(build.keys, build.origin(build_row), probe.keys, probe.origin(probe_row), in.keys);
 }
 
 // output writes the queued candidates, from slot first on, whose keys are equal.
@@ -204,7 +214,7 @@ INLINE void output(Shared& s, const Inputs& in, u32 first, u32 queued) {
     if (side.first.width) store_move(side.first, rows[role], values[role], room);
     if (*rows[role] == NO_ROW) continue;
     if (EXACT && side.words_out) __stcs(side.words_out + room.base + *room.at, *words[BUILD]);
-    if (side.matched) side.matched[*rows[role]] = 1;
+    if (side.matched) side.matched[side.origin(*rows[role])] = 1;
   }
   UNROLL for (u32 role = BUILD; role <= PROBE; role++) {
     gather(in.sides[role].others, in.sides[role].other_count, rows[role], room);
@@ -219,37 +229,50 @@ INLINE void flag_matches(Shared& s, const Inputs& in, const Chunk& c) {
       if (!same_bits(s.links[at], c.entries[i])) continue;
       const u32 row = row_at(s.runs[PROBE], c.locator(i));
       if (same_key<EXACT>(in, row_at(s.runs[BUILD], s.locators[at]), row)) {
-        in.sides[PROBE].matched[row] = 1;
+        in.sides[PROBE].matched[in.sides[PROBE].origin(row)] = 1;
         break;
       }
     }
   }
 }
 
-// push queues a candidate, and says whether there was room.
-INLINE bool push(Shared& s, u32 node, u32 locator) {
-  const u32 slot = atomicAdd(&s.queued, 1);
-  if (slot < QUEUE) s.queue[slot] = (node - 1) << LOCATOR_BITS | locator;
-  return slot < QUEUE;
-}
+INLINE u32 candidate(u32 node, u32 locator) { return (node - 1) << LOCATOR_BITS | locator; }
 
-// queue_chain queues the matches of an entry from node at on. It gives the node
-// at which the queue was full, or 0.
-//
-// A match is pushed when the next is found, or else after the loop, so with
-// unique keys the loop stays short and the warp pushes once, together.
-INLINE u32 queue_chain(Shared& s, u32 at, u32 entry, u32 locator) {
+// walk_chain queues the matches of an entry from node at on, all but one, which it gives:
+// the last, or the one at which the queue was full. With unique keys it queues none, and
+// the loop stays short.
+INLINE u32 walk_chain(Shared& s, u32 at, u32 entry, u32 locator) {
   u32 found = 0;
   while (at) {
     const u32 link = s.links[at];
     if (same_bits(link, entry)) {
-      if (found && !push(s, found, locator)) break;
+      if (found) {
+        const u32 slot = atomicAdd(&s.queued, 1);
+        if (slot >= QUEUE) break;
+        s.queue[slot] = candidate(found, locator);
+      }
       found = at;
     }
     at = link & OFFSET_MASK;
   }
-  __syncwarp();
-  return found && push(s, found, locator) ? 0 : found;
+  return found;
+}
+
+// queue_chains queues the matches of each item from its node on, and changes that to the
+// node at which the queue was full, or 0. One addition serves the whole warp's last matches.
+INLINE void queue_chains(Shared& s, const Chunk& c, u32 (&nodes)[JOIN_ITEMS]) {
+  UNROLL for (int i = 0; i < JOIN_ITEMS; i++) nodes[i] = walk_chain(s, nodes[i], c.entries[i], c.locator(i));
+  const u32 lane = threadIdx.x % 32;
+  u32 slots[JOIN_ITEMS], count = 0;
+  UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
+    const u32 found = __ballot_sync(ALL_LANES, nodes[i]);
+    slots[i] = count + __popc(found & ((1u << lane) - 1));
+    count += __popc(found);
+  }
+  const u32 first = __shfl_sync(ALL_LANES, lane == 0 ? atomicAdd(&s.queued, count) : 0, 0);
+  UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
+    if (nodes[i] && first + slots[i] < QUEUE) s.queue[first + slots[i]] = candidate(nodes[i], c.locator(i)), nodes[i] = 0;
+  }
 }
 
 // probe outputs the matches of one chunk of probe entries. It ends with the
@@ -267,7 +290,8 @@ INLINE void probe(Shared& s, const Inputs& in, Chunk c, u32 from) {
     }
     // left is where each item's chain goes on. Another round follows if any
     // thread of the block found the queue full.
-    UNROLL for (int i = 0; i < JOIN_ITEMS; i++) any |= left[i] = queue_chain(s, left[i], c.entries[i], c.locator(i));
+    queue_chains(s, c, left);
+    UNROLL for (int i = 0; i < JOIN_ITEMS; i++) any |= left[i];
     const bool more = __syncthreads_or(any);
     if (more) {
       UNROLL for (int i = 0; i < JOIN_ITEMS; i++) resume[i] = left[i];

@@ -13,7 +13,7 @@ struct Heavy {
 // pieces_for is how many pieces leave each about entries_each entries, in at most
 // MAX_RUNS tiles. A piece is whole tiles, so it may well hold more entries.
 INLINE u32 pieces_for(const Runs& r, u32 entries_each) {
-  return max((r.count + MAX_RUNS - 1) / MAX_RUNS, min(r.count, (r.total + entries_each - 1) / entries_each));
+  return max((r.tiles + MAX_RUNS - 1) / MAX_RUNS, min(r.tiles, (r.total + entries_each - 1) / entries_each));
 }
 
 // joinParams in partitioned.go keeps the same order.
@@ -35,7 +35,7 @@ extern "C" __global__ void __launch_bounds__(JOIN_THREADS, JOIN_BLOCKS) join_gro
   list_both(s, in, first, count, group);
   const Runs &build = s.runs[BUILD], &probe = s.runs[PROBE];
   if (build.total == 0 || probe.total == 0) return;
-  if (max(build.count, probe.count) <= MAX_RUNS && max(build.total, probe.total) <= 3 * CHUNK) {
+  if (max(build.tiles, probe.tiles) <= MAX_RUNS && max(build.total, probe.total) <= 3 * CHUNK) {
     join_runs<EXACT_WORDS>(s, in);
   } else if (threadIdx.x == 0) {
     const u32 build_pieces = pieces_for(build, CHUNK), probe_pieces = pieces_for(probe, 2 * CHUNK);

@@ -20,9 +20,12 @@ constexpr int SCATTER_ITEMS = 8, TILE = SCATTER_THREADS * SCATTER_ITEMS;
 //
 // cursors has each bucket's next free position in the output, for all blocks.
 // Positions from kept on go to a move's beyond in place of its dst.
+//
+// Unless it is null, ends has where each bucket's room ends. A run that passes that is still
+// counted, but goes to a spare tile after the last bucket's room.
 extern "C" __global__ void __launch_bounds__(SCATTER_THREADS, 1024 / SCATTER_THREADS)
-scatter_rows(const u64* words, const u8* valid, u32 rows, u64 seed, u32 buckets, u32* cursors, u32 kept,
-             const Move* __restrict__ moves, u32 move_count, u32 words_first, const u64* next) {
+scatter_rows(const u64* words, const u8* valid, u32 rows, u64 seed, u32 buckets, u32* cursors, const u32* ends,
+             u32 kept, const Move* __restrict__ moves, u32 move_count, u32 words_first, const u64* next) {
   extern __shared__ u64 stage[];
   u32* starts = reinterpret_cast<u32*>(stage + TILE); // in the stage, by bucket
   u32* shifts = starts + buckets;                     // from there to the output
@@ -31,7 +34,9 @@ scatter_rows(const u64* words, const u8* valid, u32 rows, u64 seed, u32 buckets,
   const u32 tile_first = blockIdx.x * TILE, tile_rows = min(rows - tile_first, TILE);
   const u32 first = tile_first + threadIdx.x;
   u64 values[SCATTER_ITEMS];
-  load_words<SCATTER_ITEMS, SCATTER_THREADS>(words, first, rows, values);
+  UNROLL for (int i = 0; i < SCATTER_ITEMS; i++) {
+    if (first + i * SCATTER_THREADS < rows) values[i] = __ldg(words + first + i * SCATTER_THREADS);
+  }
   // Sixteen values are one 128-byte line.
   if (next && threadIdx.x * 16 < tile_rows) prefetch(next + tile_first + threadIdx.x * 16);
   for (u32 b = threadIdx.x; b < buckets; b += SCATTER_THREADS) starts[b] = 0;
@@ -50,7 +55,9 @@ scatter_rows(const u64* words, const u8* valid, u32 rows, u64 seed, u32 buckets,
   // Reserve each bucket's run in the output. A shift may wrap below zero: adding
   // one of the bucket's slots brings it back.
   counts_to_starts<SCATTER_THREADS>(starts, buckets, [&](u32 bucket, u32 start, u32 count) {
-    if (count) shifts[bucket] = atomicAdd(&cursors[bucket], count) - start;
+    if (!count) return;
+    const u32 end = ends ? __ldg(ends + bucket) : ~0u, position = atomicAdd(&cursors[bucket], count);
+    shifts[bucket] = position + count <= end ? position - start : __ldg(ends + buckets - 1);
   });
   __syncthreads();
   UNROLL for (int i = 0; i < SCATTER_ITEMS; i++) {

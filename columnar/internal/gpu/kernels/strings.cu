@@ -113,35 +113,42 @@ move_strings(const u64* __restrict__ bounds, u32 runs, u32 steps, const u64* __r
   }
 }
 
-// locate_strings reads where this thread's share of the n listed strings start, and their
-// lengths, and gives the sum of those.
-INLINE u64 locate_strings(const u32* list, u64 n, const u64* offsets, u64 (&starts)[SCAN_ITEMS],
-                          u32 (&lengths)[SCAN_ITEMS]) {
-  u64 sum = 0;
-  UNROLL for (int i = 0; i < SCAN_ITEMS; i++) {
-    const u64 at = first_row() + 32 * i;
-    const u64* bounds = offsets + __ldg(list + min(at, n - 1));
-    starts[i] = __ldg(bounds);
-    const u32 length = u32(__ldg(bounds + 1) - starts[i]);
-    sum += lengths[i] = at < n ? length : 0;
-  }
-  return sum;
-}
+// A string's view is its start, below its length or else LONG. No GPU has 2^40 bytes.
+constexpr u32 START_BITS = 40, LONG = (1 << (64 - START_BITS)) - 1;
 
-// sum_listed is sum_lengths for the listed strings of a column.
-extern "C" __global__ void sum_listed(const u32* list, u64 n, const u64* src_offsets, u64* sums) {
-  u64 starts[SCAN_ITEMS], total;
+INLINE u32 length_of(const u64* offsets, u32 row) { return u32(__ldg(offsets + row + 1) - __ldg(offsets + row)); }
+
+// sum_listed is sum_lengths for the n listed strings of a column. It leaves their views where
+// their offsets will go, which spares gather_strings the same random reads.
+extern "C" __global__ void sum_listed(const u32* list, u64 n, const u64* src_offsets, u64* sums, u64* views) {
+  u64 starts[SCAN_ITEMS], sum = 0, total;
   u32 lengths[SCAN_ITEMS];
-  block_exclusive_scan(locate_strings(list, n, src_offsets, starts, lengths), total);
+  UNROLL for (int i = 0; i < SCAN_ITEMS; i++) {
+    const u32 row = __ldg(list + min(first_row() + 32 * i, n - 1));
+    starts[i] = __ldg(src_offsets + row), lengths[i] = length_of(src_offsets, row);
+  }
+  UNROLL for (int i = 0; i < SCAN_ITEMS; i++) {
+    if (const u64 at = first_row() + 32 * i; at < n) {
+      views[at] = u64(min(lengths[i], LONG)) << START_BITS | starts[i];
+      sum += lengths[i];
+    }
+  }
+  block_exclusive_scan(sum, total);
   if (threadIdx.x == 0) sums[blockIdx.x] = total;
 }
 
-// gather_strings is write_offsets and move_strings for the listed strings of a column.
+// gather_strings is write_offsets and move_strings for what sum_listed left.
 extern "C" __global__ void __launch_bounds__(MOVE_THREADS)
-gather_strings(const u32* list, u64 n, const u64* src_offsets, const u8* src, const u64* sums, u64* offsets, u8* dst) {
-  u64 starts[SCAN_ITEMS];
+gather_strings(const u32* list, u64 n, const u64* src_offsets, const u64* sums, u64* offsets, const u8* src, u8* dst) {
+  u64 views[SCAN_ITEMS], sum = 0;
   u32 lengths[SCAN_ITEMS];
-  const u64 sum = locate_strings(list, n, src_offsets, starts, lengths);
-  place_strings(lengths, sum, n, sums, offsets,
-                [&](int i, u64 begin, u64 end) { copy_strings(src, starts[i], dst, begin, end); });
+  UNROLL for (int i = 0; i < SCAN_ITEMS; i++) views[i] = first_row() + 32 * i < n ? offsets[first_row() + 32 * i] : 0;
+  UNROLL for (int i = 0; i < SCAN_ITEMS; i++) {
+    lengths[i] = u32(views[i] >> START_BITS);
+    if (lengths[i] == LONG) lengths[i] = length_of(src_offsets, list[first_row() + 32 * i]);
+    sum += lengths[i];
+  }
+  place_strings(lengths, sum, n, sums, offsets, [&](int i, u64 begin, u64 end) {
+    copy_strings(src, views[i] & ((1ull << START_BITS) - 1), dst, begin, end);
+  });
 }

@@ -27,13 +27,12 @@ extern "C" __global__ void insert_rows(TABLE_PARAMETERS) {
   }
 }
 
-// sample_pairs counts the pairs of n probe rows, chosen as by backend.SampleRow.
+// sample_pairs counts the pairs of n probe rows.
 extern "C" __global__ void sample_pairs(TABLE_PARAMETERS, u32 n) {
   const Table t = TABLE;
   const u64 i = thread_in_grid();
   u64 word, pairs = 0, total;
-  if (const u32 row = u32((i * probe_rows + __umulhi(u32(mix(i + 1)), probe_rows)) / n);
-      i < n && t.probe_word<false>(row, word)) {
+  if (const u32 row = sample_row(i, n, probe_rows); i < n && t.probe_word<false>(row, word)) {
     const u32 leader = t.find<false>(t.probe, row, word);
     pairs = leader == NO_ROW ? 0 : lists ? lists[leader].rows : 1;
   }

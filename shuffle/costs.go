@@ -1,0 +1,185 @@
+package shuffle
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/shufflebench/shufflebench/columnar"
+	"github.com/shufflebench/shufflebench/internal/joinkind"
+	"github.com/shufflebench/shufflebench/internal/packed"
+)
+
+// costs are in bytes. As floats, those of an absurd job do not overflow.
+type costs struct {
+	input, received   float64
+	outgoing, scratch float64 // held only until the exchange ends
+	join              float64 // held only while it runs
+	output            float64 // the room that the join takes for it
+	result            float64 // what it fills of that
+}
+
+// whole stops at the largest int64.
+func whole(bytes float64) int64 {
+	if bytes >= math.MaxInt64 {
+		return math.MaxInt64
+	}
+	return int64(bytes)
+}
+
+// spare allows for hashing, which leaves some ranks a little above their share.
+const spare = 1 + 1.0/256
+
+// Bytes for each row of a join's input.
+const (
+	flagBytes  = 1
+	indexBytes = 4 // of a partitioned join
+	// tableBytes is for each build row of an unpartitioned join, and listBytes more if it
+	// outputs the pairs of repeated keys. A small table takes up to tableSlack more in all.
+	tableBytes, listBytes, tableSlack = 28, 16, 2 << 20
+)
+
+// gaps allows for the room between partitions that a lone rank's join makes for itself.
+const gaps = 0.1
+
+// smallSide returns the side with fewer rows to join, and their number.
+func (d Demand) smallSide() (side int, rows int64) {
+	if d.Right.ReceivedRows < d.Left.ReceivedRows {
+		return joinkind.Right, d.Right.ReceivedRows
+	}
+	return joinkind.Left, d.Left.ReceivedRows
+}
+
+// staysInPlace reports whether the merge is sure to be unpartitioned, with no copy of a table
+// that keeps its rank.
+func (d Demand) staysInPlace() bool {
+	_, rows := d.smallSide()
+	return d.Options.mayLeaveInPlace(d.Ranks) && rows <= packed.SmallRows
+}
+
+func (d Demand) costs() (c costs) {
+	join, keeps := d.Options.Join, joinkind.Of(d.Options.Join.Kind)
+	var outputRow, outputRowText, rowNumbers float64
+	small, smallRows := d.smallSide()
+	for side, load := range [2]Load{d.Left, d.Right} {
+		if load.Schema == nil {
+			continue
+		}
+		keys := [2][]string{join.LeftOn, join.RightOn}[side]
+		rows, received := float64(load.Rows), float64(load.ReceivedRows)*spare
+		row, text := load.rowBytes(load.Rows, load.Bytes)
+		c.input += (row + text) * rows
+		if d.Ranks > 1 && d.Options.Broadcast == None {
+			c.outgoing += (row + text) * rows
+		}
+		if load.ReceivedBytes > 0 {
+			row, text = load.rowBytes(load.ReceivedRows, load.ReceivedBytes)
+		}
+		if copied := d.Ranks > 1 && d.Options.Broadcast == Left+Side(side); copied || !d.staysInPlace() {
+			c.received += (row + text) * received
+			c.scratch += rows * float64(load.scratchBytes(keys))
+		}
+		switch words := float64(load.wordBytes(keys)); {
+		case d.staysInPlace() && side == small:
+			c.join += received*(words+tableBytes+listBytes+flagBytes) + tableSlack
+		case d.staysInPlace():
+			c.join += received * flagBytes
+		case d.Ranks == 1 && d.Options.mayLeaveInPlace(d.Ranks):
+			c.join += received * (words + gaps*(row+words))
+			fallthrough
+		default:
+			c.join += received * float64(load.scratchBytes(keys)+indexBytes+flagBytes)
+		}
+		if side == joinkind.Left || keeps.Pairs {
+			outputRow, outputRowText = outputRow+row, outputRowText+text
+			if load.stringColumns() > 0 || load.Schema.NumFields() > 3 { // gathered after the join
+				rowNumbers += 4
+			}
+		}
+		if side == joinkind.Right && len(keys) == 1 && load.plainKey(keys) && keys[0] == join.LeftOn[0] && outputRow > row {
+			outputRow -= 8 // the two keys make one column
+		}
+	}
+	if d.Options.ShuffleOnly {
+		c.join = 0
+		return c
+	}
+	rows, room := float64(d.OutputRows), d.pairRoom()
+	switch {
+	case !keeps.Pairs:
+		room = rows
+		if !d.staysInPlace() { // very frequent keys call for the unpartitioned join
+			c.join += tableBytes * float64(smallRows)
+		}
+	case keeps.KeepsAlone(joinkind.Left) || keeps.KeepsAlone(joinkind.Right):
+		room += rows // rows without a partner get tables of their own
+	default:
+		room = max(room, rows)
+	}
+	// The join makes room for text only once it knows how much.
+	text := cmp.Or(float64(d.OutputTextBytes), outputRowText*rows)
+	c.output, c.result = ((outputRow+rowNumbers)*room+text)*spare, (outputRow*rows+text)*spare
+	return c
+}
+
+// pairRoom is the rows of output that the join makes room for before it has counted them.
+func (d Demand) pairRoom() float64 {
+	_, small := d.smallSide()
+	large, rows := float64(max(d.Left.ReceivedRows, d.Right.ReceivedRows)), float64(d.OutputRows)
+	if !d.staysInPlace() || large < max(2*float64(small), packed.SampleRows) {
+		return large
+	}
+	// The sample may be high by chance, and gets the same margin again.
+	each := large / packed.SampleRows
+	return packed.AllowForChance(packed.AllowForChance(rows/each)) * each
+}
+
+// rowBytes divides the mean size of rows that take that many bytes into text and the rest.
+// The rest is in every form that it takes at once: bits also as bytes, and strings with
+// both a length and an offset.
+func (l Load) rowBytes(rows, bytes int64) (rest, text float64) {
+	var fixed, extra float64
+	for _, field := range l.Schema.Fields() {
+		width, _ := columnar.Width(field.Type)
+		fixed += float64(max(width, 0))
+		if field.Nullable {
+			extra += 1.125
+		}
+		switch width {
+		case columnar.Bit:
+			extra += 1.125
+		case columnar.Variable:
+			fixed, extra = fixed+4, extra+8
+		}
+	}
+	return fixed + extra, max(float64(bytes)/float64(max(rows, 1))-fixed, 0)
+}
+
+func (l Load) stringColumns() (n int64) {
+	for _, field := range l.Schema.Fields() {
+		if width, _ := columnar.Width(field.Type); width == columnar.Variable {
+			n++
+		}
+	}
+	return n
+}
+
+// scratchBytes is what a pass over a row takes besides: its key's word, and
+// where each of its strings starts and goes.
+func (l Load) scratchBytes(keys []string) int64 { return l.wordBytes(keys) + 16*l.stringColumns() }
+
+func (l Load) wordBytes(keys []string) int64 {
+	if l.plainKey(keys) {
+		return 0
+	}
+	return 8
+}
+
+func (l Load) plainKey(keys []string) bool {
+	if len(keys) != 1 {
+		return false
+	}
+	fields, ok := l.Schema.FieldsByName(keys[0])
+	return ok && fields[0].Type.ID() == arrow.INT64 && !fields[0].Nullable
+}
