@@ -80,15 +80,9 @@ func (b *Backend) scatter(job backend.Scatter, roomEnds []uint32) (rowEnds []uin
 	// The kernel reads the words to route the rows. If a move carries them too, it
 	// goes first and is not read again.
 	moves := describeMoves(job.Moves)
-	unread := moves
 	words := indexOfWords(moves, job.Words)
 	if words >= 0 {
 		moves[0], moves[words] = moves[words], moves[0]
-		unread = moves[1:]
-	}
-	var prefetch uint64
-	if len(unread) > 0 && unread[0].isWords() {
-		prefetch = unread[0].src
 	}
 
 	var cursorsAt, endsAt, movesAt uint64
@@ -105,7 +99,7 @@ func (b *Backend) scatter(job backend.Scatter, roomEnds []uint32) (rowEnds []uin
 	err = b.launch(kernel{module: module, name: "scatter_rows"}, shape,
 		address(job.Values), address(job.Valid), uint64(job.Rows), job.Seed, uint64(job.Buckets),
 		cursorsAt, endsAt*flag(roomEnds != nil), uint64(job.Kept),
-		movesAt, uint64(len(moves)), flag(words >= 0), prefetch)
+		movesAt, uint64(len(moves)), flag(words >= 0))
 	if err != nil || roomEnds == nil {
 		return nil, err
 	}

@@ -76,7 +76,7 @@ const (
 	groupRows = 750
 	// The index is made in a few batches to save memory, unless that leaves them
 	// so small that the gaps between launches show.
-	batches, smallBatch = 3, 8 << 20
+	batches, smallBatch = 2, 8 << 20
 )
 
 const heavyBytes = 24 // of a Heavy in join_kernels.cuh

@@ -25,8 +25,6 @@ INLINE u32 bit_at(const u8* bitmap, u32 row) { return __ldg(bitmap + (row >> 3))
 
 INLINE u64 thread_in_grid() { return blockIdx.x * u64(blockDim.x) + threadIdx.x; }
 
-INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
-
 // sample_row is backend.SampleRow.
 INLINE u32 sample_row(u64 i, u32 n, u32 rows) { return u32((i * rows + __umulhi(u32(mix(i + 1)), rows)) / n); }
 

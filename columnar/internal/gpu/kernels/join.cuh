@@ -140,13 +140,21 @@ INLINE Chunk load_chunk(const Runs& r, const u32* entries, u32 from) {
   Chunk c = {begin + threadIdx.x % 32};
   c.count = c.first < end ? (end - c.first + 31) / 32 : 0;
   entries += r.first_entry;
-  // Items past the count repeat the last entry, so that no load is behind a branch.
-  UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
-    const u32 number = from + min(c.first + 32 * min(u32(i), per_warp / 32 - 1), n - 1);
-    const u32 run = from ? last_at_most(r.listed, number, [&](u32 at) { return r.start[at]; })
-                         : r.starts[number / 32].y + __popc(r.starts[number / 32].x << (31 - number % 32)) - 1;
-    c.entries[i] = __ldg(entries + (r.shift[run] + number));
-    c.runs[i / 4] |= run << i % 4 * 8;
+  const auto load = [&](auto run_of) {
+    // Items past the count repeat the last entry, so that no load is behind a branch.
+    UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
+      const u32 number = from + min(c.first + 32 * min(u32(i), per_warp / 32 - 1), n - 1), run = run_of(number);
+      c.entries[i] = __ldg(entries + (r.shift[run] + number));
+      c.runs[i / 4] |= run << i % 4 * 8;
+    }
+  };
+  if (from == 0) {
+    load([&](u32 number) {
+      const uint2 starts = r.starts[number / 32];
+      return starts.y + __popc(starts.x << (31 - number % 32)) - 1;
+    });
+  } else {
+    load([&](u32 number) { return last_at_most(r.listed, number, [&](u32 run) { return r.start[run]; }); });
   }
   return c;
 }
@@ -238,30 +246,33 @@ INLINE void flag_matches(Shared& s, const Inputs& in, const Chunk& c) {
 
 INLINE u32 candidate(u32 node, u32 locator) { return (node - 1) << LOCATOR_BITS | locator; }
 
-// walk_chain queues the matches of an entry from node at on, all but one, which it gives:
-// the last, or the one at which the queue was full. With unique keys it queues none, and
-// the loop stays short.
-INLINE u32 walk_chain(Shared& s, u32 at, u32 entry, u32 locator) {
-  u32 found = 0;
-  while (at) {
-    const u32 link = s.links[at];
-    if (same_bits(link, entry)) {
-      if (found) {
+// walk_chains queues the matches of each item from its node on, all but one, which it leaves
+// there: the last, or the one at which the queue was full. With unique keys it queues none.
+// The items take their steps together, so that their reads overlap.
+INLINE void walk_chains(Shared& s, const Chunk& c, u32 (&found)[JOIN_ITEMS]) {
+  u32 at[JOIN_ITEMS], any = 0;
+  UNROLL for (int i = 0; i < JOIN_ITEMS; i++) any |= at[i] = found[i], found[i] = 0;
+  while (any) {
+    u32 links[JOIN_ITEMS];
+    UNROLL for (int i = 0; i < JOIN_ITEMS; i++) links[i] = at[i] ? s.links[at[i]] : 0;
+    any = 0;
+    UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
+      bool matches = at[i] && same_bits(links[i], c.entries[i]);
+      if (matches && found[i]) {
         const u32 slot = atomicAdd(&s.queued, 1);
-        if (slot >= QUEUE) break;
-        s.queue[slot] = candidate(found, locator);
+        if (slot < QUEUE) s.queue[slot] = candidate(found[i], c.locator(i));
+        else matches = false, links[i] = 0;
       }
-      found = at;
+      found[i] = matches ? at[i] : found[i];
+      any |= at[i] = links[i] & OFFSET_MASK;
     }
-    at = link & OFFSET_MASK;
   }
-  return found;
 }
 
 // queue_chains queues the matches of each item from its node on, and changes that to the
 // node at which the queue was full, or 0. One addition serves the whole warp's last matches.
 INLINE void queue_chains(Shared& s, const Chunk& c, u32 (&nodes)[JOIN_ITEMS]) {
-  UNROLL for (int i = 0; i < JOIN_ITEMS; i++) nodes[i] = walk_chain(s, nodes[i], c.entries[i], c.locator(i));
+  walk_chains(s, c, nodes);
   const u32 lane = threadIdx.x % 32;
   u32 slots[JOIN_ITEMS], count = 0;
   UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {

@@ -10,7 +10,7 @@ constexpr int SCATTER_ITEMS = 8, TILE = SCATTER_THREADS * SCATTER_ITEMS;
 
 // scatter_rows sorts a tile by bucket in shared memory, one move at a time, so
 // that each bucket's rows leave as one run. If words_first, move 0 is the
-// words. Unless null, next is the 8-byte values that are read after them.
+// words.
 //
 // A row's slot in the stage is worked out once and serves every move, which is
 // why all columns come out in the same order. Dynamic shared memory, whose size
@@ -25,7 +25,7 @@ constexpr int SCATTER_ITEMS = 8, TILE = SCATTER_THREADS * SCATTER_ITEMS;
 // counted, but goes to a spare tile after the last bucket's room.
 extern "C" __global__ void __launch_bounds__(SCATTER_THREADS, 1024 / SCATTER_THREADS)
 scatter_rows(const u64* words, const u8* valid, u32 rows, u64 seed, u32 buckets, u32* cursors, const u32* ends,
-             u32 kept, const Move* __restrict__ moves, u32 move_count, u32 words_first, const u64* next) {
+             u32 kept, const Move* __restrict__ moves, u32 move_count, u32 words_first) {
   extern __shared__ u64 stage[];
   u32* starts = reinterpret_cast<u32*>(stage + TILE); // in the stage, by bucket
   u32* shifts = starts + buckets;                     // from there to the output
@@ -37,8 +37,6 @@ scatter_rows(const u64* words, const u8* valid, u32 rows, u64 seed, u32 buckets,
   UNROLL for (int i = 0; i < SCATTER_ITEMS; i++) {
     if (first + i * SCATTER_THREADS < rows) values[i] = __ldg(words + first + i * SCATTER_THREADS);
   }
-  // Sixteen values are one 128-byte line.
-  if (next && threadIdx.x * 16 < tile_rows) prefetch(next + tile_first + threadIdx.x * 16);
   for (u32 b = threadIdx.x; b < buckets; b += SCATTER_THREADS) starts[b] = 0;
   __syncthreads();
 
