@@ -29,7 +29,7 @@ func (b *bucket) first(word uint64) (found uint32) {
 // lookUp sets each of found to [bucket.first] of a word in the bucket at its place. It
 // lists in rest the indexes of those that may be in a later bucket, and gives their number.
 func lookUp(buckets []bucket, places []uint32, words []uint64, found, rest []uint32) (n int) {
-	if ahead := lead(&buckets[0], lineBytes, places); vectors && len(places) > 0 {
+	if ahead, _ := lead(&buckets[0], lineBytes, places); vectors && len(places) > 0 {
 		return lookUpVectors(&buckets[0], places, ahead, &words[0], &found[0], &rest[0])
 	}
 	for i, place := range places {
@@ -44,7 +44,7 @@ func lookUp(buckets []bucket, places []uint32, words []uint64, found, rest []uin
 // each to the bucket at its pick's place. It keeps in picks those whose bucket is full or has
 // the word already, and gives their number.
 func insertNew(buckets []bucket, places []uint32, words []uint64, picks []uint32, from uint32) (n int) {
-	if ahead := lead(&buckets[0], lineBytes, places); vectors && len(places) > 0 {
+	if ahead, _ := lead(&buckets[0], lineBytes, places); vectors && len(places) > 0 {
 		return insertVectors(&buckets[0], places, ahead, &words[0], &picks[0], from)
 	}
 	for at, i := range picks {
@@ -62,9 +62,8 @@ func insertNew(buckets []bucket, places []uint32, words []uint64, picks []uint32
 // pick lists the values that lie from low up to low+span, less low, with their indexes plus
 // from. It gives their number.
 func pick(picked, indexes, values []uint32, low, span, from uint32) (n int) {
-	done := 0
-	if vectors && len(values) >= 8 {
-		done = len(values) &^ 7
+	done := inVectors(len(values), 8)
+	if done > 0 {
 		n = pickVectors(&picked[0], &indexes[0], values[:done], low, span, from, &setBits)
 	}
 	for i := done; i < len(values); i++ {

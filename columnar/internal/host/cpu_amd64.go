@@ -3,7 +3,11 @@ package host
 import "golang.org/x/sys/cpu"
 
 // vectors is whether the routines below, all but the prefetches and fence, may be called.
-var vectors = cpu.X86.HasAVX2
+var vectors = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2
+
+// wideVectors is whether hashWideVectors may be called too. VBMI2 marks the processors that
+// keep their clock rate under AVX-512.
+var wideVectors = cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VBMI2
 
 // prefetch starts bytes on their way into the cache.
 //
@@ -14,6 +18,27 @@ func prefetch(bytes []byte)
 //
 //go:noescape
 func hashVectors(out []uint32, words []uint64, seed, n uint64)
+
+// hashWideVectors is hash for a positive multiple of 16 words. AVX-512 multiplies 64-bit
+// numbers, so it takes a third of the instructions.
+//
+//go:noescape
+func hashWideVectors(out []uint32, words []uint64, seed, n uint64)
+
+// splitVectors is the loop of table.split, for a positive multiple of 8 places.
+//
+//go:noescape
+func splitVectors(places []uint32, entries *uint32, nodeMask, first uint32)
+
+// linkVectors is table.link for at least one node.
+//
+//go:noescape
+func linkVectors(heads *uint32, nodes []node, slots, entries *uint32, words *uint64, nodeMask, row uint32)
+
+// siftVectors is the loop of table.sift, for a positive multiple of 8 heads.
+//
+//go:noescape
+func siftVectors(heads []uint32, entries *uint32, nodeMask uint32)
 
 // collectRows adds at least one row of two columns to the lines of their buckets.
 // It swaps the lines that fill for spare ones, and gives their number.
@@ -54,12 +79,12 @@ func pickVectors(picked, indexes *uint32, values []uint32, low, span, from uint3
 // prefetches a row of ahead.
 //
 //go:noescape
-func gatherVectors(dst, src *byte, rows, ahead []uint32, width int)
+func gatherVectors(dst, src *byte, rows, ahead []uint32, near, width int)
 
 // locateVectors is locate for a positive multiple of 4 rows. With each it prefetches a row of ahead.
 //
 //go:noescape
-func locateVectors(dst *extent, src *int64, rows, ahead []uint32) int64
+func locateVectors(dst *extent, src *int64, rows, ahead []uint32, near int) int64
 
 // consecutiveVectors is consecutive for more than 8 rows.
 //
@@ -76,4 +101,4 @@ func streamLines(dst, src *byte, n int)
 // are short, and otherwise 64. With each of the first ahead it prefetches a later string.
 //
 //go:noescape
-func copyTextVectors(dst, src []byte, strings []extent, at int64, ahead int, short bool) int
+func copyTextVectors(dst, src []byte, strings []extent, at int64, ahead, near int, short bool) int

@@ -69,6 +69,48 @@ eight:
 	VZEROUPPER
 	RET
 
+// WIDE_ROUND is one round of backend.Mix on eight words.
+#define WIDE_ROUND(x, spare) \
+	VPSRLQ  $32, x, spare \
+	VPXORQ  spare, x, x   \
+	VPMULLQ Z14, x, x
+
+#define WIDE_HASH(words, x, spare) \
+	VPADDQ   words, Z12, x \
+	WIDE_ROUND(x, spare)   \
+	WIDE_ROUND(x, spare)   \
+	VPSRLQ   $32, x, x     \
+	VPMULUDQ Z13, x, x
+
+// func hashWideVectors(out []uint32, words []uint64, seed, n uint64)
+TEXT ·hashWideVectors(SB), NOSPLIT, $0-64
+	MOVQ         out_base+0(FP), DI
+	MOVQ         words_base+24(FP), SI
+	MOVQ         words_len+32(FP), CX
+	VPBROADCASTQ seed+48(FP), Z12
+	VPBROADCASTQ n+56(FP), Z13
+	MOVQ         $0xd6e8feb86659fd93, AX
+	VPBROADCASTQ AX, Z14
+	MOVQ         $0x0f0d0b0907050301, AX
+	VMOVQ        AX, X0
+	MOVQ         $0x1f1d1b1917151311, AX
+	VPINSRQ      $1, AX, X0, X0
+	VPMOVZXBD    X0, Z11 // the high halves of two registers
+
+sixteen:
+	PREFETCHT0 const_nearBytes(SI)
+	PREFETCHT0 (const_nearBytes+64)(SI)
+	WIDE_HASH((SI), Z0, Z1)
+	WIDE_HASH(64(SI), Z2, Z3)
+	VPERMT2D   Z2, Z11, Z0
+	VMOVDQU32  Z0, (DI)
+	ADDQ       $128, SI
+	ADDQ       $64, DI
+	SUBQ       $16, CX
+	JNE        sixteen
+	VZEROUPPER
+	RET
+
 // func collectRows(lines *linePair, next *uint32, swaps *lineSwaps, buckets []uint32, first, second *uint64) int
 TEXT ·collectRows(SB), NOSPLIT, $0-72
 	MOVQ lines+0(FP), DI
@@ -83,6 +125,7 @@ TEXT ·collectRows(SB), NOSPLIT, $0-72
 	LEAQ (R11)(CX*8), R11
 	NEGQ CX
 	XORL DX, DX
+	MOVL $(32-7), R12 // the shift that leaves an offset within a pair
 
 row:
 	MOVL    (SI)(CX*4), BX
@@ -90,16 +133,13 @@ row:
 	VMOVQ   (R10)(CX*8), X0
 	VMOVHPS (R11)(CX*8), X0, X0
 	VMOVDQU X0, (DI)(AX*1)
-	MOVQ    BX, R12
-	SHLQ    $32, R12
-	ORQ     AX, R12
-	MOVQ    R12, lineSwaps_full(R9)(DX*8)
+	MOVL    AX, lineSwaps_full(R9)(DX*8)
+	MOVL    BX, (lineSwaps_full+4)(R9)(DX*8)
 	ADDL    $16, AX
-	XORL    R13, R13
-	TESTB   $127, AL
-	CMOVLEQ lineSwaps_spare(R9)(DX*4), AX
-	SETEQ   R13
-	ADDQ    R13, DX
+	SHLXL   R12, AX, R13
+	CMPL    R13, $1 // carries if the pair is full
+	CMOVLCS lineSwaps_spare(R9)(DX*4), AX
+	ADCQ    $0, DX
 	MOVL    AX, (R8)(BX*4)
 	INCQ    CX
 	JNE     row

@@ -12,25 +12,31 @@ const (
 	cachedBytes = 512 << 10
 )
 
-// scattered guesses from a few of them whether rows of an array lie too far apart for the cache.
-func scattered(rows []uint32, width int) bool {
+// pattern guesses from a few rows of an array how to prefetch them. If they lie too far apart
+// for the cache, they are scattered. Otherwise near is how far past each to prefetch: nearBytes
+// if they ascend, and 0 if they jump about.
+func pattern[T uint32 | extent](rows []T, bytes func(T) int64) (scattered bool, near int) {
 	n := len(rows)
 	if n == 0 {
-		return false
+		return false, 0
 	}
 	a, b, c, d := rows[0], rows[n/3], rows[2*n/3], rows[n-1]
-	return uint64(max(a, b, c, d)-min(a, b, c, d))*uint64(width) > cachedBytes/2
+	if bytes(max(a, b, c, d))-bytes(min(a, b, c, d)) > cachedBytes/2 {
+		return true, 0
+	}
+	return false, nearBytes * one(a < b && b < c && c < d)
 }
 
-// lead prefetches the first of some scattered rows of an array. It gives the others, of which
-// a loop should prefetch one with each row that it reads.
-func lead[T any](first *T, width int, rows []uint32) (ahead []uint32) {
-	if !scattered(rows, width) {
-		return nil
+// lead prefetches the first of an array's rows, if they are scattered. It gives the others, of
+// which a loop should prefetch one with each row that it reads, and the [pattern]'s near.
+func lead[T any](first *T, width int, rows []uint32) (ahead []uint32, near int) {
+	scattered, near := pattern(rows, func(row uint32) int64 { return int64(row) * int64(width) })
+	if !scattered {
+		return nil, near
 	}
 	n := min(rowsAhead, len(rows)-1)
 	prefetchRows((*byte)(unsafe.Pointer(first)), width, rows[:n])
-	return rows[n:]
+	return rows[n:], 0
 }
 
 // consecutive reports whether there are rows, and each follows the one before.
@@ -52,8 +58,9 @@ func consecutive(rows []uint32) bool {
 // gatherValues copies rows of src, of width bytes each, to dst.
 func gatherValues(dst, src []byte, width int, rows []uint32) {
 	dst = dst[:len(rows)*width]
-	if n := len(rows) &^ 3; vectors && n > 0 && width <= 16 && width&(width-1) == 0 {
-		gatherVectors(&dst[0], &src[0], rows[:n], lead(&src[0], width, rows), width)
+	if n := inVectors(len(rows), 4); n > 0 && width <= 16 && width&(width-1) == 0 {
+		ahead, near := lead(&src[0], width, rows)
+		gatherVectors(&dst[0], &src[0], rows[:n], ahead, near, width)
 		dst, rows = dst[n*width:], rows[n:]
 	}
 	switch width {
@@ -81,13 +88,14 @@ func gatherAs[T any](dst, src []byte, rows []uint32) {
 	}
 }
 
-// as views the whole values in some bytes.
-func as[T any](bytes []byte) []T {
+// as views a slice of numbers as the whole values of another type that its bytes hold.
+func as[T, From any](from []From) []T {
 	var value T
-	if uintptr(len(bytes)) < unsafe.Sizeof(value) {
+	n := uintptr(len(from)) * unsafe.Sizeof(from[0]) / unsafe.Sizeof(value)
+	if n == 0 {
 		return nil
 	}
-	return unsafe.Slice((*T)(unsafe.Pointer(&bytes[0])), uintptr(len(bytes))/unsafe.Sizeof(value))
+	return unsafe.Slice((*T)(unsafe.Pointer(&from[0])), n)
 }
 
 // streamedBytes is the size from which a column of output is written past the cache. That

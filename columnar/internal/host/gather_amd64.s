@@ -18,9 +18,8 @@
 	MOVQ    rows_len+24(FP), COUNT            \
 	MOVQ    ahead_base+40(FP), AHEAD          \
 	MOVQ    ahead_len+48(FP), AHEAD_COUNT     \
-	LEAQ    const_nearBytes(SRC), NEAR        \
-	TESTQ   AHEAD_COUNT, AHEAD_COUNT          \
-	CMOVQNE SRC, NEAR                         \
+	MOVQ    near+64(FP), NEAR                 \
+	ADDQ    SRC, NEAR                         \
 	ANDQ    $-4, AHEAD_COUNT                  \
 	XORL    DONE, DONE
 
@@ -39,7 +38,7 @@
 #define DOUBLE(row) ADDQ row, row
 
 // ROWS_AT starts a turn. It prefetches four rows of ahead while there are any, and
-// loads the next four of rows. With no ahead at all, it prefetches a little past them.
+// loads the next four of rows. It prefetches near bytes past the first of those.
 #define ROWS_AT(turn, load, scale, step) \
 turn:                             \
 	CMPQ       DONE, AHEAD_COUNT  \
@@ -59,10 +58,10 @@ load:                             \
 	CMPQ DONE, COUNT     \
 	JLT  turn
 
-// func gatherVectors(dst, src *byte, rows, ahead []uint32, width int)
-TEXT ·gatherVectors(SB), NOSPLIT, $0-72
+// func gatherVectors(dst, src *byte, rows, ahead []uint32, near, width int)
+TEXT ·gatherVectors(SB), NOSPLIT, $0-80
 	ARGUMENTS
-	MOVQ width+64(FP), AX
+	MOVQ width+72(FP), AX
 	CMPQ AX, $8
 	JEQ  turn8
 	JGT  turn16
@@ -126,8 +125,8 @@ TEXT ·gatherVectors(SB), NOSPLIT, $0-72
 	REPEAT(turn16, 16)
 	RET
 
-// func locateVectors(dst *extent, src *int64, rows, ahead []uint32) int64
-TEXT ·locateVectors(SB), NOSPLIT, $0-72
+// func locateVectors(dst *extent, src *int64, rows, ahead []uint32, near int) int64
+TEXT ·locateVectors(SB), NOSPLIT, $0-80
 	ARGUMENTS
 	VPXOR    Y4, Y4, Y4
 	VPCMPEQQ Y5, Y5, Y5
@@ -154,7 +153,7 @@ TEXT ·locateVectors(SB), NOSPLIT, $0-72
 	VPSRLDQ      $8, X4, X0
 	VPADDQ       X0, X4, X4
 	VMOVQ        X4, AX
-	MOVQ         AX, ret+64(FP)
+	MOVQ         AX, ret+72(FP)
 	VZEROUPPER
 	RET
 

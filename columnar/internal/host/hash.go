@@ -11,9 +11,11 @@ func hashOne(word, seed, n uint64) uint32 { return uint32(backend.Mix(word+seed)
 
 // hash is hashOne for each word.
 func hash(out []uint32, words []uint64, seed, n uint64) {
-	done := 0
-	if out = out[:len(words)]; vectors && len(words) >= 8 {
-		done = len(words) &^ 7
+	out = out[:len(words)]
+	done := inVectors(len(words), 16)
+	if done > 0 && wideVectors {
+		hashWideVectors(out, words[:done], seed, n)
+	} else if done > 0 {
 		hashVectors(out, words[:done], seed, n)
 	}
 	for i := done; i < len(words); i++ {

@@ -97,6 +97,9 @@ func sized[T any](s []T, n int) []T {
 	return s[:n]
 }
 
+// inVectors is how many of n elements a vector routine takes, so many at a time. A loop in Go does the rest.
+func inVectors(n, lanes int) int { return (n - n%lanes) * one(vectors) }
+
 func bit(bitmap []byte, row int) byte { return bitmap[row>>3] >> (row & 7) & 1 }
 
 // eachZero visits the rows from from to to whose bit is 0. An empty bitmap has none.

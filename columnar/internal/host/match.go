@@ -1,6 +1,7 @@
 package host
 
 import (
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -16,13 +17,12 @@ const batchRows = 1024
 // row. A batch takes one step for all its rows in a loop with no such branch,
 // and keeps those that have further to go.
 type batch struct {
-	walks                [batchRows]walk
+	slots, entries, firsts [batchRows]uint32
+	// rows are those that have further to go, and nexts has 1 less than the node that each comes to.
+	rows, nexts          [batchRows]uint32
 	buildRows, probeRows [2 * batchRows]uint32
 	pairs                int
 }
-
-// A walk is a probe row, and the node that it comes to next.
-type walk struct{ row, next uint32 }
 
 // A task joins some of a partition's build rows with some of its probe rows.
 type task struct{ build, probe []backend.Span }
@@ -121,12 +121,12 @@ func (m *matching) write(w *worker, work task) {
 		return
 	}
 	t, b := &w.table, &w.batch
-	t.fill(&m.build, work.build)
+	t.fill(b, &m.build, work.build)
 	b.pairs = 0
 	for _, span := range work.probe {
 		for from, to := int(span.Start), int(span.Start+span.Rows); from < to; from += batchRows {
 			for live := b.start(t, &m.probe, from, min(from+batchRows, to)); live > 0; {
-				live = b.step(t.nodes, m.probe.words, live)
+				live = b.step(t, m.probe.words, live)
 				if b.pairs >= batchRows && !m.flush(w) {
 					return
 				}
@@ -138,43 +138,26 @@ func (m *matching) write(w *worker, work task) {
 
 // start keeps the rows that their heads let pass, and gives their number.
 func (b *batch) start(t *table, probe *side, from, to int) int {
-	var places [batchRows]uint32
-	hash(places[:], probe.words[from:to], tableSeed, t.places())
-	probe.warm(from, to-from)
-	live := b.filter(t, places[:to-from], uint32(from))
-	if len(probe.valid) == 0 {
-		return live
-	}
-	kept := 0
-	for _, w := range b.walks[:live] {
-		b.walks[kept] = w
-		kept += int(bit(probe.valid, int(w.row)))
-	}
-	return kept
-}
-
-//go:noinline
-func (b *batch) filter(t *table, places []uint32, row uint32) int {
-	heads, mask, tests, walks, live := t.heads, t.nodeMask, &t.tests, &b.walks, uint(0)
-	for i, place := range places {
-		head := heads[place/tags]
-		walks[live%batchRows] = walk{row: row + uint32(i), next: head & mask}
-		live += uint(one(head&tests[place%tags] != 0))
-	}
-	return int(live)
+	n := to - from
+	t.split(b.slots[:], b.entries[:], probe.words[from:to], 0)
+	probe.warm(from, n)
+	t.sift(b.firsts[:], b.slots[:n], b.entries[:])
+	live := pick(b.nexts[:], b.rows[:], b.firsts[:n], 1, math.MaxUint32, uint32(from))
+	return probe.dropNulls(b.rows[:live], b.nexts[:live], 0)
 }
 
 // step moves each live row one node on, and gives how many are still live.
 //
 //go:noinline
-func (b *batch) step(nodes []node, words []uint64, live int) int {
-	pairs, kept := uint(b.pairs), uint(0)
-	for _, w := range b.walks[:live] {
-		at := nodes[w.next]
-		b.buildRows[pairs%(2*batchRows)], b.probeRows[pairs%(2*batchRows)] = at.row, w.row
-		pairs += uint(one(at.word == words[w.row]))
-		b.walks[kept%batchRows] = walk{row: w.row, next: at.next}
-		kept += uint(one(at.next != 0))
+func (b *batch) step(t *table, words []uint64, live int) int {
+	nodes, mask, pairs, kept := t.nodes[1:], t.nodeMask, uint(b.pairs), uint(0)
+	for i, row := range b.rows[:live] {
+		at := &nodes[b.nexts[i]]
+		b.buildRows[pairs%(2*batchRows)], b.probeRows[pairs%(2*batchRows)] = at.row, row
+		pairs += uint(one(at.word == words[row]))
+		next := at.next & mask
+		b.rows[kept%batchRows], b.nexts[kept%batchRows] = row, next-1
+		kept += uint(one(next != 0))
 	}
 	b.pairs = int(pairs)
 	return int(kept)

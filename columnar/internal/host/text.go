@@ -20,8 +20,9 @@ func (e extent) length() int64 { return int64(e & longString) }
 // locate finds the strings of some rows, and gives their total length.
 func locate(strings []extent, offsets []int64, rows []uint32) (total int64) {
 	strings = strings[:len(rows)]
-	if n := len(rows) &^ 3; vectors && n > 0 {
-		total = locateVectors(&strings[0], &offsets[0], rows[:n], lead(&offsets[0], 8, rows))
+	if n := inVectors(len(rows), 4); n > 0 {
+		ahead, near := lead(&offsets[0], 8, rows)
+		total = locateVectors(&strings[0], &offsets[0], rows[:n], ahead, near)
 		strings, rows = strings[n:], rows[n:]
 	}
 	for i, row := range rows {
@@ -42,12 +43,8 @@ type textCopy struct {
 // counted from at. It gives how many it did: it stops within textSlack of the end of room or src.
 func (c *textCopy) copyText(room []byte, strings []extent, at int64) int {
 	if vectors {
-		ahead := 0
-		if n := len(strings); n > rowsAhead && max(strings[0], strings[n/2]).start()-
-			min(strings[0], strings[n/2]).start() > cachedBytes/4 {
-			ahead = n - rowsAhead
-		}
-		return copyTextVectors(room, c.src, strings, at, ahead, c.short)
+		scattered, near := pattern(strings[:min(len(strings), batchRows)], extent.start)
+		return copyTextVectors(room, c.src, strings, at, one(scattered)*(len(strings)-rowsAhead), near, c.short)
 	}
 	used := int64(0)
 	for i, s := range strings {

@@ -52,8 +52,8 @@ long:                                   \
 	VMOVDQU Y0, (DI)(DX*1)   \
 	VMOVDQU Y1, 32(DI)(DX*1)
 
-// func copyTextVectors(dst, src []byte, strings []extent, at int64, ahead int, short bool) int
-TEXT ·copyTextVectors(SB), NOSPLIT, $0-104
+// func copyTextVectors(dst, src []byte, strings []extent, at int64, ahead, near int, short bool) int
+TEXT ·copyTextVectors(SB), NOSPLIT, $0-112
 	MOVQ    dst_base+0(FP), DI
 	MOVQ    dst_len+8(FP), R13
 	MOVQ    src_base+24(FP), SI
@@ -65,16 +65,15 @@ TEXT ·copyTextVectors(SB), NOSPLIT, $0-104
 	SUBQ    DX, DI // so that an offset indexes it
 	LEAQ    -const_textSlack(R13)(DX*1), R13
 	SUBQ    $const_textSlack, R11
-	LEAQ    const_nearBytes(SI), R12
-	TESTQ   R10, R10
-	CMOVQNE SI, R12
+	MOVQ    near+88(FP), R12
+	ADDQ    SI, R12
 	XORL    CX, CX
-	CMPB    short+88(FP), $0
+	CMPB    short+96(FP), $0
 	JEQ     turn64
 	STRINGS(turn16, load16, long16, moved16, 16, MOVE16)
 	STRINGS(turn64, load64, long64, moved64, 64, MOVE64)
 
 stop:
-	MOVQ CX, ret+96(FP)
+	MOVQ CX, ret+104(FP)
 	VZEROUPPER
 	RET
