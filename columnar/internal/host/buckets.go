@@ -9,33 +9,48 @@ const bucketKeys = 5
 // Its slots fill in order.
 type bucket struct {
 	words [bucketKeys]uint64
-	// rows has 1 more than each key's first row, and 0 in an empty slot.
-	rows [bucketKeys]uint32
-	// keys counts the slots in use, and is one more once a key has had to move on
-	// to the next bucket.
-	keys uint32
+	// tail has for each slot its key plus firstKey, or 0 if it is empty. Then comes the number of
+	// slots in use, or overflowed. So a search that ends past the last slot reads that number, and
+	// one load tells a match from a miss, and a miss from a key that may be in a later bucket.
+	tail [bucketKeys + 1]uint32
 }
 
-// first gives the entry of rows for the first slot with that word, or 0.
-func (b *bucket) first(word uint64) (found uint32) {
+const (
+	// overflowed counts the keys of a bucket from which one has had to move on to the next.
+	overflowed = bucketKeys + 1
+	firstKey   = overflowed + 1
+)
+
+func (b *bucket) used() uint32 { return b.tail[bucketKeys] }
+
+// search gives the entry of tail for the first slot with that word, or else the last.
+func (b *bucket) search(word uint64) uint32 {
+	found := b.used()
 	for slot := bucketKeys - 1; slot >= 0; slot-- {
-		if row := b.rows[slot]; b.words[slot] == word {
-			found = row
+		if key := b.tail[slot]; b.words[slot] == word {
+			found = key
 		}
 	}
 	return found
 }
 
-// lookUp sets each of found to [bucket.first] of a word in the bucket at its place. It
-// lists in rest the indexes of those that may be in a later bucket, and gives their number.
+// add puts a key in the first empty slot.
+func (b *bucket) add(word uint64, key uint32) {
+	b.words[b.used()], b.tail[b.used()] = word, key+firstKey
+	b.tail[bucketKeys]++
+}
+
+// lookUp sets each of found to [bucket.search] of a word in the bucket at its place. It
+// lists in rest the indexes of those that found overflowed, and gives their number.
 func lookUp(buckets []bucket, places []uint32, words []uint64, found, rest []uint32) (n int) {
-	if ahead, _ := lead(&buckets[0], lineBytes, places); vectors && len(places) > 0 {
+	ahead, _ := lead(&buckets[0], lineBytes, places)
+	if vectors && len(places) > 0 {
 		return lookUpVectors(&buckets[0], places, ahead, &words[0], &found[0], &rest[0])
 	}
 	for i, place := range places {
-		b := &buckets[place]
-		found[i], rest[n] = b.first(words[i]), uint32(i)
-		n += one(found[i] == 0) & one(b.keys > bucketKeys)
+		ahead = keepAhead(&buckets[0], lineBytes, ahead, i)
+		found[i], rest[n] = buckets[place].search(words[i]), uint32(i)
+		n += one(found[i] == overflowed)
 	}
 	return n
 }
@@ -44,13 +59,14 @@ func lookUp(buckets []bucket, places []uint32, words []uint64, found, rest []uin
 // each to the bucket at its pick's place. It keeps in picks those whose bucket is full or has
 // the word already, and gives their number.
 func insertNew(buckets []bucket, places []uint32, words []uint64, picks []uint32, from uint32) (n int) {
-	if ahead, _ := lead(&buckets[0], lineBytes, places); vectors && len(places) > 0 {
+	ahead, _ := lead(&buckets[0], lineBytes, places)
+	if vectors && len(places) > 0 {
 		return insertVectors(&buckets[0], places, ahead, &words[0], &picks[0], from)
 	}
 	for at, i := range picks {
-		if b := &buckets[places[at]]; b.keys < bucketKeys && b.first(words[i]) == 0 {
-			b.words[b.keys], b.rows[b.keys] = words[i], from+i+1
-			b.keys++
+		ahead = keepAhead(&buckets[0], lineBytes, ahead, at)
+		if b := &buckets[places[at]]; b.used() < bucketKeys && b.search(words[i]) < firstKey {
+			b.add(words[i], from+i)
 		} else {
 			picks[n] = i
 			n++

@@ -1,6 +1,8 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+#define USED (bucket_tail+4*const_bucketKeys)
+
 // SLOT leaves in slot the first slot of the bucket at b that has the word, or bucketKeys.
 // Two overlapping comparisons of four words cover the five.
 #define SLOT(word, b, slot, spare) \
@@ -37,16 +39,10 @@ search:
 	SHLQ $6, AX
 	ADDQ DI, AX
 	SLOT((R11)(CX*8), AX, BX, DX)
-
-	// The count of keys follows the rows, so that is what a miss loads.
-	MOVL    bucket_rows(AX)(BX*4), DX
-	SUBL    $const_bucketKeys, BX
-	SARL    $31, BX
-	ANDL    DX, BX
-	MOVL    BX, (R12)(CX*4)
-	SUBL    BX, DX
-	CMPL    DX, $const_bucketKeys
-	JHI     overflowed
+	MOVL bucket_tail(AX)(BX*4), DX
+	MOVL DX, (R12)(CX*4)
+	CMPL DX, $const_overflowed
+	JEQ  overflowed
 
 onward:
 	INCQ CX
@@ -87,16 +83,16 @@ search:
 	ADDQ  DI, AX
 	MOVL  (R12)(CX*4), R8
 	SLOT((R11)(R8*8), AX, BX, DX)
-	MOVL  bucket_keys(AX), DX
+	MOVL  USED(AX), DX
 	CMPL  DX, $const_bucketKeys
 	JCC   full
 	CMPL  BX, DX
 	JCS   keep
 	VMOVQ X0, bucket_words(AX)(DX*8)
-	LEAL  1(R8)(R10*1), R8
-	MOVL  R8, bucket_rows(AX)(DX*4)
+	LEAL  const_firstKey(R8)(R10*1), R8
+	MOVL  R8, bucket_tail(AX)(DX*4)
 	INCL  DX
-	MOVL  DX, bucket_keys(AX)
+	MOVL  DX, USED(AX)
 
 onward:
 	INCQ CX

@@ -94,7 +94,7 @@ func (t *hashTable) fill(shards int) (repeats, fits bool) {
 		for _, i := range picks[:insertNew(shard, places, words, picks, uint32(from))] {
 			if full.Load() {
 				return
-			} else if t.find(homes[i], words[i], &t.build, from+int(i)) != 0 {
+			} else if _, found := t.find(homes[i], words[i], &t.build, from+int(i)); found {
 				known = true
 			} else if !t.insert(homes[i], words[i], uint32(from)+i) {
 				full.Store(true)
@@ -119,31 +119,30 @@ func (t *hashTable) next(place uint32) uint32 {
 func (t *hashTable) insert(place uint32, word uint64, row uint32) bool {
 	for range t.shardBuckets {
 		b := &t.buckets[place]
-		if b.keys < bucketKeys {
-			b.words[b.keys], b.rows[b.keys] = word, row+1
-			b.keys++
+		if b.used() < bucketKeys {
+			b.add(word, row)
 			return true
 		}
-		b.keys, place = bucketKeys+1, t.next(place)
+		b.tail[bucketKeys], place = overflowed, t.next(place)
 	}
 	return false
 }
 
-// find gives 1 more than the key of a side's row, or 0 if there is none.
-func (t *hashTable) find(place uint32, word uint64, of *side, row int) uint32 {
+// find gives the key of a side's row, whose word belongs at place.
+func (t *hashTable) find(place uint32, word uint64, of *side, row int) (key uint32, found bool) {
 	for range t.shardBuckets {
 		b := &t.buckets[place]
-		for slot, found := range b.rows[:min(b.keys, bucketKeys)] {
-			if b.words[slot] == word && (t.exact || equal(t.build.keys, int(found-1), of.keys, row)) {
-				return found
+		for slot, entry := range b.tail[:min(b.used(), bucketKeys)] {
+			if b.words[slot] == word && (t.exact || equal(t.build.keys, int(entry-firstKey), of.keys, row)) {
+				return entry - firstKey, true
 			}
 		}
-		if b.keys <= bucketKeys {
+		if b.used() != overflowed {
 			break
 		}
 		place = t.next(place)
 	}
-	return 0
+	return 0, false
 }
 
 // listRows is a counting sort of the build rows by key.

@@ -102,3 +102,9 @@ func streamLines(dst, src *byte, n int)
 //
 //go:noescape
 func copyTextVectors(dst, src []byte, strings []extent, at int64, ahead, near int, short bool) int
+
+// hashTextVectors is key.hashes for at least one string of a text of at least 8 bytes. It
+// gives how many it did: it stops at one that ends in the last 8 bytes.
+//
+//go:noescape
+func hashTextVectors(words []uint64, offsets *int64, text []byte) int

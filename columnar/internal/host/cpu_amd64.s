@@ -56,7 +56,7 @@ TEXT ·hashVectors(SB), NOSPLIT, $0-64
 	VPSRLQ       $32, ODD_LOW, ODD_HIGH
 
 eight:
-	PREFETCHT0 2048(SI)
+	PREFETCHT0 const_nearBytes(SI)
 	HASH((SI), Y0, Y1, Y2)
 	HASH(32(SI), Y3, Y4, Y5)
 	VSHUFPS    $0xdd, Y4, Y1, Y0
@@ -167,7 +167,7 @@ TEXT ·writeLines(SB), NOSPLIT, $0-40
 	JMP  onward
 
 line:
-	PREFETCHT0 2048(SI)
+	PREFETCHT0 const_nearBytes(SI)
 	ADDQ   $64, SI
 	MOVL   lineSwaps_full(R9)(CX*8), AX
 	MOVL   (lineSwaps_full+4)(R9)(CX*8), BX

@@ -45,6 +45,7 @@ var (
 	gatherVectors      func(dst, src *byte, rows, ahead []uint32, near, width int)
 	locateVectors      func(dst *extent, src *int64, rows, ahead []uint32, near int) int64
 	consecutiveVectors func(rows []uint32) bool
+	hashTextVectors    func(words []uint64, offsets *int64, text []byte) int
 	streamLines        func(dst, src *byte, n int)
 	copyTextVectors    func(dst, src []byte, strings []extent, at int64, ahead, near int, short bool) int
 )

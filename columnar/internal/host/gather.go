@@ -39,6 +39,17 @@ func lead[T any](first *T, width int, rows []uint32) (ahead []uint32, near int) 
 	return rows[n:], 0
 }
 
+// keepAhead is how a loop in Go prefetches what [lead] gave: in every so many turns, as many
+// rows at once. It gives those that are left.
+func keepAhead[T any](first *T, width int, ahead []uint32, turn int) []uint32 {
+	const rows = 32
+	if turn%rows != 0 || len(ahead) == 0 {
+		return ahead
+	}
+	prefetchRows((*byte)(unsafe.Pointer(first)), width, ahead[:min(rows, len(ahead))])
+	return ahead[min(rows, len(ahead)):]
+}
+
 // consecutive reports whether there are rows, and each follows the one before.
 func consecutive(rows []uint32) bool {
 	if len(rows) == 0 || int(rows[len(rows)-1]-rows[0]) != len(rows)-1 {

@@ -133,6 +133,7 @@ TEXT ·locateVectors(SB), NOSPLIT, $0-80
 	VPSRLQ   $48, Y5, Y5 // longString
 
 	ROWS_AT(turn, load, 8, AS_IS)
+	PREFETCHT0  const_nearBytes(ROWS)(DONE*4)
 	VMOVDQU     (SRC)(AX*8), X0
 	VMOVDQU     (SRC)(BX*8), X1
 	VINSERTI128 $1, (SRC)(DX*8), Y0, Y0

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -160,26 +159,6 @@ func (k *key) hash(h uint64, row int) uint64 {
 		tail |= uint64(c) << (8 * i)
 	}
 	return backend.Mix(h ^ tail)
-}
-
-// equal compares two rows' keys. A null that gets here equals a null.
-func equal(a []key, i int, b []key, j int) bool {
-	for c := range a {
-		x, y := &a[c], &b[c]
-		switch xNull, yNull := x.null(i), y.null(j); {
-		case xNull || yNull:
-			if xNull != yNull {
-				return false
-			}
-		case x.Class == backend.Bytes:
-			if !bytes.Equal(x.text(i), y.text(j)) {
-				return false
-			}
-		case x.number(i) != y.number(j):
-			return false
-		}
-	}
-	return true
 }
 
 // Cast implements [backend.Backend].

@@ -169,7 +169,7 @@ func (m *matching) flush(w *worker) bool {
 	n := b.pairs
 	b.pairs = 0
 	if !m.Exact {
-		wrong := differing(w.search.rest[:], &w.spool, m.build.keys, b.buildRows[:n], m.probe.keys, b.probeRows[:n])
+		wrong := w.differing(m.build.keys, b.buildRows[:n], m.probe.keys, b.probeRows[:n])
 		for _, i := range slices.Backward(wrong) {
 			n--
 			b.buildRows[i], b.probeRows[i] = b.buildRows[n], b.probeRows[n]

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"math"
 	"slices"
 	"sync/atomic"
 
@@ -24,12 +23,12 @@ func (t *hashTable) candidates(s *search, words []uint64, from int) (keys, rows 
 	places := s.places[:len(words)]
 	hash(places, words, tableSeed, uint64(len(t.buckets)))
 	for _, i := range s.rest[:lookUp(t.buckets, places, words, s.found[:], s.rest[:])] {
-		for place := places[i]; s.found[i] == 0 && t.buckets[place].keys > bucketKeys; {
+		for place := places[i]; s.found[i] == overflowed; {
 			place = t.next(place)
-			s.found[i] = t.buckets[place].first(words[i])
+			s.found[i] = t.buckets[place].search(words[i])
 		}
 	}
-	n := pick(s.keys[:], s.rows[:], s.found[:len(words)], 1, math.MaxUint32, uint32(from))
+	n := pick(s.keys[:], s.rows[:], s.found[:len(words)], firstKey, backend.MaxRows, uint32(from))
 	return s.keys[:n], s.rows[:n]
 }
 
@@ -39,11 +38,11 @@ func (t *hashTable) confirm(w *worker, of *side, keys, rows []uint32) int {
 	if t.exact {
 		return n
 	}
-	wrong := differing(w.search.rest[:], &w.spool, t.build.keys, keys[:n], of.keys, rows[:n])
+	wrong := w.differing(t.build.keys, keys[:n], of.keys, rows[:n])
 	for _, i := range slices.Backward(wrong) { // a later key may have the same word
 		word := t.build.words[keys[i]]
-		if found := t.find(t.place(word), word, of, int(rows[i])); found != 0 {
-			keys[i] = found - 1
+		if key, found := t.find(t.place(word), word, of, int(rows[i])); found {
+			keys[i] = key
 		} else {
 			n--
 			keys[i], rows[i] = keys[n], rows[n]

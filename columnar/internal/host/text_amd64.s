@@ -12,6 +12,7 @@ turn:                                   \
 	PREFETCHT0 (SI)(AX*1)               \
 	PREFETCHT0 (width-1)(SI)(AX*1)      \
 load:                                   \
+	PREFETCHT0 const_nearBytes(R8)(CX*8) \
 	MOVQ       (R8)(CX*8), AX           \
 	MOVWQZX    AX, BX                   \
 	SHRQ       $16, AX                  \
@@ -77,3 +78,65 @@ stop:
 	MOVQ CX, ret+104(FP)
 	VZEROUPPER
 	RET
+
+// MIX is backend.Mix, with the multiplier in R12 and 32 in R13.
+#define MIX(x, spare) \
+	SHRXQ R13, x, spare \
+	XORQ  spare, x      \
+	IMULQ R12, x        \
+	SHRXQ R13, x, spare \
+	XORQ  spare, x      \
+	IMULQ R12, x        \
+	SHRXQ R13, x, spare \
+	XORQ  spare, x
+
+// func hashTextVectors(words []uint64, offsets *int64, text []byte) int
+TEXT ·hashTextVectors(SB), NOSPLIT, $0-64
+	MOVQ words_base+0(FP), DI
+	MOVQ words_len+8(FP), R9
+	MOVQ offsets+24(FP), R8
+	MOVQ text_base+32(FP), SI
+	MOVQ text_len+40(FP), R10
+	SUBQ $8, R10
+	MOVQ $0x9e3779b97f4a7c15, R11
+	MOVQ $0xd6e8feb86659fd93, R12
+	MOVL $32, R13
+	XORL CX, CX
+
+string:
+	MOVQ       (R8)(CX*8), AX
+	MOVQ       8(R8)(CX*8), BX
+	PREFETCHT0 const_nearBytes(R8)(CX*8)
+	PREFETCHT0 const_nearBytes(SI)(AX*1)
+	CMPQ       BX, R10
+	JHI        stop
+	SUBQ       AX, BX
+	JCS        stop
+	MOVQ       BX, DX
+	IMULQ      R11, DX
+	ADDQ       (DI)(CX*8), DX
+	CMPQ       BX, $8
+	JCC        piece
+
+tail:
+	SHLL  $3, BX
+	BZHIQ BX, (SI)(AX*1), AX
+	XORQ  AX, DX
+	MIX(DX, AX)
+	MOVQ  DX, (DI)(CX*8)
+	INCQ  CX
+	CMPQ  CX, R9
+	JLT   string
+
+stop:
+	MOVQ CX, ret+56(FP)
+	RET
+
+piece:
+	XORQ (SI)(AX*1), DX
+	MIX(DX, R14)
+	ADDQ $8, AX
+	SUBQ $8, BX
+	CMPQ BX, $8
+	JCC  piece
+	JMP  tail

@@ -1,9 +1,6 @@
 package host
 
 import (
-	"bytes"
-	"encoding/binary"
-
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/columnar/memory"
 )
@@ -93,68 +90,24 @@ func (k *key) lows(words []uint64, from int) {
 	}
 }
 
+// widen also prefetches the next batch.
+//
+//go:noinline
 func widen[T int8 | int16 | int32 | int64 | uint32](words []uint64, values []byte, from int) {
-	for i, value := range as[T](values)[from:][:len(words)] {
+	all := as[T](values)[from:]
+	prefetch(as[byte](all[len(words):min(2*len(words), len(all))]))
+	for i, value := range all[:len(words)] {
 		words[i] = uint64(value)
 	}
 }
 
 // hashes is [key.hash] for consecutive rows.
 func (k *key) hashes(words []uint64, from int) {
-	if k.Class != backend.Bytes || k.Width > 0 {
-		for i, word := range words {
-			words[i] = k.hash(word, from+i)
-		}
-		return
+	done := 0
+	if vectors && k.Class == backend.Bytes && k.Width == 0 && len(k.values) >= 8 && len(words) > 0 {
+		done = hashTextVectors(words, &k.offsets[from], k.values)
 	}
-	values, at := k.values, k.offsets[from]
-	for i, end := range k.offsets[from+1:][:len(words)] {
-		if end+8 > int64(len(values)) {
-			words[i], at = k.hash(words[i], from+i), end
-			continue
-		}
-		h := words[i] + uint64(end-at)*backend.NullWord
-		for ; at+8 <= end; at += 8 {
-			h = backend.Mix(h ^ binary.LittleEndian.Uint64(values[at:at+8]))
-		}
-		tail := binary.LittleEndian.Uint64(values[at:at+8]) & (1<<((end-at)&7*8) - 1)
-		words[i], at = backend.Mix(h^tail), end
+	for i := done; i < len(words); i++ {
+		words[i] = k.hash(words[i], from+i)
 	}
-}
-
-// differing takes pairs of rows with equal words, and lists the indexes of those whose keys differ.
-func differing(list []uint32, room *spool, a []key, aRows []uint32, b []key, bRows []uint32) []uint32 {
-	list, x, y := list[:0], &a[0], &b[0]
-	if len(a) > 1 || x.Class != backend.Bytes || x.Width+y.Width > 0 {
-		for i, row := range aRows {
-			if !equal(a, int(row), b, int(bRows[i])) {
-				list = append(list, uint32(i))
-			}
-		}
-		return list
-	}
-	strings, nulls := as[extent](room[:]), len(x.validity)+len(y.validity) > 0
-	for from, step := 0, len(strings)/2; from < len(aRows); from += step {
-		n := min(step, len(aRows)-from)
-		xs, ys := strings[:n], strings[step:][:n]
-		locate(xs, x.offsets, aRows[from:][:n])
-		locate(ys, y.offsets, bRows[from:][:n])
-		for i, s := range xs {
-			// Mix is one to one. So strings with equal words and lengths that agree in their
-			// whole 8-byte pieces agree in the rest too, and those below 8 bytes need not be read.
-			same := s.length() == ys[i].length()
-			switch whole := s.length() &^ 7; {
-			case s.length() == longString || nulls && (x.null(int(aRows[from+i])) || y.null(int(bRows[from+i]))):
-				same = equal(a, int(aRows[from+i]), b, int(bRows[from+i]))
-			case same && whole == 8:
-				same = binary.LittleEndian.Uint64(x.values[s.start():]) == binary.LittleEndian.Uint64(y.values[ys[i].start():])
-			case same && whole > 8:
-				same = bytes.Equal(x.values[s.start():][:whole], y.values[ys[i].start():][:whole])
-			}
-			if !same {
-				list = append(list, uint32(from+i))
-			}
-		}
-	}
-	return list
 }
