@@ -50,6 +50,13 @@ func keepAhead[T any](first *T, width int, ahead []uint32, turn int) []uint32 {
 	return ahead[min(rows, len(ahead)):]
 }
 
+// readAhead gives n values from from on, or as many as there are, and prefetches as many more.
+func readAhead[T any](values []T, from, n int) []T {
+	to := min(from+n, len(values))
+	prefetch(as[byte](values[to:min(to+n, len(values))]))
+	return values[from:to]
+}
+
 // consecutive reports whether there are rows, and each follows the one before.
 func consecutive(rows []uint32) bool {
 	if len(rows) == 0 || int(rows[len(rows)-1]-rows[0]) != len(rows)-1 {
@@ -108,25 +115,3 @@ func as[T, From any](from []From) []T {
 	}
 	return unsafe.Slice((*T)(unsafe.Pointer(&from[0])), n)
 }
-
-// streamedBytes is the size from which a column of output is written past the cache. That
-// saves reading each line before it is overwritten, and leaves the cache to the hash table.
-const streamedBytes = 4 << 20
-
-func streams(column []byte) bool { return vectors && len(column) >= streamedBytes }
-
-// store copies src to a column from byte at on. The thread must call fence before it ends.
-func store(column []byte, at int, src []byte) {
-	dst := column[at:][:len(src)]
-	if streams(column) && len(src) >= 4*lineBytes {
-		head := int(-uintptr(unsafe.Pointer(&dst[0])) % lineBytes)
-		end := head + (len(src)-head)&^(lineBytes-1)
-		streamLines(&dst[head], &src[head], end-head)
-		copy(dst[end:], src[end:])
-		src = src[:head]
-	}
-	copy(dst, src)
-}
-
-// A spool is room in L1 for output on its way to [store].
-type spool [16 << 10]byte

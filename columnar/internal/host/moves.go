@@ -67,7 +67,7 @@ func output(moves []move, room *spool, at int, rows []uint32) {
 		switch m, dst := &moves[i], moves[i].dst[0]; {
 		case run && m.form == backend.Value:
 			store(dst, at*m.width, m.block(int(rows[0]), len(rows)))
-		case streams(dst) && m.width <= len(room):
+		case streams(dst, len(rows)*m.width) && m.width <= len(room):
 			for done, step := 0, len(room)/m.width; done < len(rows); done += step {
 				some := rows[done:min(done+step, len(rows))]
 				m.gather(room[:], some)

@@ -11,8 +11,10 @@ func (b *Backend) Scan(offsets, lengths memory.Buffer, at ...int64) ([]int64, er
 	sums := make([]int64, len(b.workers))
 	b.split(int64(len(in)), func(thread, from, to int) {
 		var sum int64
-		for _, length := range in[from:to] {
-			sum += int64(length)
+		for ; from < to; from += batchRows {
+			for _, length := range readAhead(in[:to], from, batchRows) {
+				sum += int64(length)
+			}
 		}
 		sums[thread] = sum
 	})
@@ -22,9 +24,13 @@ func (b *Backend) Scan(offsets, lengths memory.Buffer, at ...int64) ([]int64, er
 		for _, sum := range sums[:thread] {
 			end += sum
 		}
-		for row := from; row < to; row++ {
-			end += int64(in[row])
-			out[row+1] = end
+		for ends := as[int64](b.workers[thread].spool[:]); from < to; from += batchRows {
+			some := readAhead(in[:to], from, batchRows)
+			for i, length := range some {
+				end += int64(length)
+				ends[i] = end
+			}
+			store(offsets.Bytes(), 8*(from+1), as[byte](ends[:len(some)]))
 		}
 	})
 	asked := make([]int64, len(at))
@@ -45,21 +51,38 @@ func (b *Backend) Rebase(offsets memory.Buffer, base int64) error {
 	return nil
 }
 
-// MoveStrings implements [backend.Backend].
+// MoveStrings implements [backend.Backend]. Each step moves an equal part of every run, so
+// it reads about one stretch of the source, which L2 can hold.
 func (b *Backend) MoveStrings(m backend.StringMove) error {
 	starts, offsets := memory.View[int64](m.Starts), memory.View[int64](m.Offsets)
-	c := b.newTextCopy(m.Dst.Bytes(), m.Src.Bytes(), len(starts))
+	src, dst := m.Src.Bytes(), m.Dst.Bytes()
+	c := b.newTextCopy(dst, src, len(starts))
 	rows, runs := int64(len(starts)), m.Runs
 	if len(runs) == 0 {
 		runs = []int64{0, rows}
 	}
-	steps := rows/int64(stageRows) + 1
-	b.share(b.threadsFor(rows), int(steps), func(w *worker, step int) {
-		var room [batchRows]extent
-		for r, first := range runs[:len(runs)-1] {
-			n := runs[r+1] - first
-			for row, end := first+n*int64(step)/steps, first+n*int64(step+1)/steps; row < end; row += batchRows {
-				strings, bounds := room[:min(batchRows, end-row)], offsets[row:]
+	steps := int(rows/stageRows + 1)
+	b.share(b.threadsFor(rows), steps, func(w *worker, step int) {
+		if stretch := len(src) / steps; stretch <= 2*cachedBytes {
+			prefetch(src[step*stretch:][:stretch])
+		}
+		part := func(run int) (from, to int64) {
+			first := runs[min(run, len(runs)-1)]
+			n := runs[min(run+1, len(runs)-1)] - first
+			return first + n*int64(step)/int64(steps), first + n*int64(step+1)/int64(steps)
+		}
+		for run := range len(runs) - 1 {
+			// A part is too short for the hardware to prefetch. Its offsets must arrive
+			// before its destination can be.
+			if from, to := part(run + 2); to-from < batchRows {
+				prefetch(as[byte](starts[from:to]))
+				prefetch(as[byte](offsets[from : to+1]))
+			}
+			if from, to := part(run + 1); offsets[to]-offsets[from] < nearBytes {
+				prefetchStore(dst, int(offsets[from]), int(offsets[to]))
+			}
+			for row, end := part(run); row < end; row += searchRows {
+				strings, bounds := as[extent](w.search.words[:min(searchRows, end-row)]), offsets[row:]
 				for i, start := range starts[row:][:len(strings)] {
 					strings[i] = newExtent(start, bounds[i+1]-bounds[i])
 				}

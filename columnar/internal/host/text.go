@@ -37,14 +37,16 @@ func locate(strings []extent, offsets []int64, rows []uint32) (total int64) {
 type textCopy struct {
 	dst, src []byte
 	short    bool
+	// These are the strings' [pattern].
+	scattered bool
+	near      int
 }
 
 // copyText copies strings to the start of room, and replaces each by the offset of its end,
 // counted from at. It gives how many it did: it stops within textSlack of the end of room or src.
 func (c *textCopy) copyText(room []byte, strings []extent, at int64) int {
 	if vectors {
-		scattered, near := pattern(strings[:min(len(strings), batchRows)], extent.start)
-		return copyTextVectors(room, c.src, strings, at, one(scattered)*(len(strings)-rowsAhead), near, c.short)
+		return copyTextVectors(room, c.src, strings, at, one(c.scattered)*(len(strings)-rowsAhead), c.near, c.short)
 	}
 	used := int64(0)
 	for i, s := range strings {
@@ -66,7 +68,8 @@ func (c *textCopy) copyText(room []byte, strings []extent, at int64) int {
 // write copies strings to dst from offset at on, and replaces each by the offset of its end.
 // Wide moves overrun a string's end, where another thread may be writing, so they go through
 // the spool. length gives the length of a string that must be copied by itself.
-func (c *textCopy) write(room *spool, strings []extent, at int64, length func(i int) int64) {
+func (c textCopy) write(room *spool, strings []extent, at int64, length func(i int) int64) {
+	c.scattered, c.near = pattern(strings[:min(len(strings), batchRows)], extent.start)
 	for done := 0; done < len(strings); {
 		if n := c.copyText(room[:], strings[done:], at); n > 0 {
 			done += n

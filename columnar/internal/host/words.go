@@ -90,13 +90,9 @@ func (k *key) lows(words []uint64, from int) {
 	}
 }
 
-// widen also prefetches the next batch.
-//
 //go:noinline
 func widen[T int8 | int16 | int32 | int64 | uint32](words []uint64, values []byte, from int) {
-	all := as[T](values)[from:]
-	prefetch(as[byte](all[len(words):min(2*len(words), len(all))]))
-	for i, value := range all[:len(words)] {
+	for i, value := range readAhead(as[T](values), from, len(words))[:len(words)] {
 		words[i] = uint64(value)
 	}
 }
