@@ -57,7 +57,7 @@ func lookUp(buckets []bucket, places []uint32, words []uint64, found, rest []uin
 
 // insertNew adds the words at the picked indexes, which are those of rows from row from on,
 // each to the bucket at its pick's place. It keeps in picks those whose bucket is full or has
-// the word already, and gives their number.
+// the word already, with their [bucket.search] in places, and gives their number.
 func insertNew(buckets []bucket, places []uint32, words []uint64, picks []uint32, from uint32) (n int) {
 	ahead, _ := lead(&buckets[0], lineBytes, places)
 	if vectors && len(places) > 0 {
@@ -65,10 +65,11 @@ func insertNew(buckets []bucket, places []uint32, words []uint64, picks []uint32
 	}
 	for at, i := range picks {
 		ahead = keepAhead(&buckets[0], lineBytes, ahead, at)
-		if b := &buckets[places[at]]; b.used() < bucketKeys && b.search(words[i]) < firstKey {
+		b := &buckets[places[at]]
+		if found := b.search(words[i]); found < firstKey && b.used() < bucketKeys {
 			b.add(words[i], from+i)
 		} else {
-			picks[n] = i
+			picks[n], places[n] = i, found
 			n++
 		}
 	}

@@ -107,6 +107,8 @@ full:
 
 keep:
 	MOVL R8, (R12)(R13*4)
+	MOVL bucket_tail(AX)(BX*4), BX
+	MOVL BX, (SI)(R13*4)
 	INCQ R13
 	JMP  onward
 

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"math/bits"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -72,11 +73,12 @@ func (p *probing) flag(keys, rows []uint32) {
 
 // flagBuildRows flags the rows of the keys that were seen, among those from from to to.
 func (p *probing) flagBuildRows(from, to int) {
-	for key := from; key < to; key++ {
-		if seen := byte(p.seen[key/32] >> (key % 32) & 1); p.starts == nil {
-			p.build.matched[key] = seen
-		} else if seen != 0 {
-			p.build.flag(p.rows[p.starts[key]:p.starts[key+1]])
+	for at := from; at < to; at += 32 {
+		for seen := p.seen[at/32]; seen != 0; seen &= seen - 1 {
+			key := at + bits.TrailingZeros32(seen)
+			if p.build.matched[key] = 1; p.starts != nil {
+				p.build.flag(p.others[p.starts[key]:p.starts[key+1]])
+			}
 		}
 	}
 }
@@ -88,7 +90,7 @@ func (p *probing) write(w *worker, keys, rows []uint32) {
 	at := p.total.Add(pairs) - pairs
 	switch {
 	case pairs == 0 || at+pairs > p.capacity:
-	case p.starts == nil:
+	case pairs == int64(len(keys)):
 		output(p.build.moves, &w.spool, int(at), keys)
 		output(p.probe.moves, &w.spool, int(at), rows)
 	case pairs <= sharedPairs:
@@ -105,25 +107,33 @@ func (p *probing) write(w *worker, keys, rows []uint32) {
 
 // expand outputs a product's pairs, a batch at a time.
 func (p *probing) expand(w *worker, work product) {
-	b, n := &w.batch, 0
+	buildRows, probeRows, n := &w.batch.buildRows, &w.batch.probeRows, 0
+	room := int(min(work.pairs, int64(len(buildRows))))
 	for i, key := range work.keys {
-		partners := p.rows[p.starts[key]:p.starts[key+1]]
-		skipped := min(work.skip, int64(len(partners)))
-		partners, work.skip = partners[skipped:], work.skip-skipped
-		for len(partners) > 0 {
-			room := int(min(work.pairs, int64(len(b.buildRows))))
-			taken := copy(b.buildRows[n:room], partners)
-			for j := range taken {
-				b.probeRows[n+j] = work.rows[i]
+		others := p.others[p.starts[key]:p.starts[key+1]]
+		if work.skip > int64(len(others)) {
+			work.skip -= int64(len(others)) + 1
+			continue
+		}
+		// The key's own row comes after the others.
+		for next := int(work.skip); next <= len(others); {
+			for ; next < len(others) && n < room; next, n = next+1, n+1 {
+				buildRows[n], probeRows[n] = others[next], work.rows[i]
 			}
-			if partners, n = partners[taken:], n+taken; n < room {
+			if n < room {
+				buildRows[n], probeRows[n] = key, work.rows[i]
+				next, n = next+1, n+1
+			}
+			if n < room {
 				break
 			}
-			output(p.build.moves, &w.spool, int(work.at), b.buildRows[:n])
-			output(p.probe.moves, &w.spool, int(work.at), b.probeRows[:n])
-			if work.at, work.pairs, n = work.at+int64(n), work.pairs-int64(n), 0; work.pairs == 0 {
+			output(p.build.moves, &w.spool, int(work.at), buildRows[:n])
+			output(p.probe.moves, &w.spool, int(work.at), probeRows[:n])
+			if work.at, work.pairs = work.at+int64(n), work.pairs-int64(n); work.pairs == 0 {
 				return
 			}
+			n, room = 0, int(min(work.pairs, int64(room)))
 		}
+		work.skip = 0
 	}
 }

@@ -58,25 +58,12 @@ func (t *hashTable) matches(w *worker, of *side, from, to int) (keys, rows []uin
 	return keys[:n], rows[:n]
 }
 
-// matchesAmong is matches for a list of rows.
-func (t *hashTable) matchesAmong(w *worker, of *side, list []uint32) (keys, rows []uint32) {
-	keys, rows = t.candidates(&w.search, of.wordsAt(w, list), 0)
-	for i, index := range rows {
-		rows[i] = list[index]
-	}
-	n := t.confirm(w, of, keys, rows)
-	return keys[:n], rows[:n]
-}
-
 // pairs counts the build rows of keys.
 func (t *hashTable) pairs(keys []uint32) (n int64) {
-	if t.starts == nil {
-		return int64(len(keys))
+	for i := 0; t.starts != nil && i < len(keys); i++ {
+		n += int64(t.starts[keys[i]+1] - t.starts[keys[i]])
 	}
-	for _, key := range keys {
-		n += int64(t.starts[key+1] - t.starts[key])
-	}
-	return n
+	return n + int64(len(keys))
 }
 
 // Sample implements [backend.HashTable].
@@ -89,8 +76,11 @@ func (t *hashTable) Sample(job backend.Match, n int64) (int64, error) {
 			for i := range rows {
 				rows[i] = uint32(backend.SampleRow(int64(from+i), n, probe.Rows))
 			}
-			keys, _ := t.matchesAmong(w, &probe, rows)
-			pairs.Add(t.pairs(keys))
+			keys, found := t.candidates(&w.search, probe.wordsAt(w, rows), 0)
+			for i, index := range found {
+				found[i] = rows[index]
+			}
+			pairs.Add(t.pairs(keys[:t.confirm(w, &probe, keys, found)]))
 		}
 	})
 	return pairs.Load(), nil

@@ -49,9 +49,7 @@ func (s *side) wordsOf(room []uint64, from int) []uint64 {
 func (s *side) wordsAt(w *worker, rows []uint32) []uint64 {
 	words := w.search.words[:len(rows)]
 	if s.words != nil {
-		for i, row := range rows {
-			words[i] = s.words[row]
-		}
+		gatherValues(as[byte](words), as[byte](s.words), 8, rows)
 		return words
 	}
 	for c := range s.keys {
