@@ -9,20 +9,14 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/memory"
 )
 
-// eachProcessor runs a test with the vector routines, where there are any, and without.
-func eachProcessor(t *testing.T, test func(*testing.T)) {
-	t.Run("own", test)
-	defer func(was bool) { vectors = was }(vectors)
-	vectors = false
-	t.Run("plain", test)
-}
-
 func words(n int) (memory.Buffer, []uint64) {
 	b := memory.Wrap(make([]byte, 8*n))
 	return b, memory.View[uint64](b)
 }
 
-func TestHashAgreesWithMix(t *testing.T) {
+func TestHashAgreesWithMix(t *testing.T) { eachProcessor(t, hashAgreesWithMix) }
+
+func hashAgreesWithMix(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for length := range 40 {
 		in, got := make([]uint64, length), make([]uint32, length)
