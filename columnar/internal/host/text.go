@@ -65,23 +65,28 @@ func (c *textCopy) copyText(room []byte, strings []extent, at int64) int {
 	return len(strings)
 }
 
-// write copies strings to dst from offset at on, and replaces each by the offset of its end.
-// Wide moves overrun a string's end, where another thread may be writing, so they go through
-// the spool. length gives the length of a string that must be copied by itself.
-func (c textCopy) write(room *spool, strings []extent, at int64, length func(i int) int64) {
+// write copies strings to dst from offset at on, replaces each by the offset of its end, and
+// gives the last. Wide moves overrun a string's end, where another thread may be writing, so they
+// go through the spool. length gives the length of a string that is too long for an extent.
+func (c textCopy) write(room *spool, strings []extent, at int64, length func(i int) int64) int64 {
 	c.scattered, c.near = pattern(strings[:min(len(strings), batchRows)], extent.start)
 	for done := 0; done < len(strings); {
 		if n := c.copyText(room[:], strings[done:], at); n > 0 {
 			done += n
 			store(c.dst, int(at), room[:int64(strings[done-1])-at])
 		} else {
-			text := c.src[strings[done].start():][:length(done)]
+			n := strings[done].length()
+			if n == longString {
+				n = length(done)
+			}
+			text := c.src[strings[done].start():][:n]
 			store(c.dst, int(at), text)
 			strings[done] = extent(at + int64(len(text)))
 			done++
 		}
 		at = int64(strings[done-1])
 	}
+	return at
 }
 
 // newTextCopy prepares to copy so many strings. A small source, of which many strings would lie

@@ -47,6 +47,14 @@ long:                                   \
 	VMOVDQU (SI)(AX*1), X0 \
 	VMOVDQU X0, (DI)(DX*1)
 
+#define SHORT(at) \
+	MOVQ    at(R8)(CX*8), AX \
+	MOVWQZX AX, BX           \
+	SHRQ    $16, AX          \
+	MOVE16                   \
+	ADDQ    BX, DX           \
+	MOVQ    DX, at(R8)(CX*8)
+
 #define MOVE64 \
 	VMOVDQU (SI)(AX*1), Y0   \
 	VMOVDQU 32(SI)(AX*1), Y1 \
@@ -71,6 +79,45 @@ TEXT ·copyTextVectors(SB), NOSPLIT, $0-112
 	XORL    CX, CX
 	CMPB    short+96(FP), $0
 	JEQ     turn64
+	CMPQ    R10, $0
+	JGT     turn16
+	TESTQ   R11, R11
+	JLT     stop
+
+	// While four strings are all short and within the limits, one test does for them all.
+	VMOVQ        R11, X3
+	VPBROADCASTQ X3, Y3
+	MOVL         $16, AX
+	VMOVQ        AX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPEQQ     Y5, Y5, Y5
+	VPSRLQ       $48, Y5, Y5
+
+four:
+	LEAQ       4(CX), AX
+	CMPQ       AX, R9
+	JGE        turn16
+	LEAQ       (4*16)(DX), AX
+	CMPQ       AX, R13
+	JGT        turn16
+	VMOVDQU    (R8)(CX*8), Y1
+	VPSRLQ     $16, Y1, Y2
+	VPAND      Y5, Y1, Y1
+	VPCMPGTQ   Y3, Y2, Y2
+	VPCMPGTQ   Y4, Y1, Y1
+	VPOR       Y1, Y2, Y2
+	VMOVMSKPD  Y2, AX
+	TESTL      AX, AX
+	JNE        turn16
+	PREFETCHT0 const_nearBytes(R8)(CX*8)
+	SHORT(0)
+	SHORT(8)
+	SHORT(16)
+	SHORT(24)
+	PREFETCHT0 (R12)(AX*1)
+	ADDQ       $4, CX
+	JMP        four
+
 	STRINGS(turn16, load16, long16, moved16, 16, MOVE16)
 	STRINGS(turn64, load64, long64, moved64, 64, MOVE64)
 
