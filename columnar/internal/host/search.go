@@ -1,7 +1,6 @@
 package host
 
 import (
-	"math"
 	"slices"
 	"sync/atomic"
 
@@ -24,12 +23,12 @@ func (t *hashTable) candidates(s *search, words []uint64, from int) (keys, rows 
 	places := s.places[:len(words)]
 	hash(places, words, tableSeed, uint64(len(t.buckets)))
 	for _, i := range s.rest[:lookUp(t.buckets, places, words, s.found[:], s.rest[:])] {
-		for place := places[i]; s.found[i] == 0 && t.buckets[place].keys > bucketKeys; {
+		for place := places[i]; s.found[i] == overflowed; {
 			place = t.next(place)
-			s.found[i] = t.buckets[place].first(words[i])
+			s.found[i] = t.buckets[place].search(words[i])
 		}
 	}
-	n := pick(s.keys[:], s.rows[:], s.found[:len(words)], 1, math.MaxUint32, uint32(from))
+	n := pick(s.keys[:], s.rows[:], s.found[:len(words)], firstKey, backend.MaxRows, uint32(from))
 	return s.keys[:n], s.rows[:n]
 }
 
@@ -39,11 +38,11 @@ func (t *hashTable) confirm(w *worker, of *side, keys, rows []uint32) int {
 	if t.exact {
 		return n
 	}
-	wrong := differing(w.search.rest[:], &w.spool, t.build.keys, keys[:n], of.keys, rows[:n])
+	wrong := w.differing(t.build.keys, keys[:n], of.keys, rows[:n])
 	for _, i := range slices.Backward(wrong) { // a later key may have the same word
 		word := t.build.words[keys[i]]
-		if found := t.find(t.place(word), word, of, int(rows[i])); found != 0 {
-			keys[i] = found - 1
+		if key, found := t.find(t.place(word), word, of, int(rows[i])); found {
+			keys[i] = key
 		} else {
 			n--
 			keys[i], rows[i] = keys[n], rows[n]
@@ -59,25 +58,12 @@ func (t *hashTable) matches(w *worker, of *side, from, to int) (keys, rows []uin
 	return keys[:n], rows[:n]
 }
 
-// matchesAmong is matches for a list of rows.
-func (t *hashTable) matchesAmong(w *worker, of *side, list []uint32) (keys, rows []uint32) {
-	keys, rows = t.candidates(&w.search, of.wordsAt(w, list), 0)
-	for i, index := range rows {
-		rows[i] = list[index]
-	}
-	n := t.confirm(w, of, keys, rows)
-	return keys[:n], rows[:n]
-}
-
 // pairs counts the build rows of keys.
 func (t *hashTable) pairs(keys []uint32) (n int64) {
-	if t.starts == nil {
-		return int64(len(keys))
+	for i := 0; t.starts != nil && i < len(keys); i++ {
+		n += int64(t.starts[keys[i]+1] - t.starts[keys[i]])
 	}
-	for _, key := range keys {
-		n += int64(t.starts[key+1] - t.starts[key])
-	}
-	return n
+	return n + int64(len(keys))
 }
 
 // Sample implements [backend.HashTable].
@@ -90,8 +76,11 @@ func (t *hashTable) Sample(job backend.Match, n int64) (int64, error) {
 			for i := range rows {
 				rows[i] = uint32(backend.SampleRow(int64(from+i), n, probe.Rows))
 			}
-			keys, _ := t.matchesAmong(w, &probe, rows)
-			pairs.Add(t.pairs(keys))
+			keys, found := t.candidates(&w.search, probe.wordsAt(w, rows), 0)
+			for i, index := range found {
+				found[i] = rows[index]
+			}
+			pairs.Add(t.pairs(keys[:t.confirm(w, &probe, keys, found)]))
 		}
 	})
 	return pairs.Load(), nil

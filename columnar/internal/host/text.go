@@ -20,8 +20,9 @@ func (e extent) length() int64 { return int64(e & longString) }
 // locate finds the strings of some rows, and gives their total length.
 func locate(strings []extent, offsets []int64, rows []uint32) (total int64) {
 	strings = strings[:len(rows)]
-	if n := len(rows) &^ 3; vectors && n > 0 {
-		total = locateVectors(&strings[0], &offsets[0], rows[:n], lead(&offsets[0], 8, rows))
+	if n := inVectors(len(rows), 4); n > 0 {
+		ahead, near := lead(&offsets[0], 8, rows)
+		total = locateVectors(&strings[0], &offsets[0], rows[:n], ahead, near)
 		strings, rows = strings[n:], rows[n:]
 	}
 	for i, row := range rows {
@@ -36,18 +37,16 @@ func locate(strings []extent, offsets []int64, rows []uint32) (total int64) {
 type textCopy struct {
 	dst, src []byte
 	short    bool
+	// These are the strings' [pattern].
+	scattered bool
+	near      int
 }
 
 // copyText copies strings to the start of room, and replaces each by the offset of its end,
 // counted from at. It gives how many it did: it stops within textSlack of the end of room or src.
 func (c *textCopy) copyText(room []byte, strings []extent, at int64) int {
 	if vectors {
-		ahead := 0
-		if n := len(strings); n > rowsAhead && max(strings[0], strings[n/2]).start()-
-			min(strings[0], strings[n/2]).start() > cachedBytes/4 {
-			ahead = n - rowsAhead
-		}
-		return copyTextVectors(room, c.src, strings, at, ahead, c.short)
+		return copyTextVectors(room, c.src, strings, at, one(c.scattered)*(len(strings)-rowsAhead), c.near, c.short)
 	}
 	used := int64(0)
 	for i, s := range strings {
@@ -66,22 +65,28 @@ func (c *textCopy) copyText(room []byte, strings []extent, at int64) int {
 	return len(strings)
 }
 
-// write copies strings to dst from offset at on, and replaces each by the offset of its end.
-// Wide moves overrun a string's end, where another thread may be writing, so they go through
-// the spool. length gives the length of a string that must be copied by itself.
-func (c *textCopy) write(room *spool, strings []extent, at int64, length func(i int) int64) {
+// write copies strings to dst from offset at on, replaces each by the offset of its end, and
+// gives the last. Wide moves overrun a string's end, where another thread may be writing, so they
+// go through the spool. length gives the length of a string that is too long for an extent.
+func (c textCopy) write(room *spool, strings []extent, at int64, length func(i int) int64) int64 {
+	c.scattered, c.near = pattern(strings[:min(len(strings), batchRows)], extent.start)
 	for done := 0; done < len(strings); {
 		if n := c.copyText(room[:], strings[done:], at); n > 0 {
 			done += n
 			store(c.dst, int(at), room[:int64(strings[done-1])-at])
 		} else {
-			text := c.src[strings[done].start():][:length(done)]
+			n := strings[done].length()
+			if n == longString {
+				n = length(done)
+			}
+			text := c.src[strings[done].start():][:n]
 			store(c.dst, int(at), text)
 			strings[done] = extent(at + int64(len(text)))
 			done++
 		}
 		at = int64(strings[done-1])
 	}
+	return at
 }
 
 // newTextCopy prepares to copy so many strings. A small source, of which many strings would lie

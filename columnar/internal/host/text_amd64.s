@@ -12,6 +12,7 @@ turn:                                   \
 	PREFETCHT0 (SI)(AX*1)               \
 	PREFETCHT0 (width-1)(SI)(AX*1)      \
 load:                                   \
+	PREFETCHT0 const_nearBytes(R8)(CX*8) \
 	MOVQ       (R8)(CX*8), AX           \
 	MOVWQZX    AX, BX                   \
 	SHRQ       $16, AX                  \
@@ -46,14 +47,22 @@ long:                                   \
 	VMOVDQU (SI)(AX*1), X0 \
 	VMOVDQU X0, (DI)(DX*1)
 
+#define SHORT(at) \
+	MOVQ    at(R8)(CX*8), AX \
+	MOVWQZX AX, BX           \
+	SHRQ    $16, AX          \
+	MOVE16                   \
+	ADDQ    BX, DX           \
+	MOVQ    DX, at(R8)(CX*8)
+
 #define MOVE64 \
 	VMOVDQU (SI)(AX*1), Y0   \
 	VMOVDQU 32(SI)(AX*1), Y1 \
 	VMOVDQU Y0, (DI)(DX*1)   \
 	VMOVDQU Y1, 32(DI)(DX*1)
 
-// func copyTextVectors(dst, src []byte, strings []extent, at int64, ahead int, short bool) int
-TEXT ·copyTextVectors(SB), NOSPLIT, $0-104
+// func copyTextVectors(dst, src []byte, strings []extent, at int64, ahead, near int, short bool) int
+TEXT ·copyTextVectors(SB), NOSPLIT, $0-112
 	MOVQ    dst_base+0(FP), DI
 	MOVQ    dst_len+8(FP), R13
 	MOVQ    src_base+24(FP), SI
@@ -65,16 +74,116 @@ TEXT ·copyTextVectors(SB), NOSPLIT, $0-104
 	SUBQ    DX, DI // so that an offset indexes it
 	LEAQ    -const_textSlack(R13)(DX*1), R13
 	SUBQ    $const_textSlack, R11
-	LEAQ    const_nearBytes(SI), R12
-	TESTQ   R10, R10
-	CMOVQNE SI, R12
+	MOVQ    near+88(FP), R12
+	ADDQ    SI, R12
 	XORL    CX, CX
-	CMPB    short+88(FP), $0
+	CMPB    short+96(FP), $0
 	JEQ     turn64
+	CMPQ    R10, $0
+	JGT     turn16
+	TESTQ   R11, R11
+	JLT     stop
+
+	// While four strings are all short and within the limits, one test does for them all.
+	VMOVQ        R11, X3
+	VPBROADCASTQ X3, Y3
+	MOVL         $16, AX
+	VMOVQ        AX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPEQQ     Y5, Y5, Y5
+	VPSRLQ       $48, Y5, Y5
+
+four:
+	LEAQ       4(CX), AX
+	CMPQ       AX, R9
+	JGE        turn16
+	LEAQ       (4*16)(DX), AX
+	CMPQ       AX, R13
+	JGT        turn16
+	VMOVDQU    (R8)(CX*8), Y1
+	VPSRLQ     $16, Y1, Y2
+	VPAND      Y5, Y1, Y1
+	VPCMPGTQ   Y3, Y2, Y2
+	VPCMPGTQ   Y4, Y1, Y1
+	VPOR       Y1, Y2, Y2
+	VMOVMSKPD  Y2, AX
+	TESTL      AX, AX
+	JNE        turn16
+	PREFETCHT0 const_nearBytes(R8)(CX*8)
+	SHORT(0)
+	SHORT(8)
+	SHORT(16)
+	SHORT(24)
+	PREFETCHT0 (R12)(AX*1)
+	ADDQ       $4, CX
+	JMP        four
+
 	STRINGS(turn16, load16, long16, moved16, 16, MOVE16)
 	STRINGS(turn64, load64, long64, moved64, 64, MOVE64)
 
 stop:
-	MOVQ CX, ret+96(FP)
+	MOVQ CX, ret+104(FP)
 	VZEROUPPER
 	RET
+
+// MIX is backend.Mix, with the multiplier in R12 and 32 in R13.
+#define MIX(x, spare) \
+	SHRXQ R13, x, spare \
+	XORQ  spare, x      \
+	IMULQ R12, x        \
+	SHRXQ R13, x, spare \
+	XORQ  spare, x      \
+	IMULQ R12, x        \
+	SHRXQ R13, x, spare \
+	XORQ  spare, x
+
+// func hashTextVectors(words []uint64, offsets *int64, text []byte) int
+TEXT ·hashTextVectors(SB), NOSPLIT, $0-64
+	MOVQ words_base+0(FP), DI
+	MOVQ words_len+8(FP), R9
+	MOVQ offsets+24(FP), R8
+	MOVQ text_base+32(FP), SI
+	MOVQ text_len+40(FP), R10
+	SUBQ $8, R10
+	MOVQ $0x9e3779b97f4a7c15, R11
+	MOVQ $0xd6e8feb86659fd93, R12
+	MOVL $32, R13
+	XORL CX, CX
+
+string:
+	MOVQ       (R8)(CX*8), AX
+	MOVQ       8(R8)(CX*8), BX
+	PREFETCHT0 const_nearBytes(R8)(CX*8)
+	PREFETCHT0 const_nearBytes(SI)(AX*1)
+	CMPQ       BX, R10
+	JHI        stop
+	SUBQ       AX, BX
+	JCS        stop
+	MOVQ       BX, DX
+	IMULQ      R11, DX
+	ADDQ       (DI)(CX*8), DX
+	CMPQ       BX, $8
+	JCC        piece
+
+tail:
+	SHLL  $3, BX
+	BZHIQ BX, (SI)(AX*1), AX
+	XORQ  AX, DX
+	MIX(DX, AX)
+	MOVQ  DX, (DI)(CX*8)
+	INCQ  CX
+	CMPQ  CX, R9
+	JLT   string
+
+stop:
+	MOVQ CX, ret+56(FP)
+	RET
+
+piece:
+	XORQ (SI)(AX*1), DX
+	MIX(DX, R14)
+	ADDQ $8, AX
+	SUBQ $8, BX
+	CMPQ BX, $8
+	JCC  piece
+	JMP  tail
