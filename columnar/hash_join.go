@@ -1,7 +1,6 @@
 package columnar
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
@@ -48,80 +47,6 @@ type hashJoin struct {
 	output    []*Table
 }
 
-func (j *hashJoin) prepare(partitions [2][][]packed.RowRange, join Join, partitioned func()) (err error) {
-	if j.plan, err = join.planTables(j.tables); err != nil {
-		return err
-	}
-	j.exact = j.plan.isExact(j.tables)
-	if err := j.describeSides(partitions); err != nil || j.hasEmptySide() {
-		j.Strategy = packed.Strategy{Method: packed.Unpartitioned, Build: smallSide(j.tables)}
-		return err
-	}
-	var copies [2]backend.Side
-	if partitions[leftSide] == nil && partitions[rightSide] == nil &&
-		j.engine.choose(choiceOf(j.tables, partitions, join.Kind)) == packed.Partitioned {
-		if copies, err = j.partitionSides(); err != nil {
-			return err
-		}
-		partitions = [2][][]packed.RowRange{copies[leftSide].Partitions, copies[rightSide].Partitions}
-		partitioned()
-	}
-	switch j.Strategy = j.engine.strategy(j.tables, partitions, join.Kind); {
-	case j.Method == packed.Unpartitioned:
-		if err = j.makeWords(j.Build); err == nil {
-			j.hashTable, err = j.engine.backend.Build(j.job(nil), j.scratch)
-		}
-		return err
-	case copies[leftSide].Partitions != nil:
-		j.sides = copies
-	}
-	return j.makeWords(leftSide, rightSide)
-}
-
-// describeSides leaves out words that take a pass, and the moves' destinations: an engine may
-// copy what the moves read before it is known how much room they need.
-func (j *hashJoin) describeSides(partitions [2][][]packed.RowRange) (err error) {
-	var moves [2][]backend.ColumnMove
-	if j.plan.keeps.Pairs {
-		out, err := j.newOutput(j.tables, 0)
-		if err != nil {
-			return err
-		}
-		moves = out.moves
-	}
-	for side, table := range j.tables {
-		keys := j.plan.keys[side].read(table)
-		j.sides[side] = backend.Side{Words: ownWords(keys), Keys: keys, Partitions: partitions[side], Moves: moves[side]}
-		if j.plan.keeps.KeepsAlone(side) {
-			if j.sides[side].Matched, err = j.engine.zeros(j.scratch, table.Rows); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (j *hashJoin) hasEmptySide() bool {
-	return j.tables[leftSide].Rows == 0 || j.tables[rightSide].Rows == 0
-}
-
-func (j *hashJoin) makeWords(sides ...int) (err error) {
-	for _, side := range sides {
-		if s := &j.sides[side]; s.Values.Len() == 0 && err == nil {
-			s.Words, err = j.engine.words(s.Keys, j.scratch)
-		}
-	}
-	return err
-}
-
-// partitionSides is for an engine that [steps.JoinsInPlace] found able to.
-func (j *hashJoin) partitionSides() (copies [2]backend.Side, err error) {
-	if err := j.makeWords(leftSide, rightSide); err != nil {
-		return copies, err
-	}
-	return j.engine.backend.(backend.Partitioner).PartitionSides(j.sides, j.exact, j.scratch)
-}
-
 func (j *hashJoin) run() error {
 	keeps := j.plan.keeps
 	if keeps.Pairs {
@@ -165,7 +90,7 @@ func (j *hashJoin) match(out *output) (int64, error) {
 	switch {
 	case j.hasEmptySide():
 		return 0, nil
-	case j.hashTable != nil:
+	case j.Method == packed.Unpartitioned:
 		return j.hashTable.Probe(j.job(out))
 	}
 	return j.engine.backend.Match(j.job(out))
@@ -179,7 +104,7 @@ func (j *hashJoin) likelyPairs() (int64, error) {
 	switch {
 	case j.hasEmptySide():
 		return 0, nil
-	case j.hashTable == nil || probe < max(2*build, packed.SampleRows):
+	case j.Method == packed.Partitioned || probe < max(2*build, packed.SampleRows):
 		return max(build, probe), nil
 	}
 	found, err := j.hashTable.Sample(j.job(nil), packed.SampleRows)
@@ -198,9 +123,8 @@ func (j *hashJoin) writePairs() error {
 	if err != nil {
 		return err
 	}
-	var full *memory.OutOfMemoryError
 	out, err := j.newOutput(j.tables, room)
-	if errors.As(err, &full) {
+	if isFull(err) {
 		out, err = j.newOutput(j.tables, 0)
 	}
 	if err != nil {

@@ -27,6 +27,11 @@ func (e *TooLargeError) Error() string {
 // Unwrap gives the pool's error.
 func (e *TooLargeError) Unwrap() error { return e.cause }
 
+func isFull(err error) bool {
+	var full *memory.OutOfMemoryError
+	return errors.As(err, &full)
+}
+
 // An output is a table being written by a join. The join's own pass gathers
 // fixed-width values into place, bits as bytes, and for strings only the source
 // rows' numbers; finish makes bitmaps and strings once the row count is known.
@@ -62,7 +67,7 @@ func (j *hashJoin) newOutput(sources [2]*Table, capacity int64) (*output, error)
 	for i := range out.columns {
 		if err := out.addMoves(i); err != nil {
 			out.release()
-			if full := (*memory.OutOfMemoryError)(nil); errors.As(err, &full) {
+			if isFull(err) {
 				err = &TooLargeError{capacity, capacity * rowBytes, err}
 			}
 			return nil, err

@@ -44,7 +44,7 @@ func (s steps) Force(method packed.Method) {
 }
 
 func (e *Engine) chooseBySize(c backend.Choice) packed.Method {
-	if !c.Partitioned && c.Small.Rows <= packed.SmallRows {
+	if !c.Partitioned && c.Small.Rows <= packed.SmallRows || c.IsLopsided() && c.Small.Rows <= packed.TinyRows {
 		return packed.Unpartitioned
 	}
 	return e.backend.Choose(c)
@@ -68,6 +68,10 @@ func (e *Engine) strategy(tables [2]*Table, partitions [2][][]packed.RowRange, k
 	return packed.Strategy{Method: packed.Partitioned, Build: leftSide}
 }
 
+func hasPartitions(partitions [2][][]packed.RowRange) bool {
+	return partitions[leftSide] != nil && partitions[rightSide] != nil
+}
+
 func smallSide(tables [2]*Table) int {
 	if tables[rightSide].Rows < tables[leftSide].Rows {
 		return rightSide
@@ -79,7 +83,7 @@ func choiceOf(tables [2]*Table, partitions [2][][]packed.RowRange, kind Kind) ba
 	small := smallSide(tables)
 	return backend.Choice{
 		Small: sizeOf(tables[small], partitions[small]), Large: sizeOf(tables[1-small], partitions[1-small]),
-		Partitioned: partitions[leftSide] != nil && partitions[rightSide] != nil, FlagsOnly: !joinkind.Of(kind).Pairs,
+		Partitioned: hasPartitions(partitions), FlagsOnly: !joinkind.Of(kind).Pairs,
 	}
 }
 

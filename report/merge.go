@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/shufflebench/shufflebench/report/internal/page"
 	"github.com/shufflebench/shufflebench/report/internal/sample"
@@ -21,6 +22,7 @@ func (p *printer) merge(r *Run) {
 	fields := []page.Field{
 		{Name: "Result", Value: r.mergeResult()},
 		{Name: "Time", Value: r.mergeTime()},
+		{Name: "Join", Value: r.JoinMethods()},
 		{Name: "Throughput", Value: r.mergeThroughput()},
 		{Name: "Bandwidth", Value: r.mergeBandwidth()},
 	}
@@ -47,6 +49,17 @@ func (r *Run) mergeResult() string {
 		return units.Plural(r.Rows, "row") + " shuffled, verified"
 	}
 	return units.Plural(r.Rows, "row") + ", verified"
+}
+
+// JoinMethods words how the ranks joined, as in "unpartitioned, built on the left". Each
+// rank chooses for itself, so there may be several. It is empty if the run does not say.
+func (r *Run) JoinMethods() string {
+	return strings.Join(distinct(r.Ranks, func(k Rank) string {
+		if k.JoinMethod == "" {
+			return ""
+		}
+		return k.JoinMethod + ", built on the " + k.BuildSide
+	}), "; ")
 }
 
 func (r *Run) mergeTime() string {

@@ -186,6 +186,11 @@ type Rank struct {
 	InputRows    int64 `json:"input_rows,omitempty"`
 	ReceivedRows int64 `json:"received_rows,omitempty"`
 	OutputRows   int64 `json:"output_rows,omitempty"`
+	// JoinMethod is "partitioned" or "unpartitioned", and BuildSide the table that went
+	// into hash tables, "left" or "right". Both are empty without a join, and in results
+	// from before they were kept.
+	JoinMethod string `json:"join_method,omitempty"`
+	BuildSide  string `json:"build_side,omitempty"`
 	// SentBytes and ReceivedBytes count only bytes to and from other ranks.
 	SentBytes     int64 `json:"sent_bytes,omitempty"`
 	ReceivedBytes int64 `json:"received_bytes,omitempty"`

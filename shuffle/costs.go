@@ -127,12 +127,17 @@ func (d Demand) costs() (c costs) {
 func (d Demand) pairRoom() float64 {
 	_, small := d.smallSide()
 	large, rows := float64(max(d.Left.ReceivedRows, d.Right.ReceivedRows)), float64(d.OutputRows)
-	if !d.staysInPlace() || large < max(2*float64(small), packed.SampleRows) {
+	// The join takes a sample only on a rank that has this many rows, and joins unpartitioned.
+	sampled := max(2*float64(small), packed.SampleRows)
+	if !d.staysInPlace() {
+		sampled = max(sampled, packed.Lopsided*float64(small))
+	}
+	if large < sampled || !d.staysInPlace() && small > packed.TinyRows {
 		return large
 	}
 	// The sample may be high by chance, and gets the same margin again.
 	each := large / packed.SampleRows
-	return packed.AllowForChance(packed.AllowForChance(rows/each)) * each
+	return max(sampled, packed.AllowForChance(packed.AllowForChance(rows/each))*each)
 }
 
 // rowBytes divides the mean size of rows that take that many bytes into text and the rest.

@@ -75,7 +75,7 @@ func (p *pipeline) inMemory(tables []*columnar.Table) error {
 		return err
 	}
 	var inTransit []*exchange.Table
-	if len(moving) > 0 {
+	if len(moving) > 0 || p.consume == nil {
 		if inTransit, err = p.partition(tables, moving); err != nil {
 			return err
 		}

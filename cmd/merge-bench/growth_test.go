@@ -92,12 +92,13 @@ func TestEqualKeysAreCountedInLittleMemoryAndTheFiguresAddUp(t *testing.T) {
 }
 
 func TestPeakMemoryCountsTheHostEnginesTables(t *testing.T) {
-	// All rows fall in one partition, whose table takes 24 bytes for each.
+	// All rows fall in one partition, whose table takes about 24 bytes for each. A semi
+	// join builds on the right however its keys repeat.
 	const rows = 200_000
-	left := writeParts(t, t.TempDir(), keyed(rows, func(int) int64 { return 1 }, nil))
-	right := writeParts(t, t.TempDir(), keyed(rows, counting, nil))
-	run := merged(t, onHost+"--num-workers 1 --threads 1 --on k --left "+left+" --right "+right)
-	if engine := run.Ranks[0].EngineBytes; engine < 24*rows || engine > 48*rows {
+	equal := writeParts(t, t.TempDir(), keyed(rows, func(int) int64 { return 1 }, nil))
+	distinct := writeParts(t, t.TempDir(), keyed(rows, counting, nil))
+	run := merged(t, onHost+"--num-workers 2 --threads 1 --how semi --on k --left "+distinct+" --right "+equal)
+	if engine := max(run.Ranks[0].EngineBytes, run.Ranks[1].EngineBytes); engine < 16*rows || engine > 48*rows {
 		t.Errorf("the engine took %d bytes", engine)
 	}
 	contains(t, command(t, onHost+"-c 1000 --iter 1").ends(0).stdout.String(), "in the engines' tables")

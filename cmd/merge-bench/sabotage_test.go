@@ -17,13 +17,13 @@ type sabotage struct{ file, piece, replacement string }
 const sabotageVariable = "MERGE_BENCH_TEST_SABOTAGE"
 
 var sabotages = []sabotage{
-	{"shuffle/pipeline.go", "	peers := exchange.Peers{", `
+	{"shuffle/pipeline.go", "	on, o := p.keys.On", `
 		if sabotaged("sends-nothing") || sabotaged("stops-sending") && p.calls > 1 {
 			for i := range p.routes {
 				p.routes[i] = exchange.Stay
 			}
 		}
-		peers := exchange.Peers{`},
+		on, o := p.keys.On`},
 	// Equal keys still meet, and the join is right.
 	{"internal/exchange/counts.go", "input.Count(buckets, 0)", `input.Count(buckets, map[bool]uint64{true: 1}[sabotaged("other-hash")])`},
 	// Whatever asks the planner for the output's columns is told the same.

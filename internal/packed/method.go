@@ -24,6 +24,11 @@ func (m Method) String() string {
 // tables just to join them with one this small, and the memory plan relies on that.
 const SmallRows = 1_500_000
 
+// An exchange partitions the rows in any case, so then each engine has its own limit. But all
+// join a table of up to TinyRows unpartitioned with one that is Lopsided times as large. At that
+// ratio its hash table takes no more memory than the index of both tables' partitions would.
+const TinyRows, Lopsided = 16 << 10, 16
+
 // SampleRows is how many probe rows an unpartitioned join tries, to size its output.
 // The margin for chance is then 2% of the probe rows at most.
 const SampleRows = 1 << 16

@@ -45,12 +45,12 @@ func (d *document) mergeSection(b benchmarks.Benchmark) {
 			}
 			row, bar.NS = append(row, cell), append(bar.NS, ns)
 		}
-		rows = append(rows, row)
+		rows = append(rows, append(row, c.First().JoinMethods()))
 		if slices.ContainsFunc(bar.NS, func(ns float64) bool { return ns > 0 }) {
 			bars = append(bars, bar)
 		}
 	}
-	d.Table(append([]string{"case", "result rows", "time"}, phases...), rows)
+	d.Table(slices.Concat([]string{"case", "result rows", "time"}, phases, []string{"join method"}), rows)
 	if slices.ContainsFunc(merges, func(c *cases.Case) bool { return c.First().Params["shuffle-only"] == "true" }) {
 		d.Textf("The result of a case that only shuffles is the rows that all ranks received.")
 	}

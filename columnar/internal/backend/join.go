@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/packed"
 )
 
 // A Choice is what a join's method is chosen from.
@@ -16,9 +17,8 @@ type Choice struct {
 	FlagsOnly   bool
 }
 
-// IsLopsided reports whether the small side's hash table takes no more memory than an index of
-// both sides' partitions. That is all the room that the plan has for it after an exchange.
-func (c Choice) IsLopsided() bool { return 16*c.Small.Rows <= c.Large.Rows }
+// IsLopsided reports whether the sides' rows differ by [packed.Lopsided] times or more.
+func (c Choice) IsLopsided() bool { return packed.Lopsided*c.Small.Rows <= c.Large.Rows }
 
 // A Size describes one input of a join.
 type Size struct {

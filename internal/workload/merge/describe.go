@@ -7,6 +7,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/collective"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/shuffle"
 )
 
 // describe gathers the figures of the run. It releases the inputs and the last
@@ -75,6 +76,8 @@ func (w *Worker) account() harness.Account {
 		InputRows:    rows(w.inputs...),
 		ReceivedRows: w.receivedRows,
 		OutputRows:   rows(w.result.Output...),
+		JoinMethod:   w.result.Method,
+		BuildSide:    map[shuffle.Side]string{shuffle.Left: "left", shuffle.Right: "right"}[w.result.Build],
 		ExchangeNS:   w.exchangeNS,
 		PeakBytes:    stats.Peak,
 		EngineBytes:  w.engine.OwnBytes(),
