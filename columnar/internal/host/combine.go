@@ -35,15 +35,16 @@ type linePair [lineRows][2]uint64
 // A lineCursor is where a bucket's next lines go.
 type lineCursor struct {
 	lines [2]uintptr
-	skip  int // their leading bytes that belong to other rows
+	skip  uint32 // their leading bytes that belong to other rows
+	pair  uint32 // the byte of lines at which they are collected
 }
 
 // lineSwaps lets a batch go on in a spare line where one fills, and lists the
 // full lines to be written after the batch. A branch that wrote a line out then
 // and there would be mispredicted once in 8 rows.
 type lineSwaps struct {
-	spare [combineBatch]uint32                      // bytes of lines
-	full  [combineBatch]struct{ at, bucket uint32 } //nolint:unused // the assembly uses it
+	spare [combineBatch]uint32 // bytes of lines
+	full  [combineBatch]uint32 //nolint:unused // their buckets, which the assembly uses
 }
 
 // A movePair is two moves whose destinations are aligned alike within cache
@@ -103,10 +104,11 @@ func (c *combiner) open(moves movePair, starts []uint32, kept int64) {
 		for i, move := range moves {
 			dst, row := destination(move, start, kept)
 			address := dst.Address() + uintptr(8*row)
-			cursor.lines[i], cursor.skip = address&^(lineBytes-1), int(address%lineBytes)
+			cursor.lines[i], cursor.skip = address&^(lineBytes-1), uint32(address%lineBytes)
 		}
 		// A row is 8 bytes of a destination line and 16 of a pair.
-		c.next[bucket] = uint32(bucket*pairBytes + 2*cursor.skip)
+		cursor.pair = uint32(bucket * pairBytes)
+		c.next[bucket] = cursor.pair + 2*cursor.skip
 	}
 }
 
@@ -118,7 +120,7 @@ func (c *combiner) close(moves movePair, starts []uint32, kept int64) {
 			dst, _ := destination(move, start, kept)
 			// line is negative if dst starts within a cache line; skip makes up for it.
 			values, line := memory.View[uint64](dst), int(cursor.lines[i]-dst.Address())/8
-			for row := cursor.skip / 8; row < int(next%pairBytes/16); row++ {
+			for row := int(cursor.skip / 8); row < int(next%pairBytes/16); row++ {
 				values[line+row] = c.lines[next/pairBytes][row][i]
 			}
 		}

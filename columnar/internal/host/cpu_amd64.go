@@ -76,12 +76,12 @@ func insertVectors(buckets *bucket, places, ahead []uint32, words *uint64, picks
 func pickVectors(picked, indexes *uint32, values []uint32, low, span, from uint32, lanes *[256][8]uint8) int
 
 // gatherVectors copies a positive multiple of 4 rows of 1, 2, 4, 8 or 16 bytes. With each it
-// prefetches a row of ahead.
+// prefetches a row of ahead, and what lies near bytes further on.
 //
 //go:noescape
 func gatherVectors(dst, src *byte, rows, ahead []uint32, near, width int)
 
-// locateVectors is locate for a positive multiple of 4 rows. With each it prefetches a row of ahead.
+// locateVectors is locate for a positive multiple of 4 rows. It prefetches as gatherVectors does.
 //
 //go:noescape
 func locateVectors(dst *extent, src *int64, rows, ahead []uint32, near int) int64

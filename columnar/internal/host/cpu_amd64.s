@@ -111,6 +111,22 @@ sixteen:
 	VZEROUPPER
 	RET
 
+// COLLECT adds the row so many past row CX to its bucket's pair. put writes it at (DI)(AX*1).
+#define COLLECT(row, put) \
+	MOVL    (4*row)(SI)(CX*4), BX         \
+	MOVL    (R8)(BX*4), AX                \
+	put                                   \
+	MOVL    BX, lineSwaps_full(R9)(DX*4)  \
+	ADDL    $16, AX                       \
+	SHLXL   R12, AX, R13                  \
+	CMPL    R13, $1                       \ // carries if the pair is full
+	CMOVLCS lineSwaps_spare(R9)(DX*4), AX \
+	ADCQ    $0, DX                        \
+	MOVL    AX, (R8)(BX*4)
+
+#define LOW(x) VMOVDQU x, (DI)(AX*1)
+#define HIGH(y) VEXTRACTI128 $1, y, (DI)(AX*1)
+
 // func collectRows(lines *linePair, next *uint32, swaps *lineSwaps, buckets []uint32, first, second *uint64) int
 TEXT ·collectRows(SB), NOSPLIT, $0-72
 	MOVQ lines+0(FP), DI
@@ -126,25 +142,34 @@ TEXT ·collectRows(SB), NOSPLIT, $0-72
 	NEGQ CX
 	XORL DX, DX
 	MOVL $(32-7), R12 // the shift that leaves an offset within a pair
+	JMP  test
 
-row:
-	MOVL    (SI)(CX*4), BX
-	MOVL    (R8)(BX*4), AX
+four:
+	VMOVDQU     (R10)(CX*8), Y0
+	VMOVDQU     (R11)(CX*8), Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y3
+	COLLECT(0, LOW(X2))
+	COLLECT(1, LOW(X3))
+	COLLECT(2, HIGH(Y2))
+	COLLECT(3, HIGH(Y3))
+	ADDQ        $4, CX
+
+test:
+	CMPQ  CX, $-4
+	JLE   four
+	TESTQ CX, CX
+	JNE   one
+	MOVQ  DX, ret+64(FP)
+	VZEROUPPER
+	RET
+
+one:
 	VMOVQ   (R10)(CX*8), X0
 	VMOVHPS (R11)(CX*8), X0, X0
-	VMOVDQU X0, (DI)(AX*1)
-	MOVL    AX, lineSwaps_full(R9)(DX*8)
-	MOVL    BX, (lineSwaps_full+4)(R9)(DX*8)
-	ADDL    $16, AX
-	SHLXL   R12, AX, R13
-	CMPL    R13, $1 // carries if the pair is full
-	CMOVLCS lineSwaps_spare(R9)(DX*4), AX
-	ADCQ    $0, DX
-	MOVL    AX, (R8)(BX*4)
+	COLLECT(0, LOW(X0))
 	INCQ    CX
-	JNE     row
-	MOVQ    DX, ret+64(FP)
-	RET
+	JMP     test
 
 // LOAD reads four rows of the line pair at AX, and leaves a column in each of two
 // registers.
@@ -169,18 +194,19 @@ TEXT ·writeLines(SB), NOSPLIT, $0-40
 line:
 	PREFETCHT0 const_nearBytes(SI)
 	ADDQ   $64, SI
-	MOVL   lineSwaps_full(R9)(CX*8), AX
-	MOVL   (lineSwaps_full+4)(R9)(CX*8), BX
-	ANDL   $-128, AX
-	MOVL   AX, lineSwaps_spare(R9)(CX*4)
-	ADDQ   DI, AX
+	MOVL   lineSwaps_full(R9)(CX*4), BX
 	IMUL3Q $lineCursor__size, BX, BX
 	ADDQ   R8, BX
+	MOVL   lineCursor_pair(BX), AX
+	MOVL   lineSwaps_spare(R9)(CX*4), DX
+	MOVL   DX, lineCursor_pair(BX)
+	MOVL   AX, lineSwaps_spare(R9)(CX*4)
+	ADDQ   DI, AX
 	MOVQ   lineCursor_lines(BX), R12
 	MOVQ   (lineCursor_lines+8)(BX), R13
 	ADDQ   $64, lineCursor_lines(BX)
 	ADDQ   $64, (lineCursor_lines+8)(BX)
-	MOVQ   lineCursor_skip(BX), DX
+	MOVL   lineCursor_skip(BX), DX
 	TESTQ  DX, DX
 	JNE    shared
 	LOAD(0, Y2, Y4)
@@ -204,7 +230,7 @@ shared:
 	ADDQ    $8, DX
 	CMPQ    DX, $64
 	JNE     shared
-	MOVQ    $0, lineCursor_skip(BX)
+	MOVL    $0, lineCursor_skip(BX)
 	JMP     onward
 
 // func fence()

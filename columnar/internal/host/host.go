@@ -1,5 +1,9 @@
-// Package host is the engine that runs on the CPU: a radix join whose one
-// partitioning pass leaves each hash table small enough for a core's L2 cache.
+// Package host is the engine that runs on the CPU. It has two joins. The partitioned one
+// (match.go) is a radix join whose one partitioning pass leaves each hash table small enough
+// for a core's L2 cache. The unpartitioned one (build.go, probe.go) has one table of the smaller
+// side, and prefetches what it will read there. Both work on batches of rows, a column at a time.
+//
+// A routine in assembly has a twin in Go, which the tests also run.
 package host
 
 import (
@@ -55,7 +59,7 @@ func (b *Backend) threadsFor(rows int64) int {
 	return int(max(1, min(rows/grain, int64(len(b.workers)))))
 }
 
-// run calls work on that many threads at once.
+// run calls work on that many threads at once, and then orders each one's non-temporal stores.
 func run(threads int, work func(thread int)) {
 	var all sync.WaitGroup
 	for thread := 1; thread < threads; thread++ {

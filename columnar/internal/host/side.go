@@ -85,7 +85,8 @@ func (s *side) warm(from, rows int) {
 	}
 }
 
-// flag notes that rows have a match, if the join asks.
+// flag notes that rows have a match, if the join asks. The pieces of a hot partition may
+// set one flag at once, which is harmless since none reads it.
 func (s *side) flag(rows []uint32) {
 	if len(s.matched) > 0 {
 		for _, row := range rows {

@@ -11,7 +11,7 @@ func streams(column []byte, n int) bool {
 	return vectors && len(column) >= streamedBytes && n >= 4*lineBytes
 }
 
-// store copies src to a column from byte at on. The thread must call fence before it ends.
+// store copies src to a column from byte at on. It must be called within [run].
 func store(column []byte, at int, src []byte) {
 	dst := column[at:][:len(src)]
 	if streams(column, len(src)) {

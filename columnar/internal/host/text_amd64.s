@@ -1,6 +1,10 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+// In copyTextVectors, R8 has the R9 extents, of which CX are done and the first R10 prefetch a
+// later one. The source is at SI, and no move starts past its byte R11. DX is the offset in the
+// destination at DI, and no string ends past offset R13.
+
 // STRINGS is the loop of copyTextVectors, in which move copies width bytes. It stops at a
 // string that would take it past the limit of the source or of the destination.
 #define STRINGS(turn, load, long, moved, width, move) \
