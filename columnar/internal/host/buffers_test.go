@@ -28,7 +28,8 @@ func guarded[T any](t *testing.T, values []T) memory.Buffer {
 	t.Helper()
 	bytes, page := as[byte](values), os.Getpagesize()
 	end := (len(bytes) + page - 1) / page * page
-	pages, err := syscall.Mmap(-1, 0, end+page, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+	const access, flags = syscall.PROT_READ | syscall.PROT_WRITE, syscall.MAP_ANON | syscall.MAP_PRIVATE
+	pages, err := syscall.Mmap(-1, 0, end+page, access, flags)
 	if err == nil {
 		t.Cleanup(func() { _ = syscall.Munmap(pages) })
 		err = syscall.Mprotect(pages[end:], syscall.PROT_NONE)
@@ -70,7 +71,9 @@ func stringKey(t *testing.T, strings []string) backend.Key {
 		text = append(text, s...)
 		offsets = append(offsets, int64(len(text)))
 	}
-	return backend.Key{Coding: backend.Coding{Class: backend.Bytes}, Offsets: guarded(t, offsets), Values: guarded(t, text)}
+	return backend.Key{
+		Coding: backend.Coding{Class: backend.Bytes}, Offsets: guarded(t, offsets), Values: guarded(t, text),
+	}
 }
 
 func randomBytes(random *rand.Rand, n int) []byte {

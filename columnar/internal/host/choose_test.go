@@ -42,7 +42,8 @@ func TestTableTakesItsBytesARow(t *testing.T) {
 		for i := range int64(rows) {
 			memory.View[int64](s.Values)[i] = i / copies
 		}
-		if _, err := New(2).Build(backend.Match{Build: s, Exact: true}, heap); err != nil || heap.bytes/rows != rowBytes {
+		_, err := New(2).Build(backend.Match{Build: s, Exact: true}, heap)
+		if err != nil || heap.bytes/rows != rowBytes {
 			t.Errorf("%d copies: got %d bytes and error %v, want %d a row", copies, heap.bytes, err, rowBytes)
 		}
 	}

@@ -63,8 +63,8 @@ func doubtStrings(list []uint32, room *spool, a *key, aRows []uint32, b *key, bR
 			continue
 		}
 		for i, x := range xs {
-			same := x.length() == ys[i].length() && x.length() < longString &&
-				!(nulls && (a.null(int(aRows[from+i])) || b.null(int(bRows[from+i]))))
+			null := nulls && (a.null(int(aRows[from+i])) || b.null(int(bRows[from+i])))
+			same := !null && x.length() == ys[i].length() && x.length() < longString
 			for at := int64(0); same && at+8 <= x.length(); at += 8 {
 				same = binary.LittleEndian.Uint64(a.values[x.start()+at:]) ==
 					binary.LittleEndian.Uint64(b.values[ys[i].start()+at:])

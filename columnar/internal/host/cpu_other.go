@@ -32,13 +32,15 @@ func fence() {}
 
 // These are called only where vectors is true.
 var (
-	hashVectors        func(out []uint32, words []uint64, seed, n uint64)
-	hashWideVectors    func(out []uint32, words []uint64, seed, n uint64)
-	splitVectors       func(places []uint32, entries *uint32, nodeMask, first uint32)
-	linkVectors        func(heads *uint32, nodes []node, slots, entries *uint32, words *uint64, nodeMask, row uint32)
-	siftVectors        func(heads []uint32, entries *uint32, nodeMask uint32)
-	collectRows        func(lines *linePair, next *uint32, swaps *lineSwaps, buckets []uint32, first, second *uint64) int
-	writeLines         func(lines *linePair, cursors *lineCursor, swaps *lineSwaps, count int, ahead *uint64)
+	hashVectors     func(out []uint32, words []uint64, seed, n uint64)
+	hashWideVectors func(out []uint32, words []uint64, seed, n uint64)
+	splitVectors    func(places []uint32, entries *uint32, nodeMask, first uint32)
+	linkVectors     func(heads *uint32, nodes []node, slots, entries *uint32, words *uint64, nodeMask, row uint32)
+	siftVectors     func(heads []uint32, entries *uint32, nodeMask uint32)
+
+	collectRows func(lines *linePair, next *uint32, swaps *lineSwaps, buckets []uint32, first, second *uint64) int
+	writeLines  func(lines *linePair, cursors *lineCursor, swaps *lineSwaps, count int, ahead *uint64)
+
 	lookUpVectors      func(buckets *bucket, places, ahead []uint32, words *uint64, found, rest *uint32) int
 	insertVectors      func(buckets *bucket, places, ahead []uint32, words *uint64, picks *uint32, from uint32) int
 	pickVectors        func(picked, indexes *uint32, values []uint32, low, span, from uint32, lanes *[256][8]uint8) int

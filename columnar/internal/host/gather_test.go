@@ -76,10 +76,12 @@ func TestStringsAreGatheredAndMoved(t *testing.T) {
 		for _, row := range rows {
 			want.WriteString(all[row])
 			wantOffsets = append(wantOffsets, int64(want.Len()))
-			starts, lengths = append(starts, memory.View[int64](src.Offsets)[row]), append(lengths, uint32(len(all[row])))
+			starts = append(starts, memory.View[int64](src.Offsets)[row])
+			lengths = append(lengths, uint32(len(all[row])))
 		}
 		check := func(call string, text, offsets memory.Buffer, err error) {
-			if err != nil || string(text.Bytes()) != want.String() || !slices.Equal(memory.View[int64](offsets), wantOffsets) {
+			got := memory.View[int64](offsets)
+			if err != nil || string(text.Bytes()) != want.String() || !slices.Equal(got, wantOffsets) {
 				t.Errorf("%s of %d of %d strings came out wrong (error %v)", call, n, len(all), err)
 			}
 		}

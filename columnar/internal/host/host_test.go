@@ -73,7 +73,8 @@ func TestScatterIsAStableSortByBucket(t *testing.T) {
 				}
 				job.Moves = append(job.Moves, backend.ColumnMove{
 					Width: 8, Stride: 8, Src: src,
-					Dst: dst.Slice(8*int64(first), 8*int64(kept)), Beyond: dst.Slice(8*int64(beyond), 8*int64(rows-kept)),
+					Dst:    dst.Slice(8*int64(first), 8*int64(kept)),
+					Beyond: dst.Slice(8*int64(beyond), 8*int64(rows-kept)),
 				})
 				got, want = append(got, all), append(want, expected)
 			}
@@ -95,10 +96,12 @@ func TestLargePartitionsLoseNoMatch(t *testing.T) {
 			for i := range keys {
 				keys[i] = uint64(i / 2)
 			}
-			s := backend.Side{Words: backend.Words{Values: buffer, Rows: int64(rows)}, Partitions: [][]backend.Span{{{Rows: uint32(rows)}}}}
+			s := backend.Side{Words: backend.Words{Values: buffer, Rows: int64(rows)}}
+			s.Partitions = [][]backend.Span{{{Rows: uint32(rows)}}}
 			want := int64(rows/2*4 + rows%2)
 			for _, capacity := range []int64{0, want} {
-				if got, err := New(1).Match(backend.Match{Build: s, Probe: s, Exact: true, Capacity: capacity}); got != want || err != nil {
+				got, err := New(1).Match(backend.Match{Build: s, Probe: s, Exact: true, Capacity: capacity})
+				if got != want || err != nil {
 					t.Errorf("%d rows, room for %d: got %d pairs and error %v, want %d", rows, capacity, got, err, want)
 				}
 			}

@@ -46,7 +46,7 @@ func convert(ids []int64, text func(int64) string) (strings []string) {
 
 // newSide makes a side of one partition, with words.
 func newSide(t *testing.T, ids []int64, form int) backend.Side {
-	rows, k := int64(len(ids)), keyForms[form](t, ids)
+	rows, half, k := int64(len(ids)), uint32(len(ids)/2), keyForms[form](t, ids)
 	if slices.Contains(ids, nullID) {
 		k.Validity = guarded(t, make([]byte, (rows+7)/8))
 		for row, id := range ids {
@@ -56,7 +56,7 @@ func newSide(t *testing.T, ids []int64, form int) backend.Side {
 	s := backend.Side{
 		Keys:       backend.Keys{Rows: rows, Columns: []backend.Key{k}, Narrow: form == 0},
 		Words:      backend.Words{Rows: rows, Values: guarded(t, ids)},
-		Partitions: [][]backend.Span{{{Rows: uint32(rows / 2)}, {Start: uint32(rows / 2), Rows: uint32(rows - rows/2)}}},
+		Partitions: [][]backend.Span{{{Rows: half}, {Start: half, Rows: uint32(rows) - half}}},
 	}
 	if err := New(1).Words(s.Keys, s.Words); err != nil {
 		t.Fatal(err)
@@ -113,7 +113,8 @@ func (r reference) check(t *testing.T, job backend.Match, join func(backend.Matc
 	for _, job.Capacity = range []int64{want / 2, want} {
 		build, probe := heap.buffer(4*int(job.Capacity)), heap.buffer(4*int(job.Capacity))
 		if !job.FlagsOnly {
-			job.Build.Moves, job.Probe.Moves = []backend.ColumnMove{rowNumbers(build)}, []backend.ColumnMove{rowNumbers(probe)}
+			job.Build.Moves = []backend.ColumnMove{rowNumbers(build)}
+			job.Probe.Moves = []backend.ColumnMove{rowNumbers(probe)}
 		}
 		if got, err := join(job); err != nil || !job.FlagsOnly && got != want {
 			t.Fatalf("with room for %d: got %d pairs and error %v, want %d", job.Capacity, got, err, want)
@@ -140,7 +141,8 @@ func TestJoinsAgreeWithAMap(t *testing.T) {
 		samples := 1 + random.Int64N(int64(len(probe)))
 		want, b := newReference(build, probe, samples), New(1+random.IntN(4))
 		job := backend.Match{
-			Build: newSide(t, build, form), Probe: newSide(t, probe, form), Exact: form == 0, FlagsOnly: random.IntN(3) == 0,
+			Build: newSide(t, build, form), Probe: newSide(t, probe, form),
+			Exact: form == 0, FlagsOnly: random.IntN(3) == 0,
 		}
 
 		// The pieces of a hot partition may set a flag at once, to the same value. The race

@@ -2,7 +2,6 @@ package host
 
 import (
 	"math/bits"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -27,10 +26,10 @@ type probing struct {
 	deferred []product
 }
 
-// A product pairs each of some probe rows with every build row of its key. It stands for so
-// many of those pairs, after skipping some, which go to the output from row at on.
+// A product is some of the pairs of the batch of probe rows that starts at row from: so many,
+// after skipping some. They go to the output from row at on.
 type product struct {
-	keys, rows      []uint32
+	from            int
 	skip, pairs, at int64
 }
 
@@ -40,16 +39,19 @@ func (t *hashTable) Probe(job backend.Match) (int64, error) {
 	clear(t.seen)
 	b, rows := t.engine, int(job.Probe.Rows)
 	b.share(b.threadsFor(job.Probe.Rows), (rows+morselRows-1)/morselRows, func(w *worker, morsel int) {
-		for from, to := morsel*morselRows, min((morsel+1)*morselRows, rows); from < to; from += searchRows {
-			keys, rows := t.matches(w, &p.probe, from, min(from+searchRows, to))
+		for from := morsel * morselRows; from < min((morsel+1)*morselRows, rows); from += searchRows {
+			keys, rows := t.matches(w, &p.probe, from)
 			p.flag(keys, rows)
 			if !job.FlagsOnly {
-				p.write(w, keys, rows)
+				p.write(w, from, keys, rows)
 			}
 		}
 	})
 	if len(p.deferred) > 0 && p.total.Load() <= p.capacity {
-		b.share(len(b.workers), len(p.deferred), func(w *worker, i int) { p.expand(w, p.deferred[i]) })
+		b.share(min(len(b.workers), len(p.deferred)), len(p.deferred), func(w *worker, i int) {
+			keys, rows := t.matches(w, &p.probe, p.deferred[i].from) // which is cheap beside so many pairs
+			p.expand(w, keys, rows, p.deferred[i])
+		})
 	}
 	if t.seen != nil {
 		b.split(job.Build.Rows, func(_, from, to int) { p.flagBuildRows(from, to) })
@@ -85,7 +87,7 @@ func (p *probing) flagBuildRows(from, to int) {
 
 // write counts a batch's pairs, and outputs them if they fit. Very many are left for all
 // threads to share, since a few probe rows may make most of the output.
-func (p *probing) write(w *worker, keys, rows []uint32) {
+func (p *probing) write(w *worker, from int, keys, rows []uint32) {
 	pairs := p.pairs(keys)
 	at := p.total.Add(pairs) - pairs
 	switch {
@@ -94,22 +96,21 @@ func (p *probing) write(w *worker, keys, rows []uint32) {
 		output(p.build.moves, &w.spool, int(at), keys)
 		output(p.probe.moves, &w.spool, int(at), rows)
 	case pairs <= sharedPairs:
-		p.expand(w, product{keys: keys, rows: rows, pairs: pairs, at: at})
+		p.expand(w, keys, rows, product{pairs: pairs, at: at})
 	default:
-		keys, rows = slices.Clone(keys), slices.Clone(rows)
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
 		for skip := int64(0); skip < pairs; skip += sharedPairs {
-			p.deferred = append(p.deferred, product{keys, rows, skip, min(sharedPairs, pairs-skip), at + skip})
+			p.deferred = append(p.deferred, product{from, skip, min(sharedPairs, pairs-skip), at + skip})
 		}
 	}
 }
 
-// expand outputs a product's pairs, a batch at a time.
-func (p *probing) expand(w *worker, work product) {
+// expand pairs each of rows with every build row of its key, and outputs a product's share.
+func (p *probing) expand(w *worker, keys, rows []uint32, work product) {
 	buildRows, probeRows, n := &w.batch.buildRows, &w.batch.probeRows, 0
 	room := int(min(work.pairs, int64(len(buildRows))))
-	for i, key := range work.keys {
+	for i, key := range keys {
 		others := p.others[p.starts[key]:p.starts[key+1]]
 		if work.skip > int64(len(others)) {
 			work.skip -= int64(len(others)) + 1
@@ -118,10 +119,10 @@ func (p *probing) expand(w *worker, work product) {
 		// The key's own row comes after the others.
 		for next := int(work.skip); next <= len(others); {
 			for ; next < len(others) && n < room; next, n = next+1, n+1 {
-				buildRows[n], probeRows[n] = others[next], work.rows[i]
+				buildRows[n], probeRows[n] = others[next], rows[i]
 			}
 			if n < room {
-				buildRows[n], probeRows[n] = key, work.rows[i]
+				buildRows[n], probeRows[n] = key, rows[i]
 				next, n = next+1, n+1
 			}
 			if n < room {

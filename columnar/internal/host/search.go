@@ -51,9 +51,10 @@ func (t *hashTable) confirm(w *worker, of *side, keys, rows []uint32) int {
 	return n
 }
 
-// matches lists the rows that have a match, from row from to row to, and their keys.
-func (t *hashTable) matches(w *worker, of *side, from, to int) (keys, rows []uint32) {
-	keys, rows = t.candidates(&w.search, of.wordsOf(w.search.words[:to-from], from), from)
+// matches lists the rows that have a match in the batch that starts at row from, and their keys.
+func (t *hashTable) matches(w *worker, of *side, from int) (keys, rows []uint32) {
+	words := of.wordsOf(w.search.words[:min(searchRows, int(of.Rows)-from)], from)
+	keys, rows = t.candidates(&w.search, words, from)
 	n := t.confirm(w, of, keys, rows)
 	return keys[:n], rows[:n]
 }
