@@ -44,7 +44,7 @@ func convert(ids []int64, text func(int64) string) (strings []string) {
 	return strings
 }
 
-// newSide makes a side of one partition, with words.
+// newSide makes a side with words. All its rows are in one of several partitions, which is thus hot.
 func newSide(t *testing.T, ids []int64, form int) backend.Side {
 	rows, half, k := int64(len(ids)), uint32(len(ids)/2), keyForms[form](t, ids)
 	if slices.Contains(ids, nullID) {
@@ -56,7 +56,7 @@ func newSide(t *testing.T, ids []int64, form int) backend.Side {
 	s := backend.Side{
 		Keys:       backend.Keys{Rows: rows, Columns: []backend.Key{k}, Narrow: form == 0},
 		Words:      backend.Words{Rows: rows, Values: guarded(t, ids)},
-		Partitions: [][]backend.Span{{{Rows: half}, {Start: half, Rows: uint32(rows) - half}}},
+		Partitions: [][]backend.Span{{{Rows: half}, {Start: half, Rows: uint32(rows) - half}}, 7: nil},
 	}
 	if err := New(1).Words(s.Keys, s.Words); err != nil {
 		t.Fatal(err)
