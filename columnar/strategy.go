@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
+	"github.com/shufflebench/shufflebench/columnar/internal/gpu"
 	"github.com/shufflebench/shufflebench/internal/joinkind"
 	"github.com/shufflebench/shufflebench/internal/packed"
 )
@@ -38,9 +39,13 @@ func (s steps) JoinsInPlace(tables [2]*Table, join Join) (bool, error) {
 	return !needsOrigins || choice.Small.Strings+choice.Large.Strings > 0, nil
 }
 
-// Force makes every join use one method where it can, so that a test reaches each with any table.
-func (s steps) Force(method packed.Method) {
+// Force makes every join use one method where it can, so that a test reaches each with any
+// table. With asLarge, a GPU also takes the paths that it keeps for large tables.
+func (s steps) Force(method packed.Method, asLarge bool) {
 	s.engine.choose = func(backend.Choice) packed.Method { return method }
+	if device, ok := s.engine.backend.(*gpu.Backend); ok && asLarge {
+		device.TreatAsLarge()
+	}
 }
 
 func (e *Engine) chooseBySize(c backend.Choice) packed.Method {

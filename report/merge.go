@@ -22,7 +22,7 @@ func (p *printer) merge(r *Run) {
 	fields := []page.Field{
 		{Name: "Result", Value: r.mergeResult()},
 		{Name: "Time", Value: r.mergeTime()},
-		{Name: "Join", Value: r.JoinMethods()},
+		{Name: "Join", Value: r.joinMethods()},
 		{Name: "Throughput", Value: r.mergeThroughput()},
 		{Name: "Bandwidth", Value: r.mergeBandwidth()},
 	}
@@ -51,9 +51,9 @@ func (r *Run) mergeResult() string {
 	return units.Plural(r.Rows, "row") + ", verified"
 }
 
-// JoinMethods words how the ranks joined, as in "unpartitioned, built on the left". Each
+// joinMethods words how the ranks joined, as in "unpartitioned, built on the left". Each
 // rank chooses for itself, so there may be several. It is empty if the run does not say.
-func (r *Run) JoinMethods() string {
+func (r *Run) joinMethods() string {
 	return strings.Join(distinct(r.Ranks, func(k Rank) string {
 		if k.JoinMethod == "" {
 			return ""

@@ -30,6 +30,7 @@ type setup struct {
 	limit     int64 // of each pool
 	unpooled  bool
 	method    *packed.Method // forced on the engine, unless nil
+	asLarge   bool           // with a method: whether a GPU takes its paths for large tables
 }
 
 // A rank is one goroutine's part of a setup.
@@ -132,7 +133,7 @@ func (s setup) runRank(g *group.Group, body func(r rank) error) (err error) {
 	}
 	defer closeAfter(engine)
 	if s.method != nil {
-		sealed.Open(engine).Force(*s.method)
+		sealed.Open(engine).Force(*s.method, s.asLarge)
 	}
 	link, err := transport.Open(g, transport.Options{Name: s.transport, Device: device})
 	if err != nil {

@@ -59,7 +59,7 @@ func randomMerge(random *rand.Rand) (left, right arrow.Record, o shuffle.Options
 		o.Join.LeftOn, o.Join.RightOn = append(o.Join.LeftOn, names[0]), append(o.Join.RightOn, names[1])
 	}
 	for side := range columns {
-		for p := range random.IntN(4) {
+		for p := range random.IntN(5) {
 			add(side, fmt.Sprint("payload", p), pick(random, pick(random, families...)...), 1000)
 		}
 	}
@@ -85,7 +85,7 @@ func TestAnyMergeGivesTheReferenceRows(t *testing.T) {
 				left, right, options := randomMerge(random)
 				s := setup{
 					kind: s.kind, method: s.method, ranks: pick(random, rankCounts(1, 1, 2, 2, 3, 5, 8)...), transport: pick(random, transport.IPC, transport.TCP),
-					threads: 1 + random.IntN(3), unpooled: seed%4 == 0,
+					threads: 1 + random.IntN(3), unpooled: seed%4 == 0, asLarge: seed%3 == 0,
 				}
 				rows += s.expect(t, left, right, options)
 			})
@@ -115,8 +115,8 @@ func TestLargerMergesGiveTheReferenceRows(t *testing.T) {
 						"flag", column(arrow.FixedWidthTypes.Boolean, rows, func(i int) (int64, bool) { return int64(i), i%7 > 0 }))
 				}
 				options, rows := on(how, "key"), cudatest.Size(70_000, 21_000)
-				options.Rounds = int(how) / 4 * 2
-				s := setup{kind: s.kind, method: s.method, ranks: slices.Max(rankCounts(1, 1+int(how)%2)), threads: 3, unpooled: true}
+				options.Rounds, options.InPlace = int(how)/4*2, true
+				s := setup{kind: s.kind, method: s.method, ranks: slices.Max(rankCounts(1, 1+int(how)%2)), threads: 3, unpooled: true, asLarge: true}
 				s.expect(t, table(rows+1, 8), table(rows*9/7+3, 15), options)
 			})
 		}

@@ -86,8 +86,8 @@ func TestASemiJoinOfDuplicatesDoesNotVisitThePairs(t *testing.T) {
 	large(t)
 	rows := cudatest.Size(300_000, 30_000)
 	table := copies(rows, 5)
-	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
-		records, err := setup{kind: kind, ranks: 1, threads: 2}.output(table, table, on(columnar.Semi, "key"))
+	byEveryMethod(t, func(t *testing.T, s setup) {
+		records, err := s.output(table, table, on(columnar.Semi, "key"))
 		if err != nil {
 			t.Fatal(err)
 		}

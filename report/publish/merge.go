@@ -45,7 +45,7 @@ func (d *document) mergeSection(b benchmarks.Benchmark) {
 			}
 			row, bar.NS = append(row, cell), append(bar.NS, ns)
 		}
-		rows = append(rows, append(row, c.First().JoinMethods()))
+		rows = append(rows, append(row, cases.JoinMethods(c.First())))
 		if slices.ContainsFunc(bar.NS, func(ns float64) bool { return ns > 0 }) {
 			bars = append(bars, bar)
 		}

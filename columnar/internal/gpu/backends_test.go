@@ -10,6 +10,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/internal/host"
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/owned"
 )
 
 // A rig drives a backend directly, to reach shapes that no table size picks.
@@ -179,4 +180,36 @@ func TestBatchesHoldEveryRowOnce(t *testing.T) {
 	if len(cut.batches) != 3 || next != [2]uint32{70_000, 21} {
 		t.Errorf("%d batches hold %v rows", len(cut.batches), next)
 	}
+}
+
+// The sample sees one key only, so most buckets get far too little room.
+func TestPartitionsThatOverflowTheirRoomAreMadeAgain(t *testing.T) {
+	onEveryBackend(t, func(r rig) {
+		b, ok := r.Backend.(*Backend)
+		if !ok {
+			return
+		}
+		b.TreatAsLarge()
+		const rows = 40_000
+		keys := randomKeys(5, rows)
+		for i := range b.sampleSize(rows) {
+			keys[backend.SampleRow(i, b.sampleSize(rows), rows)] = 0
+		}
+		side := backend.Side{Words: backend.Words{Rows: rows, Values: r.put(keys)}}
+		scratch := owned.In(r.pool)
+		sides, err := b.PartitionSides([2]backend.Side{side, side}, true, &scratch)
+		r.must(err)
+		r.must(b.Sync())
+		var got []uint64
+		moved := r.get(sides[1].Values)
+		for _, spans := range sides[1].Partitions {
+			if int(spans[0].Start) != len(got) {
+				r.Fatalf("a partition starts at row %d: they were not laid out again", spans[0].Start)
+			}
+			got = append(got, moved[spans[0].Start:][:spans[0].Rows]...)
+		}
+		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(keys))) {
+			r.Error("the keys changed")
+		}
+	})
 }

@@ -26,7 +26,7 @@ type Backend struct {
 	stream                 *cuda.Stream
 	copyStreams            [2]*cuda.Stream // for Transfer, by direction
 	sharedBytes            int             // the most that a block may use
-	wideBytes, sampledRows int64           // the constants of these names, which tests lower
+	wideBytes, sampledRows int64           // the constants of these names, but for TreatAsLarge
 	kernels                map[kernel]*cuda.Kernel
 	staging                staging
 	tiling                 tiling // kept only so that a join leaves no large garbage
@@ -48,6 +48,9 @@ func New(pool *memory.Pool) (*Backend, error) {
 	}
 	return b, nil
 }
+
+// TreatAsLarge lets tables of any size take the paths for large ones, for tests.
+func (b *Backend) TreatAsLarge() { b.wideBytes, b.sampledRows = 0, 0 }
 
 // Close implements [backend.Backend].
 func (b *Backend) Close() error {

@@ -69,6 +69,12 @@ func Setup(r *report.Run) Facts {
 	return f
 }
 
+// JoinMethods lists the methods by which a run's ranks joined. They are no part of its
+// setup, since another build may choose others for the same work.
+func JoinMethods(r *report.Run) string {
+	return set(r.Ranks, func(k report.Rank) string { return k.JoinMethod })
+}
+
 // Path returns the part of a setup that says how the bytes travelled, and the rest.
 // The same command can take another path, as when UCX falls back to TCP.
 func Path(setup Facts) (path, rest Facts) {
