@@ -45,8 +45,15 @@ __device__ inline u64 word_at(const u8* data, u64 at, u64 length) {
   return word & ~0ull >> 8 * (8 - wanted);
 }
 
+// mix_bytes reads a few words before it mixes any, so that their loads overlap.
 __device__ inline u64 mix_bytes(u64 state, const u8* data, u64 length) {
-  for (u64 at = 0; at < length; at += 8) state = mix(state, word_at(data, at, length));
+  constexpr int ahead = 4;
+#pragma unroll 1
+  for (u64 at = 0; at < length; at += 8 * ahead) {
+    u64 words[ahead];
+    for (int i = 0; i < ahead; i++) words[i] = word_at(data, at + 8 * i, length);
+    for (int i = 0; i < ahead && at + 8 * i < length; i++) state = mix(state, words[i]);
+  }
   return state;
 }
 

@@ -127,8 +127,8 @@ INLINE bool same_text(Text a, Text b) {
   return difference == 0;
 }
 
-// same_keys compares two rows in n key columns. A null that gets here equals a null.
-__device__ __noinline__ bool same_keys(const Key* a, u32 i, const Key* b, u32 j, u32 n) {
+// compare_keys compares two rows in n key columns. A null that gets here equals a null.
+INLINE bool compare_keys(const Key* a, u32 i, const Key* b, u32 j, u32 n) {
   for (const Key* end = a + n; a < end; a++, b++) {
     const bool a_null = a->null(i), b_null = b->null(j);
     if (a_null != b_null) return false;
@@ -136,4 +136,9 @@ __device__ __noinline__ bool same_keys(const Key* a, u32 i, const Key* b, u32 j,
     if (!(a->kind == BYTES ? same_text(a->text(i), b->text(j)) : a->number(i) == b->number(j))) return false;
   }
   return true;
+}
+
+// same_keys is compare_keys as a call, which spares its many callers the code.
+__device__ __noinline__ bool same_keys(const Key* a, u32 i, const Key* b, u32 j, u32 n) {
+  return compare_keys(a, i, b, j, n);
 }

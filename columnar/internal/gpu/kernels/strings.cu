@@ -1,5 +1,5 @@
 // Offsets from lengths, and the copying of strings' bytes.
-#include "bytes.cuh"
+#include "copy_strings.cuh"
 
 constexpr int SCAN_ITEMS = 8;
 
@@ -60,43 +60,6 @@ extern "C" __global__ void write_offsets(const u32* lengths, u64 rows, const u64
 
 extern "C" __global__ void rebase_offsets(u64* offsets, u64 n, u64 base) {
   if (thread_in_grid() < n) offsets[thread_in_grid()] -= base;
-}
-
-constexpr int MOVE_THREADS = 256;
-
-// copy_strings copies a string for each lane of a warp, from src+start to bytes [begin, end) of
-// dst, which follow each other from lane to lane.
-//
-// Each thread makes aligned words of the warp's strings. A thread for each string would
-// write parts of sectors, which costs several times as much.
-INLINE void copy_strings(const u8* src, u64 start, u8* dst, u64 begin, u64 end) {
-  __shared__ u64 all_ends[MOVE_THREADS], all_shifts[MOVE_THREADS];
-  const u32 lane = threadIdx.x % 32;
-  u64 *ends = all_ends + threadIdx.x - lane, *shifts = all_shifts + threadIdx.x - lane;
-  const u64 base = reinterpret_cast<u64>(dst); // positions below are addresses
-  ends[lane] = base + end;
-  shifts[lane] = start - (base + begin);
-  const u64 from = base + __shfl_sync(ALL_LANES, begin, 0);
-  __syncwarp();
-  const u64 to = ends[31];
-  for (u64 word = (from & ~7ull) + 8 * lane; word < to; word += 8 * 32) {
-    const u64 low = max(word, from), high = min(word + 8, to);
-    u32 string = 0;
-    UNROLL for (u32 half = 16; half; half /= 2) string += ends[string + half - 1] <= low ? half : 0;
-    u64 value = 0;
-    for (u64 at = low; at < high; string++) {
-      const u32 n = u32(min(ends[string], high) - at);
-      if (n) value |= load_bytes(src + (shifts[string] + at), n) << 8 * u32(at - word);
-      at += n;
-    }
-    if (high - low == 8) {
-      *reinterpret_cast<u64*>(dst + (word - base)) = value;
-    } else { // the word is shared with other warps' strings
-#pragma unroll 1
-      for (u64 at = low; at < high; at++) dst[at - base] = u8(value >> 8 * u32(at - word));
-    }
-  }
-  __syncwarp();
 }
 
 // move_strings gathers bytes into dst, whose offsets are known. Block k takes a
