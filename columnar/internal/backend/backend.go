@@ -83,7 +83,8 @@ const (
 	RowNumber             // the row's own number, as a uint32; Src is empty
 )
 
-// A ColumnMove moves one machine word a row. A column is one move or several.
+// A ColumnMove moves one machine word a row. A column is one move or several: a wide
+// value's pieces follow each other, in order.
 type ColumnMove struct {
 	Form Form
 	// Width is the bytes written: 1, 2, 4 or 8.

@@ -114,7 +114,7 @@ func (b *Backend) download(from uint64, n int) (memory.Buffer, error) {
 	if err != nil {
 		return pinned, err
 	}
-	words := pinned.Len() / 8
+	words := int64(n+7) / 8
 	if err := b.launch(copyWords, threadEach(words), address(pinned), from, uint64(words)); err != nil {
 		return pinned, err
 	}
