@@ -52,7 +52,9 @@ def parse_flags() -> argparse.Namespace:
     add("--peers", help=f"comma-separated, of {', '.join(PEERS)} (default: those of --type that are there)")
     add("--num-workers", type=counts, help="layouts to try (default: 1, and on the CPU also one a core)")
     add("--dataset", type=datasets, default=[], help="comma-separated names, or all")
-    add(
+    size = parser.add_mutually_exclusive_group().add_argument
+    size("--chunk-size", type=count, help="--rows for each worker of one layout (default: 2 on the CPU)")
+    size(
         "--rows",
         type=count,
         help="of each generated table, over all workers (default: 2e7 on the CPU, 1e8 on a GPU),\n"
@@ -66,7 +68,13 @@ def parse_flags() -> argparse.Namespace:
     add("--device", type=int, default=0, help="the GPU's index")
     add("--iter", type=count, default=7, help="timed iterations of each program (default: 7)")
     add("--bin", type=Path, help="a folder with merge-bench and peer-tables (default: build them)")
-    return parser.parse_args()
+    flags = parser.parse_args()
+    if flags.chunk_size:
+        flags.num_workers = flags.num_workers or [{"cpu": 2, "gpu": 1}[flags.type]]
+        if len(flags.num_workers) > 1:
+            parser.error("--chunk-size needs one number of workers; to try several, give --rows")
+        flags.rows = flags.chunk_size * flags.num_workers[0]
+    return flags
 
 
 def choose_cases(flags: argparse.Namespace) -> list[Case]:
