@@ -73,7 +73,9 @@ func (j *hashJoin) run() error {
 
 // job describes the join into out. A nil one has no room.
 func (j *hashJoin) job(out *output) backend.Match {
-	job := backend.Match{Build: j.sides[j.Build], Probe: j.sides[1-j.Build], Exact: j.exact, FlagsOnly: !j.plan.keeps.Pairs}
+	job := backend.Match{
+		Build: j.sides[j.Build], Probe: j.sides[1-j.Build], Exact: j.exact, FlagsOnly: !j.plan.keeps.Pairs,
+	}
 	if out != nil {
 		job.Capacity = out.capacity
 		for side, moves := range out.moves {
@@ -107,12 +109,13 @@ func (j *hashJoin) likelyPairs() (int64, error) {
 	case j.Method == packed.Partitioned || probe < max(2*build, packed.SampleRows):
 		return max(build, probe), nil
 	}
-	found, err := j.hashTable.Sample(j.job(nil), packed.SampleRows)
-	pairs := int64(packed.AllowForChance(float64(found)) * float64(probe) / packed.SampleRows)
-	if found <= packed.SampleRows {
-		pairs = min(pairs, probe)
+	hits, pairs, err := j.hashTable.Sample(j.job(nil), packed.SampleRows)
+	share := packed.AllowForChance(float64(hits)) / packed.SampleRows
+	if pairs == hits {
+		share = min(share, 1)
 	}
-	return pairs, err
+	copies := max(float64(pairs)/float64(max(hits, 1)), 1)
+	return int64(share * copies * float64(probe)), err
 }
 
 // writePairs joins in one pass into room for the likely pairs. Counting first would

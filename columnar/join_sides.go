@@ -57,7 +57,9 @@ func (j *hashJoin) describeSides(partitions [2][][]packed.RowRange) (err error) 
 	}
 	for side, table := range j.tables {
 		keys := j.plan.keys[side].read(table)
-		j.sides[side] = backend.Side{Words: ownWords(keys), Keys: keys, Partitions: partitions[side], Moves: moves[side]}
+		j.sides[side] = backend.Side{
+			Words: ownWords(keys), Keys: keys, Partitions: partitions[side], Moves: moves[side],
+		}
 		if j.plan.keeps.KeepsAlone(side) {
 			if j.sides[side].Matched, err = j.engine.zeros(j.scratch, table.Rows); err != nil {
 				return err

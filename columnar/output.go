@@ -124,7 +124,7 @@ func (o *output) addRowNumbers(side int) (err error) {
 	if *numbers, err = o.scratch.Allocate(o.capacity * 4); err != nil {
 		return err
 	}
-	o.moves[side] = append(o.moves[side], backend.ColumnMove{Form: backend.RowNumber, Width: 4, Stride: 4, Dst: *numbers})
+	o.moves[side] = append(o.moves[side], backend.RowNumbers(*numbers))
 	return nil
 }
 

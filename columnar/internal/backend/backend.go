@@ -96,6 +96,11 @@ type ColumnMove struct {
 	Beyond memory.Buffer
 }
 
+// RowNumbers is the move of the rows' own numbers.
+func RowNumbers(dst memory.Buffer) ColumnMove {
+	return ColumnMove{Form: RowNumber, Width: 4, Stride: 4, Dst: dst}
+}
+
 // Routed is a table's words with the rule that gives each row a bucket: the
 // high half of Mix(word+Seed), scaled to the number of buckets. A row that can
 // match nothing uses its number as its word, so that nulls spread evenly.

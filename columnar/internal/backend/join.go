@@ -69,9 +69,9 @@ type Partitioner interface {
 // A HashTable holds each distinct key of a whole build side once, with its rows. Its
 // methods take the job that it was built for, in which only the room for output differs.
 type HashTable interface {
-	// Sample gives the pairs that n probe rows make: SampleRow(i, n, rows) for each i
-	// below n.
-	Sample(job Match, n int64) (int64, error)
+	// Sample tries n probe rows: SampleRow(i, n, rows) for each i below n. It gives how many
+	// of them match, and the pairs that they make.
+	Sample(job Match, n int64) (hits, pairs int64, err error)
 	// Probe is as [Backend.Match], in time linear in the input and in the pairs that fit.
 	Probe(job Match) (int64, error)
 }

@@ -74,7 +74,7 @@ func (b *Backend) isWide(side *backend.Side, rows int64) bool {
 // takeMoves leaves a side only the moves of its row numbers and its words.
 func (g *lateGather) takeMoves(side *backend.Side) {
 	all := side.Moves
-	side.Moves = []backend.ColumnMove{{Form: backend.RowNumber, Width: 4, Stride: 4, Dst: g.rows}}
+	side.Moves = []backend.ColumnMove{backend.RowNumbers(g.rows)}
 	// A column of several pieces stays together, or each pass would write parts of sectors.
 	for at := 0; at < len(all); at += all[at].Stride / all[at].Width {
 		if !isEarly(all[at], side) {

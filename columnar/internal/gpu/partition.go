@@ -69,14 +69,15 @@ func (b *Backend) count(inputs []backend.Routed, sample func(rows int64) int64) 
 
 // Scatter implements [backend.Backend].
 func (b *Backend) Scatter(job backend.Scatter) error {
-	_, err := b.scatter(job, nil)
+	cursors, err := b.scatter(job, nil)
+	b.pool.Release(cursors)
 	return err
 }
 
-// scatter is Scatter, except that it may be given where each bucket's room ends, and
-// one more tile after the last. It then gives where the rows end. If that is past a bucket's
-// room, some are missing.
-func (b *Backend) scatter(job backend.Scatter, roomEnds []uint32) (rowEnds []uint32, err error) {
+// scatter is Scatter, except that it may be given where each bucket's room ends, and one more
+// tile after the last. It gives a buffer for the caller to release, which will start with where
+// each bucket's rows end. If that is past its room, some are missing.
+func (b *Backend) scatter(job backend.Scatter, roomEnds []uint32) (cursors memory.Buffer, err error) {
 	// The kernel reads the words to route the rows. If a move carries them too, it
 	// goes first and is not read again.
 	moves := describeMoves(job.Moves)
@@ -86,28 +87,19 @@ func (b *Backend) scatter(job backend.Scatter, roomEnds []uint32) (rowEnds []uin
 	}
 
 	var cursorsAt, endsAt, movesAt uint64
-	uploaded, err := b.upload(array(&cursorsAt, job.Starts), array(&endsAt, roomEnds), array(&movesAt, moves))
+	cursors, err = b.upload(array(&cursorsAt, job.Starts), array(&endsAt, roomEnds), array(&movesAt, moves))
 	if err != nil {
-		return nil, err
+		return cursors, err
 	}
-	defer b.pool.Release(uploaded)
 
 	module, shape := "scatter", scatterGrid(job.Routed, scatterThreads)
 	if shape.sharedBytes+scatterStaticBytes > b.sharedBytes {
 		module, shape = "scatter_small", scatterGrid(job.Routed, scatterThreads/2)
 	}
-	err = b.launch(kernel{module: module, name: "scatter_rows"}, shape,
+	return cursors, b.launch(kernel{module: module, name: "scatter_rows"}, shape,
 		address(job.Values), address(job.Valid), uint64(job.Rows), job.Seed, uint64(job.Buckets),
 		cursorsAt, endsAt*flag(roomEnds != nil), uint64(job.Kept),
 		movesAt, uint64(len(moves)), flag(words >= 0))
-	if err != nil || roomEnds == nil {
-		return nil, err
-	}
-	pinned, err := b.download(cursorsAt, 4*job.Buckets)
-	if err != nil {
-		return nil, err
-	}
-	return slices.Clone(memory.View[uint32](pinned)[:job.Buckets]), nil
 }
 
 // scatterStaticBytes bounds the shared memory that the kernel declares itself.

@@ -32,12 +32,33 @@ func (b *Backend) sampleSize(rows int64) int64 {
 }
 
 // PartitionSides implements [backend.Partitioner].
-func (b *Backend) PartitionSides(sides [2]backend.Side, exact bool, scratch backend.Allocator) ([2]backend.Side, error) {
+func (b *Backend) PartitionSides(
+	sides [2]backend.Side, exact bool, scratch backend.Allocator,
+) ([2]backend.Side, error) {
 	buckets := b.Partitions(max(sides[0].Rows, sides[1].Rows), 1)
 	inputs := []backend.Routed{{Words: sides[0].Words, Buckets: buckets}, {Words: sides[1].Words, Buckets: buckets}}
 	counted, err := b.count(inputs, b.sampleSize)
+	if err != nil {
+		return sides, err
+	}
+	// Both scatters are queued before the host waits for either.
+	var copies [2]sideCopy
+	for i := range copies {
+		c := &copies[i]
+		*c = sideCopy{job: backend.Scatter{Routed: inputs[i]}, scratch: scratch, made: map[move]memory.Buffer{}}
+		c.job.Starts, c.roomEnds = layOut(counted[i].Rows, b.sampleSize(sides[i].Rows), sides[i].Rows)
+		c.job.Kept = int64(c.roomEnds[buckets-1]) + scatterThreads*scatterItems
+		if c.addSide(&sides[i], exact); c.err != nil {
+			return sides, c.err
+		}
+		c.cursors, err = b.scatter(c.job, c.roomEnds)
+		defer b.pool.Release(c.cursors)
+		if err != nil {
+			return sides, err
+		}
+	}
 	for i := 0; i < len(sides) && err == nil; i++ {
-		err = b.partitionSide(&sides[i], inputs[i], counted[i].Rows, exact, scratch)
+		err = b.finishSide(&sides[i], &copies[i])
 	}
 	return sides, err
 }
@@ -56,65 +77,62 @@ func layOut(counts []uint32, n, rows int64) (starts, ends []uint32) {
 	return starts, ends
 }
 
-func (b *Backend) partitionSide(
-	side *backend.Side, in backend.Routed, counts []uint32, exact bool, scratch backend.Allocator,
-) error {
-	job := backend.Scatter{Routed: in}
-	var roomEnds []uint32
-	job.Starts, roomEnds = layOut(counts, b.sampleSize(in.Rows), in.Rows)
-	job.Kept = int64(roomEnds[in.Buckets-1]) + scatterThreads*scatterItems
-	c := sideCopy{rows: job.Kept, scratch: scratch, made: map[move]memory.Buffer{}}
-	side.Values = c.add(backend.ColumnMove{Width: 8, Stride: 8, Src: in.Values})
-	if !exact || side.Matched.Len() > 0 {
-		side.Origins = c.add(backend.ColumnMove{Form: backend.RowNumber, Width: 4, Stride: 4})
-	}
-	var valid memory.Buffer
-	if in.Valid.Len() > 0 {
-		valid = c.add(backend.ColumnMove{Form: backend.BitValue, Width: 1, Stride: 1, Src: in.Valid})
-	}
-	side.Moves = c.addColumns(side.Moves)
-	if job.Moves = c.moves; c.err != nil {
-		return c.err
-	}
-
-	rowEnds, err := b.scatter(job, roomEnds)
+// finishSide waits for a side's scatter, repeats it if it overflowed, and lists the partitions.
+func (b *Backend) finishSide(side *backend.Side, c *sideCopy) error {
+	job := &c.job
+	rowEnds, err := b.download(address(c.cursors), 4*job.Buckets)
 	if err != nil {
 		return err
 	}
-	rows, fits := make([]uint32, in.Buckets), true
-	for bucket, end := range rowEnds {
-		rows[bucket], fits = end-job.Starts[bucket], fits && end <= roomEnds[bucket]
+	rows, fits := make([]uint32, job.Buckets), true
+	for bucket, end := range memory.View[uint32](rowEnds)[:job.Buckets] {
+		rows[bucket], fits = end-job.Starts[bucket], fits && end <= c.roomEnds[bucket]
 	}
 	if !fits {
-		job.Starts, _ = layOut(rows, in.Rows, in.Rows)
-		if err := b.Scatter(job); err != nil {
+		job.Starts, _ = layOut(rows, job.Rows, job.Rows)
+		if err := b.Scatter(*job); err != nil {
 			return err
 		}
 	}
-	spans := make([]backend.Span, in.Buckets)
-	side.Partitions = make([][]backend.Span, in.Buckets)
+	spans := make([]backend.Span, job.Buckets)
+	side.Partitions = make([][]backend.Span, job.Buckets)
 	for bucket, n := range rows {
 		if n > 0 {
 			spans[bucket] = backend.Span{Start: job.Starts[bucket], Rows: n}
 			side.Partitions[bucket] = spans[bucket:][:1]
 		}
 	}
-	if valid.Len() == 0 {
+	if c.valid.Len() == 0 {
 		return nil
 	}
-	if side.Valid, err = scratch.Allocate((valid.Len() + 7) / 8); err != nil {
+	if side.Valid, err = c.scratch.Allocate((c.valid.Len() + 7) / 8); err != nil {
 		return err
 	}
-	return b.Pack(side.Valid, valid)
+	return b.Pack(side.Valid, c.valid)
 }
 
-// A sideCopy collects the moves of a scatter, into buffers of its own.
+// A sideCopy is the scatter of one side, into buffers of its own.
 type sideCopy struct {
-	rows    int64
+	job      backend.Scatter
+	roomEnds []uint32
+	cursors  memory.Buffer
+	valid    memory.Buffer // Words.Valid, a byte a row
+
 	scratch backend.Allocator
-	moves   []backend.ColumnMove
 	made    map[move]memory.Buffer
 	err     error
+}
+
+// addSide adds all that the join reads of a side, and points the side at the copies.
+func (c *sideCopy) addSide(side *backend.Side, exact bool) {
+	side.Values = c.add(backend.ColumnMove{Width: 8, Stride: 8, Src: side.Values})
+	if !exact || side.Matched.Len() > 0 {
+		side.Origins = c.add(backend.RowNumbers(memory.Buffer{}))
+	}
+	if side.Valid.Len() > 0 {
+		c.valid = c.add(backend.ColumnMove{Form: backend.BitValue, Width: 1, Stride: 1, Src: side.Valid})
+	}
+	side.Moves = c.addColumns(side.Moves)
 }
 
 // add gives the buffer in which a column will lie, given the move of its first piece.
@@ -125,7 +143,7 @@ func (c *sideCopy) add(m backend.ColumnMove) memory.Buffer {
 	if made, ok := c.made[source]; ok || c.err != nil {
 		return made
 	}
-	if m.Dst, c.err = c.scratch.Allocate(c.rows * int64(m.Stride)); c.err != nil {
+	if m.Dst, c.err = c.scratch.Allocate(c.job.Kept * int64(m.Stride)); c.err != nil {
 		return m.Dst
 	}
 	c.made[source] = m.Dst
@@ -134,7 +152,7 @@ func (c *sideCopy) add(m backend.ColumnMove) memory.Buffer {
 		if at > 0 {
 			piece.Src, piece.Dst = m.Src.Slice(at, m.Src.Len()-at), m.Dst.Slice(at, m.Dst.Len()-at)
 		}
-		c.moves = append(c.moves, piece)
+		c.job.Moves = append(c.job.Moves, piece)
 	}
 	return m.Dst
 }

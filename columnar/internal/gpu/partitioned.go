@@ -23,7 +23,7 @@ import (
 // the grid, so those random reads fall in a range that L2 can usually keep.
 //
 // A partition's rows are cut into tiles of up to 8,192 consecutive rows, and its
-// hashes into groups of about 750 rows on the larger side. Sorting each tile's
+// hashes into groups of about 780 rows on the larger side. Sorting each tile's
 // entries by group leaves a group with one run in every tile. For one side of
 // one partition, with three groups:
 //
@@ -73,7 +73,7 @@ const (
 	joinThreads  = 256
 	// groupRows is the rows a side that a group should have: so far below a
 	// chunk that chance alone hardly ever fills one.
-	groupRows = 750
+	groupRows = 780
 	// The index is made in a few batches to save memory, unless that leaves them
 	// so small that the gaps between launches show.
 	batches, smallBatch = 2, 8 << 20

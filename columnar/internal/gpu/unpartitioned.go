@@ -55,7 +55,7 @@ const (
 )
 
 // tableCounters mirrors Counters in table.cuh.
-type tableCounters struct{ pairs, heavy, repeated, listed int64 }
+type tableCounters struct{ pairs, hits, heavy, repeated, listed, _ int64 }
 
 const countersBytes = int64(unsafe.Sizeof(tableCounters{}))
 
@@ -98,11 +98,14 @@ func (b *Backend) Build(job backend.Match, scratch backend.Allocator) (backend.H
 	if err != nil {
 		return nil, err
 	}
-	t.counters, t.slots, t.nodes = address(buffer), address(buffer)+uint64(countersBytes), address(buffer)+uint64(zeroed)
+	t.counters = address(buffer)
+	t.slots, t.nodes = t.counters+uint64(countersBytes), t.counters+uint64(zeroed)
 	if err := b.Fill(buffer.Slice(0, zeroed), 0); err != nil {
 		return nil, err
 	}
-	return t, t.withArgs(&job, func(args []uint64) error { return b.launch(insertRows, threadEach(job.Build.Rows), args...) })
+	return t, t.withArgs(&job, func(args []uint64) error {
+		return b.launch(insertRows, threadEach(job.Build.Rows), args...)
+	})
 }
 
 // isPlain reports whether the join needs nothing of the keys but the words at hand.
@@ -153,14 +156,14 @@ func (t *hashTable) count(job *backend.Match, launch func(args []uint64) error) 
 }
 
 // countAllPairs is count, and counts again with lists if that shows that keys repeat.
-func (t *hashTable) countAllPairs(job *backend.Match, launch func(args []uint64) error) (int64, error) {
+func (t *hashTable) countAllPairs(job *backend.Match, launch func(args []uint64) error) (tableCounters, error) {
 	c, err := t.count(job, launch)
 	if err == nil && c.repeated != 0 && t.lists == 0 {
 		if err = t.listRows(job); err == nil {
 			c, err = t.count(job, launch)
 		}
 	}
-	return c.pairs, err
+	return c, err
 }
 
 func (t *hashTable) listRows(job *backend.Match) error {
@@ -187,10 +190,11 @@ func (t *hashTable) listRows(job *backend.Match) error {
 }
 
 // Sample implements [backend.HashTable].
-func (t *hashTable) Sample(job backend.Match, n int64) (int64, error) {
-	return t.countAllPairs(&job, func(args []uint64) error {
+func (t *hashTable) Sample(job backend.Match, n int64) (hits, pairs int64, err error) {
+	c, err := t.countAllPairs(&job, func(args []uint64) error {
 		return t.launch(samplePairs, threadEach(n), append(args, uint64(n))...)
 	})
+	return c.hits, c.pairs, err
 }
 
 // Probe implements [backend.HashTable].
@@ -199,7 +203,8 @@ func (t *hashTable) Probe(job backend.Match) (int64, error) {
 		return 0, t.setFlags(&job)
 	}
 	return t.gatheringLate(job, job.Build.Rows, 0, func(job backend.Match) (int64, error) {
-		return t.countAllPairs(&job, func(args []uint64) error { return t.launchProbe(&job, args) })
+		c, err := t.countAllPairs(&job, func(args []uint64) error { return t.launchProbe(&job, args) })
+		return c.pairs, err
 	})
 }
 
@@ -210,7 +215,9 @@ func (t *hashTable) setFlags(job *backend.Match) error {
 	if err != nil || c.repeated == 0 || job.Build.Matched.Len() == 0 {
 		return err
 	}
-	return t.withArgs(job, func(args []uint64) error { return t.launch(spreadFlags, threadEach(job.Build.Rows), args...) })
+	return t.withArgs(job, func(args []uint64) error {
+		return t.launch(spreadFlags, threadEach(job.Build.Rows), args...)
+	})
 }
 
 func (t *hashTable) launchProbe(job *backend.Match, args []uint64) error {

@@ -84,9 +84,9 @@ func randomIDs(random *rand.Rand, hot int) []int64 {
 
 // A reference is a join's answer, found with a map.
 type reference struct {
-	pairs   []uint64 // sorted: the probe row in the high half, the build row in the low
-	flags   [2][]byte
-	sampled int64
+	pairs         []uint64 // sorted: the probe row in the high half, the build row in the low
+	flags         [2][]byte
+	hits, sampled int64 // of the sample: rows that match, and their pairs
 }
 
 func newReference(build, probe []int64, samples int64) reference {
@@ -101,7 +101,8 @@ func newReference(build, probe []int64, samples int64) reference {
 		}
 	}
 	for i := range samples {
-		r.sampled += int64(len(rowsOf[probe[backend.SampleRow(i, samples, int64(len(probe)))]]))
+		pairs := int64(len(rowsOf[probe[backend.SampleRow(i, samples, int64(len(probe)))]]))
+		r.hits, r.sampled = r.hits+min(pairs, 1), r.sampled+pairs
 	}
 	return r
 }
@@ -168,8 +169,10 @@ func TestJoinsAgreeWithAMap(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := table.Sample(job, samples); err != nil || !job.FlagsOnly && got != want.sampled {
-			t.Errorf("a sample of %d gave %d pairs and error %v, want %d", samples, got, err, want.sampled)
+		hits, pairs, err := table.Sample(job, samples)
+		if err != nil || hits != want.hits || !job.FlagsOnly && pairs != want.sampled {
+			t.Errorf("a sample of %d gave %d hits, %d pairs and error %v, want %d and %d",
+				samples, hits, pairs, err, want.hits, want.sampled)
 		}
 		want.check(t, job, table.Probe)
 	})

@@ -68,9 +68,9 @@ func (t *hashTable) pairs(keys []uint32) (n int64) {
 }
 
 // Sample implements [backend.HashTable].
-func (t *hashTable) Sample(job backend.Match, n int64) (int64, error) {
+func (t *hashTable) Sample(job backend.Match, n int64) (int64, int64, error) {
 	probe := viewSide(&job.Probe)
-	var pairs atomic.Int64
+	var hits, pairs atomic.Int64
 	t.engine.split(n, func(thread, from, to int) {
 		for w := &t.engine.workers[thread]; from < to; from += searchRows {
 			rows := w.search.picks[:min(searchRows, to-from)]
@@ -81,8 +81,10 @@ func (t *hashTable) Sample(job backend.Match, n int64) (int64, error) {
 			for i, index := range found {
 				found[i] = rows[index]
 			}
-			pairs.Add(t.pairs(keys[:t.confirm(w, &probe, keys, found)]))
+			keys = keys[:t.confirm(w, &probe, keys, found)]
+			hits.Add(int64(len(keys)))
+			pairs.Add(t.pairs(keys))
 		}
 	})
-	return pairs.Load(), nil
+	return hits.Load(), pairs.Load(), nil
 }

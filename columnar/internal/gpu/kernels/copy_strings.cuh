@@ -79,5 +79,6 @@ INLINE void copy_strings(const u8* src, u64 start, u8* dst, u64 begin, u64 end) 
   const u64 from = __shfl_sync(ALL_LANES, begin, 0), bytes = __shfl_sync(ALL_LANES, end, 31) - from;
   const u32 first = u32(reinterpret_cast<u64>(dst + from)) % 16;
   if (first + bytes > STAGE_BYTES) return copy_long_strings(src, start, dst, begin, end);
-  copy_short_strings(src + start, u32(end - begin), first + u32(begin - from), dst + from - first, first, first + u32(bytes));
+  copy_short_strings(src + start, u32(end - begin), first + u32(begin - from), dst + from - first, first,
+                     first + u32(bytes));
 }

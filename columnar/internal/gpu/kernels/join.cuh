@@ -168,7 +168,10 @@ INLINE void queue_chains(Shared& s, const Chunk& c, u32 (&nodes)[JOIN_ITEMS]) {
   }
   const u32 first = __shfl_sync(ALL_LANES, lane == 0 ? atomicAdd(&s.queued, count) : 0, 0);
   UNROLL for (int i = 0; i < JOIN_ITEMS; i++) {
-    if (nodes[i] && first + slots[i] < QUEUE) s.queue[first + slots[i]] = candidate(nodes[i], c.locator(i)), nodes[i] = 0;
+    if (nodes[i] && first + slots[i] < QUEUE) {
+      s.queue[first + slots[i]] = candidate(nodes[i], c.locator(i));
+      nodes[i] = 0;
+    }
   }
 }
 

@@ -23,7 +23,8 @@ extern "C" __global__ void __launch_bounds__(PROBE_THREADS, PLAIN_KEYS ? 6 : 4) 
   if (!room.granted) return;
 
   const auto write = [&](const Side& side, const u32(&from)[PROBE_ITEMS], const u64(&values)[PROBE_ITEMS]) {
-    if (side.words_out) store_move({nullptr, reinterpret_cast<u8*>(side.words_out), nullptr, 8, VALUE, 8}, rows, words, room);
+    const Move key = {nullptr, reinterpret_cast<u8*>(side.words_out), nullptr, 8, VALUE, 8};
+    if (key.dst) store_move(key, rows, words, room);
     if (side.first.width) store_move(side.first, rows, values, room);
     mark(side.matched, from);
   };

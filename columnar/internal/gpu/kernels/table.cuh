@@ -21,9 +21,9 @@ struct List {
 
 // Counters mirrors tableCounters in unpartitioned.go.
 struct Counters {
-  u64 pairs, heavy;
+  u64 pairs, hits, heavy;
   u64 repeated; // not 0 if a key has several rows
-  u64 listed;
+  u64 listed, padding; // the slots that follow are read 16 bytes at a time
 };
 
 // A Table is given to every kernel, with both sides. It mirrors tableParams in unpartitioned.go.

@@ -27,7 +27,7 @@ extern "C" __global__ void insert_rows(TABLE_PARAMETERS) {
   }
 }
 
-// sample_pairs counts the pairs of n probe rows.
+// sample_pairs counts the hits and the pairs of n probe rows.
 extern "C" __global__ void sample_pairs(TABLE_PARAMETERS, u32 n) {
   const Table t = TABLE;
   const u64 i = thread_in_grid();
@@ -38,4 +38,6 @@ extern "C" __global__ void sample_pairs(TABLE_PARAMETERS, u32 n) {
   }
   block_exclusive_scan(pairs, total);
   if (threadIdx.x == 0) atomicAdd(&counters->pairs, total);
+  const u64 hits = __popc(__ballot_sync(ALL_LANES, pairs != 0));
+  if (threadIdx.x % 32 == 0) atomicAdd(&counters->hits, hits);
 }
