@@ -49,11 +49,16 @@ type hashJoin struct {
 
 func (j *hashJoin) run() error {
 	keeps := j.plan.keeps
-	if keeps.Pairs {
-		if err := j.writePairs(); err != nil {
-			return err
-		}
-	} else if _, err := j.match(nil); err != nil {
+	var err error
+	switch aligner := j.aligner(); {
+	case aligner != nil:
+		err, keeps.Unmatched[leftSide] = j.writeAligned(aligner), false
+	case keeps.Pairs:
+		err = j.writePairs()
+	default:
+		_, err = j.match(nil)
+	}
+	if err != nil {
 		return err
 	}
 	for side := range j.tables {

@@ -128,6 +128,32 @@ func TestKeysThatRepeatOnBothSidesGiveTheReferenceRows(t *testing.T) {
 	})
 }
 
+// Each left row is output once, so the host copies them in order.
+func TestALeftJoinWithUniqueRightKeysGivesTheReferenceRows(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
+		for seed := range cudatest.Size[uint64](12, 2) {
+			random := rand.New(rand.NewPCG(seed, 3))
+			keyType := pick[arrow.DataType](random, numbers.Int64, numbers.Int32, arrow.BinaryTypes.String)
+			table := func(rows int, key func(i int) int64) arrow.Record {
+				columns := []any{"key", column(keyType, rows, func(i int) (int64, bool) { return key(i), i%17 > 0 })}
+				for i, payload := range []arrow.DataType{
+					arrow.BinaryTypes.String, arrow.FixedWidthTypes.Boolean, pick(random, pick(random, families...)...),
+				} {
+					nullEvery := pick(random, 1<<30, 5)
+					columns = append(columns, fmt.Sprint("payload", i),
+						column(payload, rows, func(i int) (int64, bool) { return int64(i % 100), (i+1)%nullEvery > 0 }))
+				}
+				return record(columns...)
+			}
+			left := table(pick(random, 301, 2048, 5000), func(int) int64 { return random.Int64N(400) })
+			right := table(pick(random, 1, 300), func(i int) int64 { return int64(i + 150) })
+			options := on(pick(random, columnar.Left, columnar.Outer), "key")
+			options.InPlace = true
+			setup{kind: kind, ranks: 1, threads: 2, unpooled: true}.expect(t, left, right, options)
+		}
+	})
+}
+
 // One row makes all the pairs. Where the sample misses it, the first room is too small.
 func TestPairsThatASampleMissesAreNotLost(t *testing.T) {
 	const rows, often = 2 * packed.SampleRows, 500

@@ -76,6 +76,17 @@ type HashTable interface {
 	Probe(job Match) (int64, error)
 }
 
+// An Aligner is a HashTable that can also output each probe row once, in order, with or without
+// a partner. The probe side is then copied and not gathered, and no row needs a second pass.
+type Aligner interface {
+	// CanAlign reports whether no key repeats.
+	CanAlign() bool
+	// Align writes probe row i and its partner to row i of the moves, and sets the flags. Where
+	// there is no partner, the build side's bits are 0, its row number is Build.Rows+1,
+	// and its other values are undefined.
+	Align(job Match) error
+}
+
 // SampleRow picks one row at random from the ith of n equal stretches of rows, so that
 // neither sorted nor periodic keys mislead a sample. n is at most rows.
 func SampleRow(i, n, rows int64) int64 {

@@ -15,7 +15,7 @@ const (
 	sharedPairs = 64 << 10
 )
 
-// A probing is one call of Probe.
+// A probing is one call of Probe or Align.
 type probing struct {
 	*hashTable
 	build, probe side
@@ -35,16 +35,10 @@ type product struct {
 
 // Probe implements [backend.HashTable].
 func (t *hashTable) Probe(job backend.Match) (int64, error) {
-	p := &probing{hashTable: t, build: viewSide(&job.Build), probe: viewSide(&job.Probe), capacity: job.Capacity}
-	clear(t.seen)
-	b, rows := t.engine, int(job.Probe.Rows)
-	b.share(b.threadsFor(job.Probe.Rows), (rows+morselRows-1)/morselRows, func(w *worker, morsel int) {
-		for from := morsel * morselRows; from < min((morsel+1)*morselRows, rows); from += searchRows {
-			keys, rows := t.matches(w, &p.probe, from)
-			p.flag(keys, rows)
-			if !job.FlagsOnly {
-				p.write(w, from, keys, rows)
-			}
+	p, b := t.newProbing(&job), t.engine
+	p.eachBatch(func(w *worker, from int, keys, rows []uint32) {
+		if !job.FlagsOnly {
+			p.write(w, from, keys, rows)
 		}
 	})
 	if len(p.deferred) > 0 && p.total.Load() <= p.capacity {
@@ -53,10 +47,28 @@ func (t *hashTable) Probe(job backend.Match) (int64, error) {
 			p.expand(w, keys, rows, p.deferred[i])
 		})
 	}
-	if t.seen != nil {
-		b.split(job.Build.Rows, func(_, from, to int) { p.flagBuildRows(from, to) })
-	}
 	return p.total.Load(), nil
+}
+
+func (t *hashTable) newProbing(job *backend.Match) *probing {
+	return &probing{hashTable: t, build: viewSide(&job.Build), probe: viewSide(&job.Probe), capacity: job.Capacity}
+}
+
+// eachBatch looks all probe rows up and sets both sides' flags. It calls visit with the rows
+// that match, and their keys, of each batch that starts at row from.
+func (p *probing) eachBatch(visit func(w *worker, from int, keys, rows []uint32)) {
+	clear(p.seen)
+	b, rows := p.engine, int(p.probe.Rows)
+	b.share(b.threadsFor(p.probe.Rows), (rows+morselRows-1)/morselRows, func(w *worker, morsel int) {
+		for from := morsel * morselRows; from < min((morsel+1)*morselRows, rows); from += searchRows {
+			keys, rows := p.matches(w, &p.probe, from)
+			p.flag(keys, rows)
+			visit(w, from, keys, rows)
+		}
+	})
+	if p.seen != nil {
+		b.split(p.build.Rows, func(_, from, to int) { p.flagBuildRows(from, to) })
+	}
 }
 
 // flag notes matches. On the build side that is a bit for the key, however many rows it
