@@ -18,7 +18,7 @@ type Engine struct {
 	sealedSteps
 	pool    *memory.Pool
 	backend backend.Backend
-	choose  func(backend.Choice) packed.Method
+	forced  *packed.Method // nil but in tests
 }
 
 // NewEngine makes an engine whose results and scratch space come from pool.
@@ -28,7 +28,7 @@ func NewEngine(pool *memory.Pool, threads int) (*Engine, error) {
 		return nil, fmt.Errorf("an engine cannot have %d threads: give 1 or more, or 0 for all", threads)
 	}
 	e := &Engine{pool: pool}
-	e.sealedSteps, e.choose = sealed.New(steps{e}), e.chooseBySize
+	e.sealedSteps = sealed.New(steps{e})
 	if !onDevice(pool) {
 		e.backend = host.New(threads)
 		return e, nil

@@ -42,13 +42,16 @@ func (s steps) JoinsInPlace(tables [2]*Table, join Join) (bool, error) {
 // Force makes every join use one method where it can, so that a test reaches each with any
 // table. With asLarge, a GPU also takes the paths that it keeps for large tables.
 func (s steps) Force(method packed.Method, asLarge bool) {
-	s.engine.choose = func(backend.Choice) packed.Method { return method }
+	s.engine.forced = &method
 	if device, ok := s.engine.backend.(*gpu.Backend); ok && asLarge {
 		device.TreatAsLarge()
 	}
 }
 
-func (e *Engine) chooseBySize(c backend.Choice) packed.Method {
+func (e *Engine) choose(c backend.Choice) packed.Method {
+	if e.forced != nil {
+		return *e.forced
+	}
 	if !c.Partitioned && c.Small.Rows <= packed.SmallRows || c.IsLopsided() && c.Small.Rows <= packed.TinyRows {
 		return packed.Unpartitioned
 	}
