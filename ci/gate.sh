@@ -4,8 +4,9 @@
 #
 #   ci/gate.sh BASE_COMMIT [SUITE [flags of shufflebench gate]]
 #
-# GATE_OUT is the gate's --out, and GATE_FLOOR its --floor. The exit status is the
-# gate's, and 4 when a build fails.
+# SUITE defaults to the base's ci/suites/cpu.toml, since a later one may use flags that the
+# base lacks. GATE_OUT is the gate's --out, and GATE_FLOOR its --floor.
+# The exit status is the gate's, and 4 when a build fails.
 set -euo pipefail
 trap 'exit 4' ERR # never 1, which means a regression
 trap 'exit 130' INT TERM
@@ -15,7 +16,7 @@ if (($# < 1)) || ! base=$(git rev-parse --quiet --verify "$1^{commit}"); then
 	echo "BASE_COMMIT must be a commit of this checkout; fetch it first in a shallow clone" >&2
 	exit 2
 fi
-suite=${2:-$(dirname "$0")/suites/cpu.toml}
+suite=${2:-}
 shift $(($# > 1 ? 2 : 1))
 
 root=$(git rev-parse --show-toplevel)
@@ -31,4 +32,5 @@ git -C "$work/source" checkout --quiet --detach "$base"
 go build -C "$work/source" -trimpath -o "$work/base/" ./cmd/...
 go build -C "$root" -trimpath -o "$work/new/" ./cmd/...
 
+suite=${suite:-$work/source/ci/suites/cpu.toml}
 "$work/new/shufflebench" gate "$suite" --base-bin "$work/base" --out "$out" --floor "${GATE_FLOOR:-5%}" "$@" || exit
