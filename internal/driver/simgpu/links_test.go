@@ -55,10 +55,10 @@ func TestAMergeMarksTheSlowLinkAlone(t *testing.T) {
 }
 
 func TestAMatrixMarksTheSlowLinkAlone(t *testing.T) {
-	const speed = 2_000_000
+	const speed = 1_000_000 // the report gives a mean, so 0.4 s of copies must outweigh one stall
 	run := command(t, fmt.Sprint("--gpus 8 --slow-link 1,0 --link-speed ", speed),
 		"sendrecv-bench --pattern matrix -o pool -n 100kB --max-outstanding 1 "+
-			"--n-warmup-iter 0 --n-iter 2 --json -").result()
+			"--n-warmup-iter 0 --n-iter 4 --json -").result()
 	onlyOneToZeroIsSlow(t, run, speed)
 }
 
