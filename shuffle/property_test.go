@@ -10,6 +10,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/race"
 	"github.com/shufflebench/shufflebench/shuffle"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
@@ -75,7 +76,7 @@ func randomMerge(random *rand.Rand) (left, right arrow.Record, o shuffle.Options
 func TestAnyMergeGivesTheReferenceRows(t *testing.T) {
 	byEveryMethod(t, func(t *testing.T, s setup) {
 		seeds := cudatest.Size[uint64](200, 30)
-		if testing.Short() {
+		if testing.Short() || race.Enabled {
 			seeds = 40
 		}
 		rows := 0

@@ -12,6 +12,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/race"
 	"github.com/shufflebench/shufflebench/shuffle"
 )
 
@@ -59,6 +60,9 @@ func TestOneHotKey(t *testing.T) {
 	large(t)
 	const hot = 777
 	rows := cudatest.Size(1_000_000, 30_000)
+	if race.Enabled {
+		rows /= 5
+	}
 	hotKeys, distinctKeys := copies(rows, hot), distinct(rows)
 	onEverySetup(t, func(t *testing.T, s setup) {
 		for hotSide, tables := range [][2]arrow.Record{{hotKeys, distinctKeys}, {distinctKeys, hotKeys}} {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar/files"
 	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
+	"github.com/shufflebench/shufflebench/internal/race"
 )
 
 func noError(t *testing.T, err error) {
@@ -119,6 +120,9 @@ func TestPublicFilesGiveDuckDBsRowCounts(t *testing.T) {
 			workers = []int{1, 1, 2} // a context takes longer than any of these merges
 		}
 		for i, c := range publicJoins {
+			if race.Enabled && i%7 != 2 { // Parquet and CSV, with 2, 3 and 8 workers
+				continue
+			}
 			t.Run(c.left+" "+c.flags, func(t *testing.T) {
 				t.Parallel()
 				line := fmt.Sprintf("%s %s --num-workers %d", engine, c.flags, workers[i%len(workers)])

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/shufflebench/shufflebench/internal/race"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/fixture"
@@ -60,10 +59,7 @@ func simulatedGate(seed int, factor float64, noise func(*rand.Rand) float64) (Ve
 }
 
 func TestStoppingEarlyKeepsBothErrorRates(t *testing.T) {
-	gates := 1000
-	if race.Enabled {
-		gates = 100
-	}
+	const gates = 1000
 	for _, noise := range noises {
 		t.Run(noise.name, func(t *testing.T) {
 			t.Parallel()

@@ -254,7 +254,10 @@ func (r *rig) deliver(salt uint64, letters ...letter) error {
 	return nil
 }
 
-// content returns the first period of a message of n bytes.
+// content returns the first period of a message of n bytes. Nothing else can see the
+// bytes yet, and the race detector would spend most of a test on watching them.
+//
+//go:norace
 func content(stamp uint64, n int64) []byte {
 	n = min(n, periodBytes)
 	b := make([]byte, n+7)
