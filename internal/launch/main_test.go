@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
@@ -113,6 +115,13 @@ func act(g *group.Group, what string) error {
 	switch what {
 	case "die":
 		return syscall.Kill(os.Getpid(), syscall.SIGKILL)
+	case "die with a segment":
+		id, err := unix.SysvShmGet(unix.IPC_PRIVATE, 4096, 0o600)
+		if err != nil {
+			return err
+		}
+		fmt.Println(id)
+		return act(g, "die")
 	case "stop":
 		defer time.Sleep(time.Minute)
 		return syscall.Kill(os.Getpid(), syscall.SIGSTOP)

@@ -109,6 +109,7 @@ func (ps *workerProcesses) start(a assignment, outputWriter *os.File, running *s
 	if a.Join.Rank == 0 && os.Getenv(turns.Variable) != "" && !startedOverSSH {
 		command.Stdin = os.Stdin
 	}
+	started := time.Now()
 	if err := command.Start(); err != nil {
 		outcome.Close()
 		return fmt.Errorf("starting rank %d: %w; check ulimit -u and -n", a.Join.Rank, err)
@@ -120,6 +121,9 @@ func (ps *workerProcesses) start(a assignment, outputWriter *os.File, running *s
 		var reading sync.WaitGroup
 		reading.Go(func() { text, _ = io.ReadAll(outcome) })
 		err := command.Wait()
+		if err != nil {
+			removeSegments(w.process.Pid, started)
+		}
 		_ = outcome.SetReadDeadline(time.Now().Add(teardown)) // in case a wrapper left a child
 		reading.Wait()
 		outcome.Close()
