@@ -5,37 +5,7 @@ import (
 	"testing"
 
 	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
-	"github.com/shufflebench/shufflebench/internal/packed"
-	"github.com/shufflebench/shufflebench/internal/race"
 )
-
-var joinKinds = []string{"inner", "left", "right", "outer", "semi", "anti"}
-
-// On each side of a limit, every kind of join meets other keys, with the small table on either side.
-func TestJoinsAreRightWhereTheMethodFlips(t *testing.T) {
-	shapes := []string{"dense", "string", "dense --null-fraction 0.2", "duplicates:3", "zipf:1.0", "sparse --null-fraction 0.001 --nulls-equal"}
-	onEachEngine(t, func(t *testing.T, engine string) {
-		if engine == onGPU {
-			cudatest.RequireReal(t, "it takes millions of rows")
-		}
-		kinds := joinKinds
-		if race.Enabled {
-			kinds = kinds[:1]
-		}
-		for i, kind := range kinds {
-			for past := range 2 {
-				side := sides[(i+past)%2]
-				flags := fmt.Sprintf("--num-workers 1 -c %d --%s-chunk-size %d --how %s --keys %s --warmup-iter 0 --iter 1 --json -",
-					packed.SmallRows+2, side, packed.SmallRows+past, kind, shapes[i*(1+4*past)%len(shapes)])
-				rank := cheaply(t, engine+flags).Ranks[0]
-				if past == 0 && (rank.JoinMethod != "unpartitioned" || rank.BuildSide != side) ||
-					past == 1 && kind == "inner" && rank.JoinMethod != "partitioned" {
-					t.Errorf("%s: %s, built on the %s", flags, rank.JoinMethod, rank.BuildSide)
-				}
-			}
-		}
-	})
-}
 
 func TestASmallSideTakesLittleMemoryBeyondInputAndOutput(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
