@@ -35,21 +35,7 @@ func (c *Column) valueMoves(dst, beyond memory.Buffer) []backend.ColumnMove {
 			Form: backend.Length, Width: lengthBytes, Stride: lengthBytes, Src: c.Offsets, Dst: dst, Beyond: beyond,
 		}}
 	}
-	var moves []backend.ColumnMove
-	for at, piece := 0, pieceWidth(width); at < width; at += piece {
-		moves = append(moves, backend.ColumnMove{
-			Width: piece, Stride: width, Src: skip(c.Values, at), Dst: skip(dst, at), Beyond: skip(beyond, at),
-		})
-	}
-	return moves
-}
-
-// skip drops the first n bytes of a buffer that is not empty.
-func skip(buffer memory.Buffer, n int) memory.Buffer {
-	if buffer.Len() == 0 {
-		return buffer
-	}
-	return buffer.Slice(int64(n), buffer.Len()-int64(n))
+	return backend.ColumnMove{Width: pieceWidth(width), Stride: width, Src: c.Values, Dst: dst, Beyond: beyond}.Pieces()
 }
 
 // bitmap turns a byte a row into a bitmap that owner holds.

@@ -63,7 +63,7 @@ func (s *scatter) moveRows(routed backend.Routed, histogram backend.Histogram) e
 				return err
 			}
 			s.stringStarts[i] = starts
-			job.Moves = append(job.Moves, column.startMove(starts, skip(starts, int(s.kept*8))))
+			job.Moves = append(job.Moves, column.startMove(starts, backend.Skip(starts, int(s.kept*8))))
 		}
 	}
 	if s.table.Rows == 0 {

@@ -120,7 +120,7 @@ func TestPublicFilesGiveDuckDBsRowCounts(t *testing.T) {
 			workers = []int{1, 1, 2} // a context takes longer than any of these merges
 		}
 		for i, c := range publicJoins {
-			if race.Enabled && i%7 != 2 { // Parquet and CSV, with 2, 3 and 8 workers
+			if race.Enabled && c.rows > 1000 { // which leaves both Parquet and CSV
 				continue
 			}
 			t.Run(c.left+" "+c.flags, func(t *testing.T) {

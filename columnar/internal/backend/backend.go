@@ -96,6 +96,24 @@ type ColumnMove struct {
 	Beyond memory.Buffer
 }
 
+// Pieces returns the moves of a whole value, given that of its first piece.
+func (m ColumnMove) Pieces() (pieces []ColumnMove) {
+	for at := 0; at < m.Stride; at += m.Width {
+		piece := m
+		piece.Src, piece.Dst, piece.Beyond = Skip(m.Src, at), Skip(m.Dst, at), Skip(m.Beyond, at)
+		pieces = append(pieces, piece)
+	}
+	return pieces
+}
+
+// Skip drops the first n bytes of a buffer that is not empty.
+func Skip(buffer memory.Buffer, n int) memory.Buffer {
+	if buffer.Len() == 0 {
+		return buffer
+	}
+	return buffer.Slice(int64(n), buffer.Len()-int64(n))
+}
+
 // RowNumbers is the move of the rows' own numbers.
 func RowNumbers(dst memory.Buffer) ColumnMove {
 	return ColumnMove{Form: RowNumber, Width: 4, Stride: 4, Dst: dst}

@@ -20,6 +20,12 @@ type Choice struct {
 // IsLopsided reports whether the sides' rows differ by [packed.Lopsided] times or more.
 func (c Choice) IsLopsided() bool { return packed.Lopsided*c.Small.Rows <= c.Large.Rows }
 
+// MostPairs bounds the join's pairs, by Cauchy and Schwarz. They reach it if the same keys
+// repeat on both sides.
+func (c Choice) MostPairs() float64 {
+	return math.Sqrt(float64(c.Small.Rows) * c.Small.Copies * float64(c.Large.Rows) * c.Large.Copies)
+}
+
 // A Size describes one input of a join.
 type Size struct {
 	Rows, Bytes      int64

@@ -1,15 +1,13 @@
 package gpu
 
 import (
-	"math"
-
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/internal/packed"
 )
 
 // Choose implements [backend.Backend].
 func (b *Backend) Choose(c backend.Choice) packed.Method {
-	if c.IsLopsided() && c.Small.Rows <= packed.SmallRows || c.FlagsOnly && meetOften(c.Small, c.Large) {
+	if c.IsLopsided() && c.Small.Rows <= packed.SmallRows || c.FlagsOnly && meetOften(c) {
 		return packed.Unpartitioned
 	}
 	// The costs are rough, and the partitioned join's depend less on the data.
@@ -45,9 +43,7 @@ func partitionedCost(small, large backend.Size) float64 {
 // meetOften reports whether the partitioned join could take more than linear time to set
 // flags. It runs a key's probe rows past each chunk of that key's build rows, which costs
 // little beside writing their pairs, but a semi or anti join writes none.
-func meetOften(a, b backend.Size) bool {
+func meetOften(c backend.Choice) bool {
 	const chunkRows, affordable = 1024, 4 // passes over the input
-	// By Cauchy and Schwarz, there are no more pairs than this.
-	pairs := math.Sqrt(float64(a.Rows) * a.Copies * float64(b.Rows) * b.Copies)
-	return pairs/chunkRows > affordable*float64(a.Rows+b.Rows)
+	return c.MostPairs()/chunkRows > affordable*float64(c.Small.Rows+c.Large.Rows)
 }

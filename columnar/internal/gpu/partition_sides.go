@@ -147,13 +147,7 @@ func (c *sideCopy) add(m backend.ColumnMove) memory.Buffer {
 		return m.Dst
 	}
 	c.made[source] = m.Dst
-	for at := int64(0); at < int64(m.Stride); at += int64(m.Width) {
-		piece := m
-		if at > 0 {
-			piece.Src, piece.Dst = m.Src.Slice(at, m.Src.Len()-at), m.Dst.Slice(at, m.Dst.Len()-at)
-		}
-		c.job.Moves = append(c.job.Moves, piece)
-	}
+	c.job.Moves = append(c.job.Moves, m.Pieces()...)
 	return m.Dst
 }
 

@@ -1,8 +1,6 @@
 package host
 
 import (
-	"math"
-
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 	"github.com/shufflebench/shufflebench/internal/packed"
 )
@@ -25,12 +23,10 @@ const (
 func (b *Backend) Choose(c backend.Choice) packed.Method {
 	small, large := c.Small, c.Large
 	rows := float64(small.Rows + large.Rows)
-	// The pairs can reach this if the same keys repeat on both sides. Only the unpartitioned
-	// join shares its work among threads by pairs.
-	mostPairs := math.Sqrt(float64(small.Rows) * small.Copies * float64(large.Rows) * large.Copies)
 	switch {
 	case small.Rows*tableRowBytes <= cachedBytes:
-	case !c.FlagsOnly && min(small.Copies, large.Copies) > 1 && mostPairs > manyPairs*rows:
+	case !c.FlagsOnly && min(small.Copies, large.Copies) > 1 && c.MostPairs() > manyPairs*rows:
+		// Only the unpartitioned join shares its work among threads by pairs.
 	case c.Partitioned:
 		return packed.Partitioned
 	case c.FlagsOnly: // which a partition's table sets one row at a time
