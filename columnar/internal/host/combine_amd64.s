@@ -2,16 +2,19 @@
 #include "textflag.h"
 
 // COLLECT adds the row so many past row CX to its bucket's pair. put writes it at (DI)(AX*1).
+// The spare has a load of its own: as an operand of the CMOV, it makes the loop several times
+// as slow on AMD's Zen 4.
 #define COLLECT(row, put) \
-	MOVL    (4*row)(SI)(CX*4), BX         \
-	MOVL    (R8)(BX*4), AX                \
-	put                                   \
-	MOVL    BX, lineSwaps_full(R9)(DX*4)  \
-	ADDL    $16, AX                       \
-	SHLXL   R12, AX, R13                  \
-	CMPL    R13, $1                       \ // carries if the pair is full
-	CMOVLCS lineSwaps_spare(R9)(DX*4), AX \
-	ADCQ    $0, DX                        \
+	MOVL    (4*row)(SI)(CX*4), BX          \
+	MOVL    (R8)(BX*4), AX                 \
+	put                                    \
+	MOVL    lineSwaps_spare(R9)(DX*4), R15 \
+	MOVL    BX, lineSwaps_full(R9)(DX*4)   \
+	ADDL    $16, AX                        \
+	SHLXL   R12, AX, R13                   \
+	CMPL    R13, $1                        \ // carries if the pair is full
+	CMOVLCS R15, AX                        \
+	ADCQ    $0, DX                         \
 	MOVL    AX, (R8)(BX*4)
 
 #define LOW(x) VMOVDQU x, (DI)(AX*1)
