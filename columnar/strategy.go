@@ -48,11 +48,16 @@ func (s steps) Force(method packed.Method, asLarge bool) {
 	}
 }
 
+// SmallRows is [packed.SmallRows] for this engine.
+func (s steps) SmallRows() int64 { return s.engine.smallRows() }
+
+func (e *Engine) smallRows() int64 { return packed.SmallRows(onDevice(e.pool)) }
+
 func (e *Engine) choose(c backend.Choice) packed.Method {
 	if e.forced != nil {
 		return *e.forced
 	}
-	if !c.Partitioned && c.Small.Rows <= packed.SmallRows || c.IsLopsided() && c.Small.Rows <= packed.TinyRows {
+	if !c.Partitioned && c.Small.Rows <= e.smallRows() || c.IsLopsided() && c.Small.Rows <= packed.TinyRows {
 		return packed.Unpartitioned
 	}
 	return e.backend.Choose(c)

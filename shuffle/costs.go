@@ -55,7 +55,7 @@ func (d Demand) smallSide() (side int, rows int64) {
 // that keeps its rank.
 func (d Demand) staysInPlace() bool {
 	_, rows := d.smallSide()
-	return d.Options.mayLeaveInPlace(d.Ranks) && rows <= packed.SmallRows
+	return d.Options.mayLeaveInPlace(d.Ranks) && rows <= packed.SmallRows(d.OnGPU)
 }
 
 func (d Demand) costs() (c costs) {

@@ -3,7 +3,6 @@ package shuffle
 import (
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/internal/exchange"
-	"github.com/shufflebench/shufflebench/internal/packed"
 )
 
 // mayLeaveInPlace reports whether a merge by so many ranks may join a table where it lies.
@@ -32,12 +31,14 @@ func (p *pipeline) mustMove(tables []*columnar.Table) ([]int, error) {
 		return all, nil
 	}
 	copied := int(p.options.Broadcast - Left)
-	rows, err := exchange.AllGather(p.peers(), []int64{tables[copied].Rows, tables[1-copied].Rows})
+	small := p.engine.SmallRows()
+	rows, err := exchange.AllGather(p.peers(), []int64{tables[copied].Rows, tables[1-copied].Rows, small})
 	var allCopied, mostStaying int64
 	for _, theirs := range rows {
 		allCopied, mostStaying = allCopied+theirs[0], max(mostStaying, theirs[1])
+		small = min(small, theirs[2]) // so that ranks with different engines agree
 	}
-	if min(allCopied, mostStaying) <= packed.SmallRows {
+	if min(allCopied, mostStaying) <= small {
 		return []int{copied}, err
 	}
 	return all, err

@@ -220,3 +220,20 @@ func TestAJoinInPlaceFitsInThePoolThatItsDemandAsksFor(t *testing.T) {
 		}
 	})
 }
+
+// The host partitions these tables, and a GPU leaves them in place.
+func TestADemandFollowsTheEngineThatJoins(t *testing.T) {
+	large(t)
+	rows := packed.SmallRows(false) + 1
+	table := distinct(int(rows))
+	load := shuffle.Load{Schema: table.Schema(), Rows: rows, Bytes: 16 * rows, ReceivedRows: rows}
+	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
+		d := shuffle.Demand{Left: load, Right: load, Ranks: 1, OutputRows: rows, Options: on(columnar.Inner, "key")}
+		d.Options.InPlace, d.OnGPU = true, kind == memory.GPU
+		setup{kind: kind, ranks: 1, limit: d.Need()}.inspect(t, table, table, d.Options, func(_ []*columnar.Table, result *shuffle.Result) {
+			if (result.Method == "unpartitioned") != d.OnGPU {
+				t.Errorf("the join was %s", result.Method)
+			}
+		})
+	})
+}

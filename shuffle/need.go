@@ -29,6 +29,9 @@ type Demand struct {
 	OutputTextBytes int64
 	// Options are the merge's. Join, Broadcast, ShuffleOnly and InPlace matter here.
 	Options Options
+	// OnGPU says that the engine is a GPU's, which joins larger tables in place than the
+	// host's. It matters only with Options.InPlace.
+	OnGPU bool
 }
 
 // overhead covers alignment, descriptions of work, and small tables' chance.

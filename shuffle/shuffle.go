@@ -38,6 +38,7 @@ type engineSteps interface {
 	Stager(tables []*columnar.Table, on [][]string, nullsEqual bool) (packed.Stager[*columnar.Table], error)
 	Unpack(*packed.Table) (*columnar.Table, error)
 	Accept(tables [2]*columnar.Table) error
+	SmallRows() int64
 	JoinsInPlace(tables [2]*columnar.Table, join columnar.Join) (bool, error)
 	Join(
 		tables [2]*columnar.Table, partitions [2][][]packed.RowRange, join columnar.Join, partitioned func(),

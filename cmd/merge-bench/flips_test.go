@@ -10,14 +10,14 @@ import (
 	"github.com/shufflebench/shufflebench/internal/race"
 )
 
-// These tests merge on both sides of each limit of the join that takes millions of rows.
-// The command checks every answer. Package shuffle tests the smaller limits.
+// These tests merge on both sides of each limit of the join that takes too many rows for a plain
+// reference. The command checks every answer. Package shuffle tests the smaller limits.
 
 var joinKinds = []string{"inner", "left", "right", "outer", "semi", "anti"}
 
 const oneMerge = " --warmup-iter 0 --iter 1 --json -"
 
-// kindsAtScale returns the kinds of join that there is time for with millions of rows.
+// kindsAtScale returns the kinds of join that there is time for with such tables.
 func kindsAtScale(t *testing.T, engine string) []string {
 	t.Helper()
 	if engine == onGPU {
@@ -33,11 +33,12 @@ func kindsAtScale(t *testing.T, engine string) []string {
 func TestJoinsAreRightWhereASideStopsBeingSmall(t *testing.T) {
 	shapes := []string{"dense", "string", "dense --null-fraction 0.2", "duplicates:3", "zipf:1.0", "sparse --null-fraction 0.001 --nulls-equal"}
 	onEachEngine(t, func(t *testing.T, engine string) {
+		limit := int(packed.SmallRows(engine == onGPU))
 		for i, kind := range kindsAtScale(t, engine) {
 			for past := range 2 {
 				side := sides[(i+past)%2]
 				flags := fmt.Sprintf("--num-workers 1 -c %d --%s-chunk-size %d --how %s --keys %s",
-					packed.SmallRows+2, side, packed.SmallRows+past, kind, shapes[i*(1+4*past)%len(shapes)])
+					limit+2, side, limit+past, kind, shapes[i*(1+4*past)%len(shapes)])
 				rank := cheaply(t, engine+flags+oneMerge).Ranks[0]
 				if past == 0 && (rank.JoinMethod != "unpartitioned" || rank.BuildSide != side) ||
 					past == 1 && kind == "inner" && rank.JoinMethod != "partitioned" {
@@ -52,17 +53,15 @@ func TestJoinsAreRightWhereASideStopsBeingSmall(t *testing.T) {
 // SMALL stands for the side of the small table.
 type flip struct{ common, unpartitioned, partitioned string }
 
-var broadcastFlip = flip{"--num-workers 2 -c 1500002 --broadcast-join", "--SMALL-chunk-size 750000", "--SMALL-chunk-size 750001"}
-
 var flips = map[string][]flip{
 	onHost: {
-		{"--num-workers 1 -c 1500002 --SMALL-chunk-size 1500001", "--payload-columns 2", "--payload-columns 1"},
-		broadcastFlip,
+		{"--num-workers 1 -c 200002 --SMALL-chunk-size 200001", "--payload-columns 2", "--payload-columns 1"},
+		{"--num-workers 2 -c 200002 --broadcast-join", "--SMALL-chunk-size 100000", "--SMALL-chunk-size 100001"},
 	},
 	onGPU: {
 		{"--num-workers 1 --SMALL-chunk-size 1500001 --keys string", "-c 3e6", "-c 2.9e6"},
 		{"--num-workers 2 -c 25e6 --null-fraction 0.01", "--SMALL-chunk-size 1.49e6", "--SMALL-chunk-size 1.51e6"},
-		broadcastFlip,
+		{"--num-workers 2 -c 1500002 --broadcast-join", "--SMALL-chunk-size 750000", "--SMALL-chunk-size 750001"},
 	},
 }
 
@@ -74,7 +73,7 @@ func TestJoinsAreRightWhereACostOrAnExchangeFlipsTheMethod(t *testing.T) {
 				small = "left"
 			}
 			for _, f := range flips[engine] {
-				if kind == "outer" && f == broadcastFlip { // which is refused
+				if kind == "outer" && strings.Contains(f.common, "--broadcast-join") { // which is refused
 					continue
 				}
 				for method, own := range map[string]string{"unpartitioned": f.unpartitioned, "partitioned": f.partitioned} {

@@ -19,10 +19,15 @@ func (m Method) String() string {
 	return [...]string{Partitioned: "partitioned", Unpartitioned: "unpartitioned"}[m]
 }
 
-// SmallRows is the largest table whose hash table counts as staying in cache: with 28 bytes
-// a row, in the L2 of a large GPU, or about in a CPU's last level. No engine partitions
-// tables just to join them with one this small, and the memory plan relies on that.
-const SmallRows = 1_500_000
+// SmallRows gives the largest table whose hash table counts as staying in cache: with 28 bytes
+// a row, in the L2 of a large GPU, or in a few cores' share of a CPU's last level. No engine
+// partitions tables just to join them with one this small, and the memory plan relies on that.
+func SmallRows(onGPU bool) int64 {
+	if onGPU {
+		return 1_500_000
+	}
+	return 200_000
+}
 
 // An exchange partitions the rows in any case, so then each engine has its own limit. But all
 // join a table of up to TinyRows unpartitioned with one that is Lopsided times as large. At that

@@ -7,7 +7,7 @@ import (
 
 // Choose implements [backend.Backend].
 func (b *Backend) Choose(c backend.Choice) packed.Method {
-	if c.IsLopsided() && c.Small.Rows <= packed.SmallRows || c.FlagsOnly && meetOften(c) {
+	if c.IsLopsided() && c.Small.Rows <= packed.SmallRows(true) || c.FlagsOnly && meetOften(c) {
 		return packed.Unpartitioned
 	}
 	// The costs are rough, and the partitioned join's depend less on the data.

@@ -31,11 +31,11 @@ type extent struct{ Rows, Bytes int64 }
 const groupingBytes = 24
 
 // generatedDemand returns the size of the job on the tables of g.
-func (s *Spec) generatedDemand(g generate.Spec) demand {
-	e := g.Estimate(s.Join.Kind, s.Join.NullsEqual)
+func (w *Worker) generatedDemand(g generate.Spec) demand {
+	e := g.Estimate(w.spec.Join.Kind, w.spec.Join.NullsEqual)
 	var loads [2]shuffle.Load
 	var totals [2]extent
-	for side, rows := range s.chunkSizes(g) {
+	for side, rows := range w.spec.chunkSizes(g) {
 		table := g
 		table.Rows = rows
 		loads[side] = shuffle.Load{
@@ -43,7 +43,7 @@ func (s *Spec) generatedDemand(g generate.Spec) demand {
 		}
 		totals[side] = extent{Rows: rows * int64(g.Workers), Bytes: table.Bytes() * int64(g.Workers)}
 	}
-	d := s.evenDemand(g.Workers, loads, totals)
+	d := w.evenDemand(g.Workers, loads, totals)
 	if d.Options.Broadcast == shuffle.Left {
 		// The output stays with the right rows, whose matches are dealt out in turn, however few keys they have.
 		shape, _ := datagen.ParseShape(string(g.Keys))
@@ -62,8 +62,8 @@ func (s *Spec) chunkSizes(g generate.Spec) []int64 {
 }
 
 // evenDemand is newDemand for a job in which every rank's input is like the fullest one's.
-func (s *Spec) evenDemand(workers int, loads [2]shuffle.Load, totals [2]extent) demand {
-	d := s.newDemand(workers, loads, totals)
+func (w *Worker) evenDemand(workers int, loads [2]shuffle.Load, totals [2]extent) demand {
+	d := w.newDemand(workers, loads, totals)
 	for side, load := range loads {
 		d.own[side] = extent{Rows: load.Rows, Bytes: load.Bytes}
 	}
@@ -92,7 +92,7 @@ func (w *Worker) filesDemand(tables []*columnar.Table) (demand, error) {
 		load.Schema, load.ReceivedRows = tables[side].Schema(), likelyShare(total.Rows, len(all))
 		load.ReceivedBytes = int64(float64(total.Bytes) * float64(load.ReceivedRows) / float64(max(total.Rows, 1)))
 	}
-	d := w.spec.newDemand(len(all), loads, totals)
+	d := w.newDemand(len(all), loads, totals)
 	d.own = own
 	return d, nil
 }
@@ -105,7 +105,8 @@ func likelyShare(rows int64, workers int) int64 {
 }
 
 // newDemand takes the loads of a shuffle, and changes them if the job broadcasts.
-func (s *Spec) newDemand(workers int, loads [2]shuffle.Load, totals [2]extent) demand {
+func (w *Worker) newDemand(workers int, loads [2]shuffle.Load, totals [2]extent) demand {
+	s := &w.spec
 	o := shuffle.Options{Join: s.Join, ShuffleOnly: s.ShuffleOnly, InPlace: true}
 	if s.Broadcast {
 		copied, staying := right, left
@@ -117,7 +118,7 @@ func (s *Spec) newDemand(workers int, loads [2]shuffle.Load, totals [2]extent) d
 		loads[copied].ReceivedRows, loads[copied].ReceivedBytes = totals[copied].Rows, totals[copied].Bytes
 		loads[staying].ReceivedRows, loads[staying].ReceivedBytes = loads[staying].Rows, loads[staying].Bytes
 	}
-	return demand{Demand: shuffle.Demand{Left: loads[left], Right: loads[right], Ranks: workers, Options: o}}
+	return demand{Demand: shuffle.Demand{Left: loads[left], Right: loads[right], Ranks: workers, Options: o, OnGPU: w.Device != nil}}
 }
 
 // setOutput sets the rows of output of the whole job, and of its fullest rank.

@@ -10,7 +10,7 @@ import (
 // loadGenerated plans the memory and then makes the tables and their checker.
 func (w *Worker) loadGenerated() error {
 	g := w.spec.Generated
-	d := w.spec.generatedDemand(g)
+	d := w.generatedDemand(g)
 	if err := w.plan(d); err != nil || w.spec.DryRun {
 		return err
 	}

@@ -70,7 +70,7 @@ func (w *Worker) datasetDemand(set *dataset.Dataset) demand {
 		totals[side] = extent{Rows: table.Rows, Bytes: datagen.Count(row * float64(table.Rows))}
 		outputRowText += text
 	}
-	d := w.spec.evenDemand(workers, loads, totals)
+	d := w.evenDemand(workers, loads, totals)
 
 	fullest := dataset.Fullest(set.OutputRows, set.OutputKeys, workers)
 	if w.spec.Broadcast { // The output stays with the large table's rows, however few keys they have.

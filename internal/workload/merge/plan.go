@@ -136,7 +136,7 @@ func (w *Worker) smallerTables(fits func(demand) bool) string {
 		}
 		g := s.Generated
 		g.Rows, g.RightRows = min(sizes[left], most), new(min(sizes[len(sizes)-1], most))
-		return fits(s.generatedDemand(g))
+		return fits(w.generatedDemand(g))
 	})
 	switch {
 	case most == 0:
