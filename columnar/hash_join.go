@@ -108,10 +108,11 @@ func (j *hashJoin) match(out *output) (int64, error) {
 // a large one, and that room would then dwarf the output, so a sample decides there.
 func (j *hashJoin) likelyPairs() (int64, error) {
 	build, probe := j.tables[j.Build].Rows, j.tables[1-j.Build].Rows
+	exchanged := j.sides[1-j.Build].Partitions != nil
 	switch {
 	case j.hasEmptySide():
 		return 0, nil
-	case j.Method == packed.Partitioned || probe < max(2*build, packed.SampleRows):
+	case j.Method == packed.Partitioned || float64(probe) < packed.SampledFrom(build, exchanged):
 		return max(build, probe), nil
 	}
 	hits, pairs, err := j.hashTable.Sample(j.job(nil), packed.SampleRows)

@@ -58,6 +58,11 @@ func (d Demand) staysInPlace() bool {
 	return d.Options.mayLeaveInPlace(d.Ranks) && rows <= packed.SmallRows(d.OnGPU)
 }
 
+// isExchanged reports whether a side may go through the exchange, which copies it.
+func (d Demand) isExchanged(side int) bool {
+	return !d.staysInPlace() || d.Ranks > 1 && d.Options.Broadcast == Left+Side(side)
+}
+
 func (d Demand) costs() (c costs) {
 	join, keeps := d.Options.Join, joinkind.Of(d.Options.Join.Kind)
 	var outputRow, outputRowText, rowNumbers float64
@@ -76,7 +81,7 @@ func (d Demand) costs() (c costs) {
 		if load.ReceivedBytes > 0 {
 			row, text = load.rowBytes(load.ReceivedRows, load.ReceivedBytes)
 		}
-		if copied := d.Ranks > 1 && d.Options.Broadcast == Left+Side(side); copied || !d.staysInPlace() {
+		if d.isExchanged(side) {
 			c.received += (row + text) * received
 			c.scratch += rows * float64(load.scratchBytes(keys))
 		}
@@ -125,13 +130,10 @@ func (d Demand) costs() (c costs) {
 
 // pairRoom is the rows of output that the join makes room for before it has counted them.
 func (d Demand) pairRoom() float64 {
-	_, small := d.smallSide()
+	side, small := d.smallSide()
 	large, rows := float64(max(d.Left.ReceivedRows, d.Right.ReceivedRows)), float64(d.OutputRows)
 	// The join takes a sample only on a rank that has this many rows, and joins unpartitioned.
-	sampled := max(2*float64(small), packed.SampleRows)
-	if !d.staysInPlace() {
-		sampled = max(sampled, packed.Lopsided*float64(small))
-	}
+	sampled := packed.SampledFrom(small, d.isExchanged(1-side))
 	if large < sampled || !d.staysInPlace() && small > packed.TinyRows {
 		return large
 	}

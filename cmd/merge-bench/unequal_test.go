@@ -62,6 +62,25 @@ func TestThePlanBroadcastsTheSmallerGeneratedTable(t *testing.T) {
 	}
 }
 
+// The copies make the left table the larger one on each worker, 4 and 20 times the right.
+// Only in the second case does a sample find that little room is needed.
+func TestThePlanOfABroadcastHoldsTheRoomForItsOutput(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, engine string) {
+		job := engine + "--num-workers 4 --broadcast-join --how right --left-chunk-size 50000 --payload-columns 4 --warmup-iter 0 --iter 1 --json - "
+		var peaks []int64
+		for _, rows := range []string{"50000", "10000"} {
+			run := command(t, job+"--right-chunk-size "+rows).result()
+			if warnings := strings.Join(run.Warnings, "\n"); strings.Contains(warnings, "grew during a timed iteration") {
+				t.Errorf("%s right rows: %s", rows, warnings)
+			}
+			peaks = append(peaks, run.Ranks[0].PeakBytes)
+		}
+		if peaks[0] < 2*peaks[1] {
+			t.Errorf("peaks of %d bytes", peaks)
+		}
+	})
+}
+
 func TestOnlyTheTableThatIsTooLargeIsCutDown(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
 		mebibytes := cudatest.Size[int64](40, 10)

@@ -38,6 +38,17 @@ const TinyRows, Lopsided = 16 << 10, 16
 // The margin for chance is then 2% of the probe rows at most.
 const SampleRows = 1 << 16
 
+// SampledFrom gives the fewest probe rows of which a join takes a sample. That saves memory, but
+// costs a wait for the device, which is long when ranks take turns on one. Rows that came through
+// an exchange have been copied once already, so for them the saving must be larger.
+func SampledFrom(buildRows int64, exchanged bool) float64 {
+	ratio := 2.0
+	if exchanged {
+		ratio = Lopsided
+	}
+	return max(ratio*float64(buildRows), SampleRows)
+}
+
 // AllowForChance bounds from above what a sample's count would be on average: it adds five
 // standard deviations, and a little more for a count near zero.
 func AllowForChance(count float64) float64 { return count + 5*math.Sqrt(count) + 16 }
