@@ -117,6 +117,7 @@ func (w *Worker) Abandon(op *Operation) {
 	}
 	if held() {
 		w.caller.Call(&ucpRequestFree, op.request)
+		w.abandoned = true
 	}
 	op.request = 0
 }

@@ -38,6 +38,7 @@ type Worker struct {
 	endpoints       []*Endpoint    // kept alive for UCX's error handler
 	matcher         *matcher       // nil with tag matching
 	registrations   map[*slab.Slab]uintptr
+	abandoned       bool // an operation that UCX had not finished
 
 	// The next call and its arguments, which must lie in the heap.
 	request  requestParameters
@@ -177,7 +178,11 @@ func (w *Worker) Close() {
 	for s := range w.registrations {
 		w.unregister(s)
 	}
-	ucpCleanup.Call(w.context)
+	// An unfinished send never lets go of its registration. A UCX 1.16 that is built with
+	// assertions aborts the process on finding that here, so the context is left instead.
+	if !w.abandoned {
+		ucpCleanup.Call(w.context)
+	}
 	if w.matcher != nil {
 		w.matcher.close()
 	}
