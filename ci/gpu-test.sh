@@ -63,6 +63,8 @@ if [[ $sanitizer ]]; then
 	wrapper=(compute-sanitizer --tool "$sanitizer" --error-exitcode 99 --report-api-errors no --require-cuda-init yes)
 	short=true
 	export SHUFFLEBENCH_SANITIZER=$sanitizer
+	# One rank cannot misplace a row.
+	[[ $sanitizer != racecheck ]] || skip=${skip:+$skip|}TestMisplacedRowsAreCaughtOnAGPU
 	((${#packages[@]})) || packages=(shuffle columnar/internal/gpu columnar/generate internal/verify)
 fi
 export SHUFFLEBENCH_REQUIRE_GPU=1

@@ -118,7 +118,7 @@ func TestTheRuleAgreesWithTheAggregate(t *testing.T) {
 }
 
 func TestGPUAndPinnedTablesGiveTheHostsSums(t *testing.T) {
-	const ranks = 3
+	ranks := severalRanks()
 	var clusters []*cluster
 	for _, kind := range []memory.Kind{memory.Host, memory.GPU, memory.Pinned} {
 		clusters = append(clusters, newCluster(t, newPool(t, kind), ranks))

@@ -33,6 +33,15 @@ func newPool(t testing.TB, kind memory.Kind) *memory.Pool {
 	return pool
 }
 
+// severalRanks is 3, but 1 for a sanitizer, which reports nonsense or hangs when
+// several threads launch kernels at once.
+func severalRanks() int {
+	if testing.Short() {
+		return 1
+	}
+	return 3
+}
+
 // inEachMemory runs a test with its tables in host memory and on a GPU.
 func inEachMemory(t *testing.T, test func(t *testing.T, pool *memory.Pool)) {
 	t.Run("host", func(t *testing.T) { test(t, newPool(t, memory.Host)) })

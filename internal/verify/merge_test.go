@@ -157,7 +157,7 @@ func TestTheRealMergeIsAcceptedOnAGPU(t *testing.T) {
 // testTheRealMergeIsAccepted tries every nth of these cases: each pair of key
 // types as the only key and as the first of several, and each type in a single table.
 func testTheRealMergeIsAccepted(t *testing.T, kind memory.Kind, every int) {
-	m, pairs := newMerger(t, kind, 3), comparablePairs(t)
+	m, pairs := newMerger(t, kind, severalRanks()), comparablePairs(t)
 	for seed := 0; seed < 2*len(pairs)+len(keyTypes); seed += every {
 		random := rand.New(rand.NewPCG(uint64(seed), 6))
 		keys, single := [][2]arrow.DataType{pairs[seed%len(pairs)]}, seed >= 2*len(pairs)
