@@ -33,9 +33,7 @@ for binding in "${bindings[@]}"; do
 	: >"$stage/$binding/tests.txt"
 	files+=("$binding/tests.txt")
 
-	commands=(cmd/*)
-	[[ $binding != purego ]] || commands+=(ci/peers/peer-tables)
-	for command in "${commands[@]}"; do
+	for command in cmd/*; do
 		name=$(basename "$command")
 		"${go[@]}" build -tags "$tags" -ldflags '-s -w' -o "$stage/$binding/$name" "./$command"
 		files+=("$binding/$name")

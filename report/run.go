@@ -78,6 +78,10 @@ type Run struct {
 	Links []Link `json:"links,omitempty"`
 	// Ceilings holds plain copies timed in the same launch.
 	Ceilings []Ceiling `json:"ceilings,omitempty"`
+	// Engine is nil unless another engine than ours did the merge. Such a run has no
+	// transport, phases, links or ceilings. Its Workers is the number of parts of each
+	// table, and its one rank stands for all the engine's processes.
+	Engine *Engine `json:"engine,omitempty"`
 
 	// Machines describes each host once.
 	Machines []Machine `json:"machines,omitempty"`
