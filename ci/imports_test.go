@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"ci", "cmd"},
 	{"internal/doctor", "internal/suite"},
 	{"internal/cli"},
-	{"internal/workload/merge", "internal/workload/sendrecv"},
+	{"internal/workload/external", "internal/workload/merge", "internal/workload/sendrecv"},
 	{"internal/harness"},
 	{"internal/dataset", "internal/verify"},
 	{"internal/launch", "internal/fault"},
@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"internal/driver/cuda"},
 	{"internal/affinity", "internal/control", "internal/driver/native", "internal/parallel", "internal/datagen", "internal/tablefiles"},
 	{"internal/atomicfile", "internal/benchmarks", "internal/escape", "internal/exit", "internal/joinkind",
-		"internal/procstat", "internal/sealed", "internal/steering", "internal/turns"},
+		"internal/procstat", "internal/proctree", "internal/sealed", "internal/steering", "internal/turns"},
 }
 
 // barred lists what an entry must not import although it lies below.

@@ -9,6 +9,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/files"
 	"github.com/shufflebench/shufflebench/internal/cli"
 	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/internal/workload/external"
 	"github.com/shufflebench/shufflebench/internal/workload/merge"
 	"github.com/shufflebench/shufflebench/report"
 )
@@ -22,6 +23,7 @@ is checked.
   merge-bench --dataset dbbench-q2 --chunk-size 5e6
   merge-bench --left orders/ --right customers.csv --on customer_id --how left
   merge-bench --left orders/ --on customer_id --shuffle-only
+  merge-bench --engine polars --dataset orders-lineitem
 
 Exit status: 0 done, 2 bad flags or input, 3 wrong result, 4 run failed, 130 interrupted.`
 
@@ -32,6 +34,7 @@ const defaultBudget = 10 * time.Second
 // into the rest of it.
 type options struct {
 	merge.Spec
+	engine      external.Engine
 	pair        files.Pair
 	on          []string
 	dataset     string
@@ -44,7 +47,7 @@ func (o *options) define(b *cli.Benchmark) {
 	b.PlacementFlags(&o.Placement)
 	b.Between(&o.Threads, "threads", "", 1, 1024,
 		"`N` threads for each host worker (default: the allowed CPUs, shared out)").
-		When(func(r *report.Run) bool { return o.Threads > 0 && r.Type == harness.CPU })
+		When(func(r *report.Run) bool { return o.Threads > 0 && (r.Type == harness.CPU || !o.isNative()) })
 	b.Alias("threads-per-worker", "threads")
 
 	o.defineGenerated(b)
@@ -75,6 +78,8 @@ func (o *options) define(b *cli.Benchmark) {
 		"`SIZE` of GPU memory for each worker, past which it spills to pinned host memory").
 		When(func(r *report.Run) bool { return o.DeviceLimit > 0 && r.Type == harness.GPU })
 	b.Switch(&o.DryRun, "dry-run", "", "print the memory plan and stop").NoParam()
+
+	o.defineEngine(b)
 
 	o.Stop.Iterations, o.Warmups = 100, 5
 	b.Section("Iterations")

@@ -15,6 +15,9 @@ import (
 // finish completes the spec from the parsed flags, and refuses those that
 // contradict each other.
 func (o *options) finish(b *cli.Benchmark) error {
+	if err := o.finishEngine(b); err != nil {
+		return exit.Wrap(exit.BadInput, err)
+	}
 	o.Settings = b.Settings
 	b.Paths.ReadTable("--left", o.pair.Left)
 	b.Paths.ReadTable("--right", o.pair.Right)

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,14 +14,25 @@ import (
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/launch"
+	"github.com/shufflebench/shufflebench/internal/workload/external"
 	"github.com/shufflebench/shufflebench/internal/workload/merge"
+	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
 const name = "merge-bench"
 
 func main() {
-	launch.Worker(merge.Work)
+	launch.Worker(work)
 	cli.Main(name, run)
+}
+
+// work is a worker. Only the spec of another engine's job has the field Engine.
+func work(g *group.Group, spec []byte, send func([]byte) error) error {
+	var job struct{ Engine *external.Engine }
+	if json.Unmarshal(spec, &job) == nil && job.Engine != nil {
+		return external.Work(g, spec, send)
+	}
+	return merge.Work(g, spec, send)
 }
 
 // run is the coordinator. It reads no rows and makes no CUDA context.
@@ -43,12 +55,18 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	if !o.isNative() && !job.Cluster.Local() {
+		return exit.Errorf(exit.BadInput, "another engine starts its own processes; run %s once, with no launcher", name)
+	}
 	if !job.Cluster.Reports() {
 		return b.Follow(ctx, job)
 	}
 	sources, err := unlessInterrupted(ctx, func() ([]*files.Source, error) { return o.checkInput(job.Workers, stderr) })
 	if err != nil {
 		return exit.Wrap(exit.BadInput, err)
+	}
+	if !o.isNative() {
+		return o.launchEngine(ctx, b, job)
 	}
 	if o.Output == "" || o.DryRun {
 		return b.Launch(ctx, job, o.Spec)

@@ -45,8 +45,11 @@ func TestMain(m *testing.M) {
 	main()
 }
 
-// workWithFaults is merge.Work with what the variables above ask for.
+// workWithFaults is work with what the variables above ask for.
 func workWithFaults(g *group.Group, spec []byte, send func([]byte) error) error {
+	if bytes.HasPrefix(spec, []byte(`{"Engine":`)) {
+		return work(g, spec, send)
+	}
 	timing := false
 	w, err := merge.Open(g, spec, func(message []byte) error {
 		if !timing && bytes.Contains(message, []byte(`"Step":"merge"`)) {

@@ -71,7 +71,7 @@ func defineSide(f *cli.Flags, side *suite.Side, prefix, defaultBin string) {
 		})
 	cli.Value(f, &side.Args, prefix+"args", "", "",
 		"more flags for the benchmarks, as `WORDS` with a shell's quotes", func(text string) ([]string, error) {
-			words, err := suite.Split(text)
+			words, err := cli.Split(text)
 			return append(side.Args, words...), err
 		})
 	f.Text(&side.Folder, prefix+"bin", "", "`DIR` that holds "+benchmarks.Programs()+" (default: "+defaultBin+")")

@@ -25,7 +25,7 @@ func (o *suiteFlags) define(f *cli.Flags) {
 	f.Operands = "SUITE"
 	cli.Value(f, &o.only, "only", "", "", "run only the cases whose names match `REGEXP`", regexp.Compile)
 	cli.Value(f, &o.launcher, "launcher", "", "",
-		"`COMMAND` to start each launch through, in place of the suite's; {workers} is the case's", suite.Split)
+		"`COMMAND` to start each launch through, in place of the suite's; {workers} is the case's", cli.Split)
 	f.Switch(&o.dryRun, "dry-run", "", "list the cases and their commands, and stop")
 }
 

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
@@ -58,15 +60,17 @@ func (c *Collector) Receive(from group.Rank, message []byte) {
 		_, err := io.WriteString(w, m.Text)
 		c.err = errors.Join(c.err, UnlessClosed(err))
 	case m.Run != nil:
-		m.Run.Params, m.Run.Command = b.Params(m.Run), b.command()
-		m.Run.Started = c.started
+		params := b.Params(m.Run)
+		maps.Copy(params, m.Run.Params) // what only the worker knows
+		m.Run.Params, m.Run.Command, m.Run.Started = params, b.command(), c.started
 		c.runs = append(c.runs, *m.Run)
 	}
 }
 
 // command returns what repeats the run. Where the results went is no part of it.
 func (b *Benchmark) command() []string {
-	return slices.Concat(b.launcher, []string{b.Name()}, b.Arguments("json", "markdown", "output"))
+	args := steering.PublicArguments(b.Arguments("json", "markdown", "output"))
+	return slices.Concat(b.launcher, []string{b.Name()}, args)
 }
 
 // Close takes the error that the job ended with, and returns the runs if there

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mattn/go-shellwords"
 )
 
 // value is a flag's argument: a parser, and the default as the help shows it.
@@ -113,6 +115,17 @@ func (f *Flags) List(p *[]string, name, short, usage string) *Setting {
 func (f *Flags) Switch(p *bool, name, short, usage string) *Setting {
 	f.BoolVarP(p, name, short, *p, usage)
 	return newSetting(f, name, p)
+}
+
+// Split cuts a line into words by a shell's rules for quotes. It expands
+// nothing and runs nothing.
+func Split(line string) ([]string, error) {
+	parser := &shellwords.Parser{}
+	split, err := parser.Parse(line)
+	if err != nil || parser.Position >= 0 {
+		return nil, fmt.Errorf("cannot split %q into words: close every quote, and quote any of ; & | < > ( )", line)
+	}
+	return split, nil
 }
 
 func parseBetween(text string, minimum, maximum int64) (int64, error) {

@@ -17,6 +17,9 @@ const (
 	Interrupted = 130
 )
 
+// Quote begins each line with which an error quotes another program's output.
+const Quote = "  | "
+
 type statusError struct {
 	error
 	status int

@@ -93,7 +93,7 @@ func (r *Rank) claims(need Need) ([]claim, error) {
 		return nil, err
 	}
 	info := r.self().GPU
-	if info == nil {
+	if r.Device == nil {
 		host.Bytes = AddBytes(host.Bytes, need.Pool)
 		return []claim{host}, nil
 	}

@@ -12,7 +12,7 @@ type cpuUse struct {
 	// All is the time that passed on all its CPUs together, and Busy the part
 	// of it that was not idle, a hypervisor's share included.
 	All, Busy time.Duration
-	// Own is what this process used.
+	// Own is what this rank used.
 	Own time.Duration
 }
 
@@ -20,7 +20,9 @@ type cpuUse struct {
 // that the other side of a gate does not count as a neighbour.
 type loadMeter struct {
 	// machine is set on one rank of each host. The others read only their own use.
-	machine      bool
+	machine bool
+	// children is [Setup.ChildrenCPU].
+	children     func() time.Duration
 	total, since cpuUse
 }
 
@@ -42,8 +44,16 @@ func (m *loadMeter) now() (use cpuUse) {
 	if m.machine {
 		use = machineUse()
 	}
-	use.Own = cpuTime()
+	use.Own = m.own()
 	return use
+}
+
+// own returns the CPU time of this process, and of the children that do its work.
+func (m *loadMeter) own() time.Duration {
+	if m.children == nil {
+		return cpuTime()
+	}
+	return cpuTime() + m.children()
 }
 
 // machineUse returns zeros where the kernel does not tell.

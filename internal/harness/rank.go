@@ -37,13 +37,16 @@ type Setup struct {
 	GPU *cuda.Info
 	// Threads is how many threads the rank works with; zero shares out the allowed CPUs.
 	Threads int
+	// ChildrenCPU, if not nil, says that the rank's child processes do its work, and returns
+	// their CPU time. The rank then watches its GPU, but makes no context on it.
+	ChildrenCPU func() time.Duration
 }
 
 // Rank is one worker, connected to the others. It is for one goroutine.
 type Rank struct {
 	Group    *group.Group
 	Settings Settings
-	// Device is nil on the CPU.
+	// Device is nil on the CPU, and where children do the work.
 	Device    *memory.Device
 	Transport transport.Transport
 	// Threads is at least 1.
@@ -91,7 +94,7 @@ func Open(s Setup) (_ *Rank, err error) {
 		r.bindNear(s.GPU)
 	}
 	r.variables = steering.Current()
-	r.load.machine = r.firstOnHost()
+	r.load.machine, r.load.children = r.firstOnHost(), s.ChildrenCPU
 	r.load.resume()
 	r.turns.grants = listenToGate(g)
 	mine := rankInfo{
@@ -107,7 +110,9 @@ func Open(s Setup) (_ *Rank, err error) {
 	if s.GPU != nil {
 		var nvml sync.WaitGroup
 		nvml.Go(r.openWatch) // its start hides behind the context's
-		err := r.openDevice()
+		if s.ChildrenCPU == nil {
+			err = r.openDevice()
+		}
 		if nvml.Wait(); err != nil {
 			return nil, err
 		}

@@ -86,7 +86,7 @@ func (r *Rank) inTurns(rule StopRule, warmupPace time.Duration, take func(turns.
 func (r *Rank) awaitTurn() (grant turns.Grant, err error) {
 	defer r.Group.Enter(r.Group.Enter("waiting for its turn"))
 	r.load.pause()
-	asleepAt, cpuBefore := time.Now(), cpuTime()
+	asleepAt, cpuBefore := time.Now(), r.load.own()
 	if r.Group.Rank() == 0 {
 		if grant, err = r.askGate(); err != nil {
 			return grant, err
@@ -100,7 +100,7 @@ func (r *Rank) awaitTurn() (grant turns.Grant, err error) {
 		Grant turns.Grant
 		Spent time.Duration
 	}
-	mine := waking{grant, cpuTime() - cpuBefore}
+	mine := waking{grant, r.load.own() - cpuBefore}
 	r.turns.request.Waited += time.Since(asleepAt)
 	r.load.resume()
 	all, err := collective.AllGather(r.Group, mine)

@@ -82,7 +82,7 @@ func (r *Rank) watched(loop func() error) error {
 
 // startWatch takes the first reading, or takes it again. It is collective.
 func (r *Rank) startWatch() error {
-	if r.Device == nil {
+	if r.self().GPU == nil {
 		return nil
 	}
 	if w := &r.watch; w.device != nil {

@@ -14,6 +14,9 @@ var (
 	steers = regexp.MustCompile(`^(UCX_|NCCL_|CUDA_(VISIBLE_DEVICES|DEVICE_|LAUNCH_BLOCKING|MODULE_LOADING|MPS_)|` +
 		`(GO(MAXPROCS|GC|MEMLIMIT|DEBUG)|LD_LIBRARY_PATH|LD_PRELOAD|SHUFFLEBENCH_(NCCL_SHARE_GPU|NO_CUDA_IPC))$)`)
 
+	steersEngines = regexp.MustCompile(`^((POLARS|DUCKDB|ARROW|DASK|CUDF|RMM|PYTORCH|OMP|MKL|MALLOC|MIMALLOC|_RJEM)_|` +
+		`(GLIBC_TUNABLES|PYTHONPATH)$)`)
+
 	// UCX and NCCL have settings with PKEY, RKEY, BYPASS and PAT in their names.
 	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|(^|[^Y])PASS|CREDENTIAL|COOKIE|APIKEY|(^|_)(KEYS?|AUTH|PWD)(_|$)|_PAT$`)
 	loginInURL = regexp.MustCompile(`://[^/\s]*@`)
@@ -33,10 +36,15 @@ func IsSecret(name, value string) bool {
 
 // Current returns this process's variables that steer devices, transports and
 // the choice of libraries.
-func Current() map[string]string {
+func Current() map[string]string { return current(steers) }
+
+// OfEngines returns those that steer only other engines than ours.
+func OfEngines() map[string]string { return current(steersEngines) }
+
+func current(names *regexp.Regexp) map[string]string {
 	variables := map[string]string{}
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); steers.MatchString(name) {
+		if name, value, _ := strings.Cut(entry, "="); names.MatchString(name) {
 			variables[name] = value
 		}
 	}
@@ -73,6 +81,19 @@ func PublicWords(command []string) (words []string) {
 		words = append(words, loginInURL.ReplaceAllString(word, "://hidden@"))
 	}
 	return words
+}
+
+// PublicArguments returns a benchmark's arguments with the secrets of --engine-command hidden.
+// No other flag holds a command, and a path such as key=1/ must stay as it is.
+func PublicArguments(args []string) []string {
+	const flag = "--engine-command"
+	public := slices.Clone(args)
+	for i, arg := range args {
+		if strings.HasPrefix(arg, flag+"=") || i > 0 && args[i-1] == flag {
+			public[i] = strings.Join(PublicWords(strings.Split(arg, " ")), " ")
+		}
+	}
+	return public
 }
 
 // Prefix returns the words that set the variables for the program that follows them.

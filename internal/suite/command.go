@@ -66,7 +66,8 @@ func (s *Suite) Command(c Case, side *Side) []string {
 
 // recorded returns the command that a result file holds.
 func (s *Suite) recorded(c Case, side *Side) []string {
-	return slices.Concat(steering.PublicWords(s.launcher(c)), []string{c.Program()}, s.arguments(c, side, ""))
+	args := steering.PublicArguments(s.arguments(c, side, ""))
+	return slices.Concat(steering.PublicWords(s.launcher(c)), []string{c.Program()}, args)
 }
 
 func (s *Suite) launcher(c Case) (words []string) {

@@ -42,16 +42,23 @@ func (o *errorOutput) Write(p []byte) (int, error) {
 func (o *errorOutput) String() string { return string(o.tail) + string(o.partial) }
 
 // failure words a launch's end: the benchmark's own last message where it left
-// one, since a launcher adds much around it.
+// one, since a launcher adds much around it. Of an engine's output it keeps the last line.
 func failure(c Case, err error, stderr string) error {
 	status := exit.RunFailed
 	ended, ok := errors.AsType[*exec.ExitError](err)
 	if ok && (ended.ExitCode() == exit.BadInput || ended.ExitCode() == exit.WrongResult) {
 		status = ended.ExitCode()
 	}
-	if i := strings.LastIndex(stderr, c.Program()+": "); i >= 0 {
-		message, _, _ := strings.Cut(stderr[i:], "\n")
-		return exit.Errorf(status, "%s", message)
+	var message, lastQuoted string
+	for line := range strings.SplitSeq(stderr, "\n") {
+		if quoted, ok := strings.CutPrefix(line, exit.Quote); ok {
+			lastQuoted = " " + strings.TrimSpace(quoted)
+		} else if i := strings.Index(line, c.Program()+": "); i >= 0 {
+			message, lastQuoted = line[i:], ""
+		}
+	}
+	if message != "" {
+		return exit.Errorf(status, "%s", message+lastQuoted)
 	}
 	const longest = 500
 	if text := strings.Join(strings.Fields(stderr), " "); text != "" {

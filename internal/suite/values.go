@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/mattn/go-shellwords"
+	"github.com/shufflebench/shufflebench/internal/cli"
 )
 
 // texts returns a TOML value, or each value of a list, as a flag would take it.
@@ -34,23 +34,12 @@ func texts(value any) ([]string, error) {
 // words reads arguments given as a list, or as one line.
 func words(value any) ([]string, error) {
 	if line, ok := value.(string); ok {
-		return Split(line)
+		return cli.Split(line)
 	}
 	if list, ok := value.([]any); value == nil || ok && len(list) == 0 {
 		return nil, nil
 	}
 	return texts(value)
-}
-
-// Split cuts a line into words by a shell's rules for quotes. It expands
-// nothing and runs nothing.
-func Split(line string) ([]string, error) {
-	parser := &shellwords.Parser{}
-	split, err := parser.Parse(line)
-	if err != nil || parser.Position >= 0 {
-		return nil, fmt.Errorf("cannot split %q into words: close every quote, and quote any of ; & | < > ( )", line)
-	}
-	return split, nil
 }
 
 // truthTexts spells out true and false, which only a switch's axis and a flags table take.

@@ -41,14 +41,20 @@ func commonForm(c column, rows int64, own, other arrow.DataType, threads int) []
 		common := counter{width: 8 * max(mine.words(unit), theirs.words(unit)), unit: unit}
 		c, _ = rescale(c, rows, mine, common, threads)
 	case own.ID() == arrow.FIXED_SIZE_BINARY:
-		c.offsets = newBuffer(8 * (rows + 1))
-		offsets := memory.View[int64](c.offsets)
-		for row := range offsets {
-			offsets[row] = int64(row) * int64(c.width)
-		}
-		c.width = columnar.Variable
+		c = withOffsets(c, rows)
 	}
 	return []column{c}
+}
+
+// withOffsets gives fixed-size binaries the layout of the other strings.
+func withOffsets(c column, rows int64) column {
+	c.offsets = newBuffer(8 * (rows + 1))
+	offsets := memory.View[int64](c.offsets)
+	for row := range offsets {
+		offsets[row] = int64(row) * int64(c.width)
+	}
+	c.width = columnar.Variable
+	return c
 }
 
 // hasNull reports whether any of a row's keys is null.

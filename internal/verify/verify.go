@@ -44,6 +44,9 @@ const (
 
 var sideNames = [2]string{"left", "right"}
 
+// GroupingBytes is the host memory that [New] takes for each row that it groups by key.
+const GroupingBytes = 24
+
 // A Job describes the merge to check. All but Threads is the same on every rank.
 type Job struct {
 	// Join has no RightOn if a single table is shuffled.

@@ -26,10 +26,6 @@ type demand struct {
 
 type extent struct{ Rows, Bytes int64 }
 
-// groupingBytes is the host memory that the checker takes for each row of files or of a
-// dataset, when it groups them by key.
-const groupingBytes = 24
-
 // generatedDemand returns the size of the job on the tables of g.
 func (w *Worker) generatedDemand(g generate.Spec) demand {
 	e := g.Estimate(w.spec.Join.Kind, w.spec.Join.NullsEqual)

@@ -10,6 +10,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/datagen"
 	"github.com/shufflebench/shufflebench/internal/dataset"
 	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/internal/verify"
 	"github.com/shufflebench/shufflebench/shuffle"
 )
 
@@ -81,7 +82,7 @@ func (w *Worker) datasetDemand(set *dataset.Dataset) demand {
 	d.OutputTextBytes = datagen.Count(outputRowText * float64(d.OutputRows))
 
 	if !w.spec.ShuffleOnly {
-		d.loading = harness.MultiplyBytes(loads[left].Rows+loads[right].Rows, groupingBytes)
+		d.loading = harness.MultiplyBytes(loads[left].Rows+loads[right].Rows, verify.GroupingBytes)
 	}
 	if w.Device != nil {
 		d.loading = harness.AddBytes(d.loading, d.inputBuffers())

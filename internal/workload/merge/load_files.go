@@ -11,6 +11,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/packed"
 	"github.com/shufflebench/shufflebench/internal/parallel"
 	"github.com/shufflebench/shufflebench/internal/sealed"
+	"github.com/shufflebench/shufflebench/internal/verify"
 )
 
 // loadFiles reads this rank's share into host memory, where the checker counts the
@@ -73,7 +74,7 @@ func (w *Worker) openFiles() (shares []fileShare, err error) {
 			padding := harness.MultiplyBytes(int64(source.Schema().NumFields()), rows/8+3*memory.Alignment)
 			bytes[side] = harness.AddBytes(shares[side].Bytes(), padding)
 			if !w.spec.ShuffleOnly {
-				groups = harness.AddBytes(groups, harness.MultiplyBytes(rows, groupingBytes))
+				groups = harness.AddBytes(groups, harness.MultiplyBytes(rows, verify.GroupingBytes))
 			}
 		}
 		return nil

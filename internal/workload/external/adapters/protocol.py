@@ -1,6 +1,7 @@
 """The engine's side of merge-bench's protocol, which docs/engines.md describes."""
 
 import json
+import platform
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -93,10 +94,11 @@ def serve(name: str, start: Callable[[Job], Engine], requests: Iterable[str], re
     engine = result = None
     try:
         for request in map(json.loads, requests):
-            reply = {"done": request["do"]}
+            reply: dict[str, object] = {"done": request["do"]}
             if engine is None:
                 engine = start(Job(**{field.name: request[field.name] for field in fields(Job)}))
-                reply |= {"protocol": VERSION, "name": name, "versions": engine.versions}
+                versions = engine.versions | {"python": platform.python_version()}
+                reply |= {"protocol": VERSION, "name": name, "versions": versions}
             elif request["do"] == "load":
                 engine.load(read(request["left"]), read(request["right"]))
                 pa.default_memory_pool().release_unused()
