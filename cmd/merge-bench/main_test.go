@@ -36,6 +36,10 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) == "" {
 		os.Exit(m.Run())
 	}
+	if len(os.Args) > 1 && os.Args[1] == asEngine {
+		runFakeEngine(os.Args[2:])
+		return
+	}
 	if os.Getenv(neverStart) == "worker" {
 		time.Sleep(time.Hour)
 	} else if os.Getenv(neverStart) != "" {
