@@ -47,6 +47,9 @@ type Benchmark struct {
 
 	// LabelParams are the settings that a case's label shows even when all cases agree on them.
 	LabelParams []string
+	// MethodParams are the settings that say who does the work and how, and change neither
+	// the input nor the answer. Cases that differ only in these are compared across engines.
+	MethodParams []string
 	// TableFlags are the flags whose value is the path of a table.
 	TableFlags []string
 	// Axes are the keys that a suite's case may vary, in the order that they take in
@@ -62,12 +65,16 @@ var All = []Benchmark{
 		Counts:          Rows,
 		ConcurrentPairs: true,
 		LabelParams: []string{
-			"dataset", "chunk-size", "left-chunk-size", "right-chunk-size", "left", "right", "shuffle-only",
+			"dataset", "chunk-size", "left-chunk-size", "right-chunk-size", "left", "right", "shuffle-only", "engine",
+		},
+		MethodParams: []string{
+			"engine", "engine-command", "engine-option", "scheduler-address", "threads",
+			"broadcast-join", "device-memory-limit", "disable-rmm-pool", "net-devices", "enable-am", "error-handling",
 		},
 		TableFlags: []string{"left", "right", "output"},
 		Axes: []string{
 			"type", "transport", "workers", "rows", "total-rows",
-			"dataset", "keys", "how", "encoding", "no-header", "null-values", "quoting",
+			"dataset", "keys", "how", "encoding", "no-header", "null-values", "quoting", "engine",
 		},
 	},
 	{
