@@ -54,7 +54,10 @@ func TestStoredVersion1FileKeepsEveryFieldAndItsMeaning(t *testing.T) {
 
 func TestSchemaPageNamesEveryField(t *testing.T) {
 	doc := string(must(os.ReadFile("../docs/results.md")))
-	for _, value := range []any{report.Run{}, report.Phase{}, report.Rank{}, report.Link{}, report.Ceiling{}, report.Machine{}, report.GPU{}} {
+	for _, value := range []any{
+		report.Run{}, report.Phase{}, report.Rank{}, report.Link{}, report.Ceiling{}, report.Machine{}, report.GPU{},
+		report.Engine{},
+	} {
 		for field := range reflect.TypeOf(value).Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" && !strings.Contains(doc, "`"+name+"`") {
 				t.Errorf("docs/results.md does not describe %s", name)
@@ -111,6 +114,9 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		run(`"wall_ns":[5],"phases":[{"ns":[-1]}]`): "negative time",
 
 		run(`"wall_ns":[5],"ranks":[{"phases":[{"ns":[-1]}]}]`): "negative time",
+
+		run(`"wall_ns":[5],"engine":{"peak_bytes":-1}`): "peak_bytes is -1",
+		run(`"wall_ns":[5],"engine":{"own_ns":[4,-2]}`): "own_ns holds -2",
 	} {
 		path := create(t, filepath.Join(t.TempDir(), "bad.json"), text)
 		if _, err := report.Read(filepath.Dir(path)); err == nil || !strings.Contains(err.Error(), path+": ") || !strings.Contains(err.Error(), want) {

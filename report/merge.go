@@ -14,7 +14,15 @@ import (
 
 func (p *printer) merges(runs []Run) {
 	for i := range runs {
-		p.merge(&runs[i])
+		r := &runs[i]
+		if r.Engine != nil {
+			p.engineMerge(r)
+		} else {
+			p.merge(r)
+		}
+		if p.iterations {
+			p.mergeIterations(r)
+		}
 	}
 }
 
@@ -32,13 +40,10 @@ func (p *printer) merge(r *Run) {
 		page.Field{Name: "Spilled", Value: r.spill()},
 		page.Field{Name: "Imbalance", Value: r.mergeImbalance()},
 		page.Field{Name: "Settings", Value: pairs(r.Params, "=")})...)
-	p.phases(r)
+	p.phases(r, "slowest rank")
 	p.ranks(r)
 	p.paths(r, r.exchangeNS())
 	p.pairs(r)
-	if p.iterations {
-		p.mergeIterations(r)
-	}
 }
 
 // shuffleOnly reports whether the run stopped after the exchange, and so has no output rows.
@@ -139,13 +144,14 @@ func (r *Run) mergeImbalance() string {
 	return text
 }
 
-func (p *printer) phases(r *Run) {
+// phases gives the percentiles of the whole iteration and of each phase.
+func (p *printer) phases(r *Run, heading string) {
 	ps := percentiles{50, 90, 95, 99}
 	var rows [][]string
 	for _, phase := range append([]Phase{{Name: "iteration", NS: r.WallNS}}, r.Phases...) {
 		rows = append(rows, append([]string{phase.Name}, ps.cells(sample.Of(phase.NS))...))
 	}
-	p.Table(append([]string{"slowest rank"}, ps.header()...), rows)
+	p.Table(append([]string{heading}, ps.header()...), rows)
 	p.starNote(ps, len(r.WallNS))
 }
 

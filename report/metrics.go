@@ -54,7 +54,7 @@ func (r *Run) Media() string {
 // known, and marks a medium that was not proved, as in "peer GPU, inferred".
 func (r *Run) MediaLabel() string { return mediaLabel(r.Links) }
 
-// PeakBytes returns the sum of the ranks' peak pool use.
+// PeakBytes returns the sum of the ranks' peak pool use. Another engine has no pool; see [Engine.PeakBytes].
 func (r *Run) PeakBytes() int64 { return r.total(func(k Rank) int64 { return k.PeakBytes }) }
 
 // Bandwidth returns the link's bytes per second, or 0 if it was not timed.

@@ -74,10 +74,14 @@ func (r *Run) title() string {
 	if r.countsMessages() && !r.Failed() {
 		title += " " + r.pattern()
 	}
+	engine := r.engineName()
+	title += prefixed(" by ", engine)
 	if r.Type != "" {
 		title += " on the " + strings.ToUpper(r.Type)
 	}
-	if r.Workers > 0 {
+	if r.Workers > 0 && engine != "" {
+		title += ", tables in " + units.Plural(r.Workers, "part")
+	} else if r.Workers > 0 {
 		title += ", " + units.Plural(r.Workers, "worker")
 	}
 	if r.Workers > 1 && r.Transport != "" {

@@ -23,9 +23,11 @@ func (p *printer) provenance(runs []Run) {
 	}
 	for _, uuid := range distinct(r.Ranks, func(k Rank) string { return k.UUID }) {
 		sharing := slices.DeleteFunc(slices.Clone(r.Ranks), func(k Rank) bool { return k.UUID != uuid })
-		fields = append(fields, page.Field{
-			Name: "GPU", Value: list(sharing[0].Device, uuid, units.Plural(len(sharing), "worker")),
-		})
+		var workers string
+		if r.Engine == nil {
+			workers = units.Plural(len(sharing), "worker")
+		}
+		fields = append(fields, page.Field{Name: "GPU", Value: list(sharing[0].Device, uuid, workers)})
 		fields = append(fields, page.Field{Name: "GPU state", Value: worstOf(runs, uuid).state()})
 	}
 	fields = append(fields,

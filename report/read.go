@@ -141,6 +141,10 @@ func (r *Run) validate() error {
 		return fmt.Errorf("wall_ns holds %d; times must be positive", slices.Min(r.WallNS))
 	case min(r.Rows, r.Bytes, r.InputBytes, r.Messages) < 0:
 		return errors.New("a count of rows, bytes or messages is negative")
+	case r.Engine != nil && r.Engine.PeakBytes < 0:
+		return fmt.Errorf("the engine's peak_bytes is %d; it must not be negative", r.Engine.PeakBytes)
+	case r.Engine != nil && len(r.Engine.OwnNS) > 0 && slices.Min(r.Engine.OwnNS) < 0:
+		return fmt.Errorf("the engine's own_ns holds %d; times must not be negative", slices.Min(r.Engine.OwnNS))
 	}
 	if err := r.validateGating(); err != nil {
 		return err
