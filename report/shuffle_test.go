@@ -28,7 +28,7 @@ func TestAShuffleOfOneTableIsNeverCalledAJoin(t *testing.T) {
 		"summary":   {summary, settings},
 		"published": {publish.Markdown, "the rows that all ranks received"},
 		"go":        {export.GoBenchmark, settings},
-		"csv":       {export.CSV, ",4590000\n"}, // unpack, in the last column
+		"csv":       {export.CSV, ",4590000,"}, // unpack, in the last column
 	} {
 		var out strings.Builder
 		if err := output.write(&out, []report.Run{fixture.Shuffle(2)}); err != nil {

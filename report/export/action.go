@@ -32,6 +32,7 @@ func SmallerIsBetter(w io.Writer, runs []report.Run) error {
 			},
 			{Name: "peak memory", Unit: "bytes", Value: c.Each(cases.PoolMemory).Median()},
 			{Name: "engine memory", Unit: "bytes", Value: c.Each(cases.EngineMemory).Median()},
+			{Name: "process peak memory", Unit: "bytes", Value: c.Each(cases.ProcessMemory).Median()},
 		}
 	})
 }

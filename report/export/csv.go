@@ -53,6 +53,8 @@ var columns = []column{
 	{name: "repeat", text: func(r *report.Run) string { return escape.Shell(r.Repeat()) }},
 	{name: "engine_bytes", figure: number(cases.EngineMemory)},
 	{name: "unpack_p50_ns", figure: number(cases.Phase("unpack"))},
+	{name: "engine", text: func(r *report.Run) string { return r.Params["engine"] }},
+	{name: "process_peak_bytes", figure: number(cases.ProcessMemory)},
 }
 
 // formula matches where a spreadsheet would start one: at the head of a cell,

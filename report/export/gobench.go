@@ -37,6 +37,10 @@ func GoBenchmark(w io.Writer, runs []report.Run) error {
 			if engines := cases.EngineMemory(&r); engines > 0 {
 				fmt.Fprintf(out, " %.0f engine-B", engines)
 			}
+			// A unit of its own keeps benchstat from holding it against a pool's peak.
+			if processes := cases.ProcessMemory(&r); processes > 0 {
+				fmt.Fprintf(out, " %.0f process-peak-B", processes)
+			}
 			fmt.Fprintln(out)
 		}
 	}

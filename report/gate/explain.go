@@ -75,7 +75,7 @@ func phaseClause(c *Case, sides *match, m Metric) string {
 func pathClause(m *match) string {
 	before, _ := cases.Path(m.base.Setup)
 	after, _ := cases.Path(m.candidate.Setup)
-	if before.Key() == after.Key() {
+	if m.mixed() || before.Key() == after.Key() {
 		return ""
 	}
 	return "; the likely cause is a change of path: " + strings.Join(cases.Contrast(before, after), "; ")

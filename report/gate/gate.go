@@ -101,6 +101,8 @@ type Case struct {
 	// wrong says that a failed launch gave a wrong result, and open that more
 	// launches may settle a metric.
 	wrong, open bool
+	// mixed says that only one side is native, so that only time was tested.
+	mixed bool
 }
 
 // shown returns the figures to print.

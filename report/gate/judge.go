@@ -85,6 +85,7 @@ func notComparable(c *Case, m *match) {
 // measure gives a comparable case the verdict of its worst metric.
 func (j judge) measure(c *Case, m *match) {
 	c.Verdict, c.Differences = Unchanged, cases.Differences(m.base, m.candidate)
+	c.mixed = m.mixed()
 	for _, name := range m.gated() {
 		metric := j.metric(name, m)
 		c.Metrics = append(c.Metrics, metric)
@@ -96,7 +97,7 @@ func (j judge) measure(c *Case, m *match) {
 	switch {
 	case m.likeness() == fellOver && c.Metrics[0].Verdict != Regressed:
 		notComparable(c, m)
-	case c.Verdict != Regressed && recorded(m.base, PeakMemory) && !recorded(m.candidate, PeakMemory):
+	case c.Verdict != Regressed && !c.mixed && recorded(m.base, PeakMemory) && !recorded(m.candidate, PeakMemory):
 		c.Verdict, c.Reason, c.open = Missing, "the base has peak memory, but the new results do not", false
 	case c.open && len(m.pairs) > 0 && len(m.baseFailures) > 0:
 		c.Reason += "; the gate stopped, because a launch of the base failed: " + m.baseFailures[0].Failure()

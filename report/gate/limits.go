@@ -20,6 +20,9 @@ func breaches(c *cases.Case) (reasons []string) {
 	}
 	least := float64(limits.MinBandwidth)
 	switch what, rate := lowestBandwidth(c); {
+	case !c.Native():
+		reasons = append(reasons, "another engine gives no bandwidth, so its min-bandwidth of "+units.Rate(least)+
+			" is not met; give the engine a [[case]] without that limit")
 	case rate == 0:
 		reasons = append(reasons,
 			"no bytes went to another rank, so its min-bandwidth of "+units.Rate(least)+" is not met")

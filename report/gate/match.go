@@ -163,19 +163,27 @@ func (m *match) likeness() likeness {
 
 var figures = map[string]func(*report.Run) float64{Time: cases.Time, PeakMemory: cases.Memory}
 
-// figure returns how to take a metric of a launch. Peak memory counts the engines' tables
-// only if every launch has them, so that a baseline from before then still compares.
+// figure returns how to take a metric of a launch. Native peak memory counts the host engines'
+// tables only if every launch has them, so that a baseline from before then still compares.
 func (m *match) figure(name string) func(*report.Run) float64 {
-	if name == PeakMemory && (m.base.Each(cases.EngineMemory)[0] == 0 || m.candidate.Each(cases.EngineMemory)[0] == 0) {
+	lacksTables := func(c *cases.Case) bool { return c.Native() && c.Each(cases.EngineMemory)[0] == 0 }
+	if name == PeakMemory && (lacksTables(m.base) || lacksTables(m.candidate)) {
 		return cases.PoolMemory
 	}
 	return figures[name]
 }
 
+// mixed reports whether one side is native and the other is not. A pool's peak and
+// the memory of whole processes then have only their name in common.
+func (m *match) mixed() bool { return m.base.Native() != m.candidate.Native() }
+
 // gated returns the names of the metrics to test, time first.
 func (m *match) gated() []string {
 	if m.likeness() == unlike || len(m.newFailures) > 0 {
 		return nil
+	}
+	if m.mixed() {
+		return []string{Time}
 	}
 	return slices.DeleteFunc([]string{Time, PeakMemory}, func(name string) bool {
 		return !recorded(m.base, name) || !recorded(m.candidate, name)

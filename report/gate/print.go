@@ -91,7 +91,8 @@ func (c *Comparison) floors() string {
 	return text
 }
 
-// caveats says where a gate could not take turns, and whether the machine was busy or a GPU disturbed.
+// caveats says where a gate could not take turns or compare memory, and whether the machine
+// was busy or a GPU disturbed.
 func (c *Comparison) caveats() (fields []page.Field) {
 	for _, same := range cases.GroupBy(c.Cases, func(one Case) string { return one.whole }) {
 		if same[0].whole != "" {
@@ -99,6 +100,13 @@ func (c *Comparison) caveats() (fields []page.Field) {
 				Name: "whole launches", Value: someOf(same) + " took no turns, because " + same[0].whole,
 			})
 		}
+	}
+	if mixed := slices.DeleteFunc(slices.Clone(c.Cases), func(one Case) bool { return !one.mixed }); len(mixed) > 0 {
+		fields = append(fields, page.Field{
+			Name: "time only",
+			Value: "in " + someOf(mixed) + ", peak memory is not compared: " +
+				"ours is that of the pools, and another engine's that of its processes",
+		})
 	}
 	const worthSaying = 0.1
 	busy := slices.DeleteFunc(slices.Clone(c.Cases), func(one Case) bool { return !(one.busy >= worthSaying) })

@@ -127,6 +127,17 @@ func Join(parts ...*Case) *Case {
 // First returns a launch that stands for the case's settings and hardware.
 func (c *Case) First() *report.Run { return &c.Launches[0] }
 
+// Native reports whether the case is ours, and not another engine's.
+func (c *Case) Native() bool { return c.First().Engine == nil }
+
+// Engine names the engine that did the case's work.
+func (c *Case) Engine() string {
+	if c.Native() {
+		return "native"
+	}
+	return c.First().Engine.Name
+}
+
 // Each returns one figure of every launch.
 func (c *Case) Each(figure func(*report.Run) float64) sample.Sample {
 	values := make([]float64, len(c.Launches))
@@ -150,8 +161,23 @@ func EngineMemory(r *report.Run) (bytes float64) {
 	return bytes
 }
 
-// Memory is its peak memory: both together.
-func Memory(r *report.Run) float64 { return PoolMemory(r) + EngineMemory(r) }
+// ProcessMemory is the peak host memory of another engine's processes; 0 in a native
+// launch, and when not recorded.
+func ProcessMemory(r *report.Run) float64 {
+	if r.Engine == nil {
+		return 0
+	}
+	return float64(r.Engine.PeakBytes)
+}
+
+// Memory is a launch's peak memory: the pools and the host engines' tables together, or
+// another engine's [ProcessMemory]. The two kinds do not compare.
+func Memory(r *report.Run) float64 {
+	if r.Engine != nil {
+		return ProcessMemory(r)
+	}
+	return PoolMemory(r) + EngineMemory(r)
+}
 
 // Phase gives a launch's median time in the named phase; 0 without that phase.
 func Phase(name string) func(*report.Run) float64 {

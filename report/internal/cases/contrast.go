@@ -28,12 +28,25 @@ func Contrast(before, after Facts) []string {
 	return lines
 }
 
+// nativeOnly names the facts that another engine does not tell.
+var nativeOnly = []string{
+	"transport", "medium", "UCX lanes", "pairs per transport", "path",
+	"workers per host", "workers per GPU", "threads per worker",
+}
+
 // Differences words what changed in and around a case. Momentary readings are
 // listed only when they moved enough to matter.
 func Differences(earlier, later *Case) []string {
 	before, after := earlier.surroundings(), later.surroundings()
 	for _, name := range []string{driver, interconnect, otherPrograms} {
 		if before[name] == "" || after[name] == "" { // not recorded is no change
+			delete(before, name)
+			delete(after, name)
+		}
+	}
+	if earlier.Native() != later.Native() {
+		before["--engine"], after["--engine"] = earlier.Engine(), later.Engine()
+		for _, name := range nativeOnly {
 			delete(before, name)
 			delete(after, name)
 		}

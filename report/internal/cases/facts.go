@@ -92,15 +92,27 @@ func Path(setup Facts) (path, rest Facts) {
 	return path, rest
 }
 
-// variant returns what a report must not pool although it is comparable: the
-// libraries, the steering variables, the label and the side of a gate.
-func variant(r *report.Run) Facts {
+// Variant returns what a report must not pool although it is comparable: the libraries,
+// another engine's settings, the steering variables, the label and the side of a gate.
+func Variant(r *report.Run) Facts {
 	f := Identity(r)
 	maps.Copy(f, r.Versions)
+	maps.Copy(f, engineSettings(r))
 	maps.Copy(f, steering.Settings(r.Environment))
 	delete(f, "commit") // another build is another point in time
 	delete(f, "shufflebench")
 	delete(f, driver) // "cuda" tells its branches apart, and is known without NVML
+	return f
+}
+
+// engineSettings returns what another engine says that it ran with.
+func engineSettings(r *report.Run) Facts {
+	f := Facts{}
+	if r.Engine != nil {
+		for name, value := range r.Engine.Settings {
+			f["engine's "+name] = value
+		}
+	}
 	return f
 }
 
@@ -156,6 +168,7 @@ func (c *Case) surroundings() Facts {
 		})
 		f["label"] = r.Label
 		maps.Copy(f, r.Versions)
+		maps.Copy(f, engineSettings(r))
 		maps.Copy(f, steering.Public(r.Environment))
 		for name, value := range f {
 			values[name] = append(values[name], value)

@@ -97,7 +97,7 @@ func assignLines(sittings []*Case) (lines []Line) {
 
 // conditions returns the setup and the variant of a case that has only one.
 func (c *Case) conditions() Facts {
-	f := variant(c.First())
+	f := Variant(c.First())
 	maps.Copy(f, c.Setup)
 	return f
 }
@@ -107,7 +107,7 @@ func (c *Case) last() *report.Run { return &c.Launches[len(c.Launches)-1] }
 // Variants splits cases so that none holds launches of different variants.
 func Variants(all []*Case) (split []*Case) {
 	for _, c := range all {
-		for _, launches := range GroupBy(c.Launches, func(r report.Run) string { return variant(&r).Key() }) {
+		for _, launches := range GroupBy(c.Launches, func(r report.Run) string { return Variant(&r).Key() }) {
 			split = append(split, &Case{Name: c.Name, Setup: c.Setup, Launches: launches})
 		}
 	}
@@ -119,7 +119,7 @@ func Variants(all []*Case) (split []*Case) {
 func sittings(all []*Case) (points []*Case) {
 	for _, c := range all {
 		// By build and variant, since two of them may alternate.
-		key := func(r *report.Run) string { return build(r) + variant(r).Key() }
+		key := func(r *report.Run) string { return build(r) + Variant(r).Key() }
 		for _, launches := range together(c.Launches, key) {
 			points = append(points, &Case{Name: c.Name, Setup: c.Setup, Launches: launches})
 		}

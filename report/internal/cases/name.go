@@ -20,7 +20,10 @@ func name(r *report.Run, shown func(param string) bool) string {
 		if r.Pattern != "" {
 			parts = append(parts, r.Pattern)
 		}
-		parts = append(parts, "type="+r.Type, "workers="+strconv.Itoa(r.Workers), "transport="+r.Transport)
+		parts = append(parts, "type="+r.Type, "workers="+strconv.Itoa(r.Workers))
+		if r.Transport != "" {
+			parts = append(parts, "transport="+r.Transport)
+		}
 		for _, param := range sortedKeys(r.Params) {
 			if shown(param) {
 				parts = append(parts, param+"="+r.Params[param])
