@@ -2,6 +2,7 @@ package publish
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/shufflebench/shufflebench/internal/benchmarks"
@@ -93,7 +94,7 @@ func (d *document) commands() {
 
 func (d *document) formulas() {
 	d.Heading(2, "Formulas")
-	d.Table([]string{"figure", "definition"}, [][]string{
+	rows := [][]string{
 		{"time of an iteration",
 			"from a common release until the result is in memory and GPU work has finished; " +
 				"the largest over the ranks"},
@@ -107,5 +108,15 @@ func (d *document) formulas() {
 		{"rates", "total bytes ÷ total time over all iterations, never a mean of rates; a GiB is 2³⁰ bytes"},
 		{"percentiles", "nearest rank, so each is a measured value"},
 		{"peak memory", "the most that each worker's pool had in use at once, summed over the workers"},
-	})
+	}
+	if slices.ContainsFunc(d.latest, func(c *cases.Case) bool { return !c.Native() }) {
+		rows = append(rows, [][]string{
+			{"time of another engine", "only what that engine does to join tables that it already holds; " +
+				"ours includes partition and exchange"},
+			{"peak memory of another engine", "the most host memory that its processes held in a join"},
+			{"ratio of engines", "time of a case ÷ time of the fastest native case on the same tables, hardware " +
+				"and type; without one, of the fastest native case on the other type, or else of the fastest case"},
+		}...)
+	}
+	d.Table([]string{"figure", "definition"}, rows)
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,6 +36,7 @@ func Summary(w io.Writer, runs []report.Run, markdown bool) error {
 	d.Heading(3, "shufflebench results")
 	d.summary(mostRows)
 	d.latestChanges(mostRows)
+	d.engineSection(4, mostRows)
 	return d.Flush(w)
 }
 
@@ -124,6 +126,7 @@ func newDocument(runs []report.Run, markdown bool) *document {
 func (d *document) full(w io.Writer) error {
 	d.Heading(1, "shufflebench results")
 	d.summary(len(d.latest) + len(d.failures))
+	d.engineSection(2, math.MaxInt)
 	for _, b := range benchmarks.All {
 		if len(d.of(b)) > 0 {
 			d.Heading(2, b.Title)

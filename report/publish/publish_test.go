@@ -80,8 +80,10 @@ func plots(dir string) (names []string) {
 
 func TestEveryKindOfPlotIsDrawnLinkedAndWellFormed(t *testing.T) {
 	dir := t.TempDir()
-	text := folder(t, dir, everything(fixture.Hostile))
-	for _, kind := range strings.Fields("phases scaling scaling-size merge-distribution merge-pairs bandwidth latency latency-distribution pairs trend") {
+	text := folder(t, dir, append(everything(fixture.Hostile), engines(fixture.Hostile)...))
+	const kinds = "phases scaling scaling-size merge-distribution merge-pairs engines " +
+		"bandwidth latency latency-distribution pairs trend"
+	for _, kind := range strings.Fields(kinds) {
 		if !strings.Contains(text, "](plots/"+kind+".svg)") {
 			t.Errorf("no link to the %s plot", kind)
 		}
@@ -113,7 +115,8 @@ func TestLabelsChangeNoMarkup(t *testing.T) {
 	elements := func(label string) []string {
 		var out bytes.Buffer
 		github := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
-		if err := github.Convert([]byte(folder(t, t.TempDir(), everything(label))), &out); err != nil {
+		text := folder(t, t.TempDir(), append(everything(label), engines(label)...))
+		if err := github.Convert([]byte(text), &out); err != nil {
 			t.Fatal(err)
 		}
 		return regexp.MustCompile(`</?\w+`).FindAllString(out.String(), -1)

@@ -9,6 +9,7 @@ import (
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/chart"
 	"github.com/shufflebench/shufflebench/report/internal/units"
+	"github.com/shufflebench/shufflebench/report/internal/versions"
 )
 
 // scalingPlots draws throughput against workers and against input size, for
@@ -19,12 +20,19 @@ func (d *document) scalingPlots(merges []*cases.Case) {
 	workers := func(c *cases.Case) int64 { return int64(c.First().Workers) }
 	inAll := func(c *cases.Case) string { return units.Bytes(input(c)) + " of input in all" }
 	each := func(c *cases.Case) string { return units.Bytes(input(c)/workers(c)) + " of input a worker" }
-	count := func(c *cases.Case) string { return units.Plural(workers(c), "worker") }
+	count := func(c *cases.Case) string {
+		if !c.Native() {
+			return c.Engine() + ", " + parts(c)
+		}
+		return units.Plural(workers(c), "worker")
+	}
+	// Another engine's workers are only the parts of its tables.
+	native := slices.DeleteFunc(slices.Clone(merges), func(c *cases.Case) bool { return !c.Native() })
 	throughput := chart.Axis{Label: "throughput", Unit: chart.Rate}
 
 	d.plots("scaling", "Throughput against workers", lines(
 		chart.Lines{Title: "Scaling with workers", X: chart.Axis{Label: "workers", Log: true}, Y: throughput},
-		append(families(merges, inAll, workers), families(merges, each, workers)...)))
+		append(families(native, inAll, workers), families(native, each, workers)...)))
 	d.plots("scaling-size", "Throughput against input size", lines(
 		chart.Lines{
 			Title: "Scaling with input", X: chart.Axis{Label: "input of all workers", Unit: chart.Size, Log: true},
@@ -53,7 +61,7 @@ func families(merges []*cases.Case, held func(*cases.Case) string, x func(*cases
 				continue
 			}
 			s := chart.Series{Label: strings.ToUpper(family[0].First().Type) + ", " + held(family[0])}
-			if len(route) > 0 {
+			if len(route) > 0 && route[0].Native() {
 				s.Label += ", " + route[0].First().Transport
 			}
 			for _, c := range family {
@@ -78,5 +86,9 @@ func work(c *cases.Case) cases.Facts {
 	maps.Copy(facts, c.First().Params)
 	maps.Copy(facts, cases.Identity(c.First()))
 	delete(facts, "chunk-size")
+	delete(facts, "engine") // the held quantity names it
+	if !c.Native() {
+		facts["version"] = versions.OfEngine(c.Engine(), c.First().Versions)
+	}
 	return facts
 }

@@ -59,6 +59,7 @@ func (d *document) summary(mostRows int) {
 		d.Textf("A time is the median of the launches' medians, " +
 			"and its range spans the launches. A rate is total bytes over total time.")
 	}
+	d.memoryNote()
 }
 
 // warnings lists what the benchmarks noticed, each with the first case it
@@ -110,6 +111,9 @@ func spread(c *cases.Case) string {
 
 // bandwidth never gives a rate without what the bytes crossed, when known.
 func bandwidth(r *report.Run) string {
+	if r.Engine != nil {
+		return ""
+	}
 	if r.Bandwidth() == 0 || r.Media() == "" {
 		return units.Rate(r.Bandwidth())
 	}
@@ -117,8 +121,20 @@ func bandwidth(r *report.Run) string {
 }
 
 func peak(c *cases.Case) string {
-	if bytes := c.Each(cases.Memory).Median(); bytes > 0 {
-		return units.Bytes(int64(bytes))
+	bytes := int64(c.Each(cases.Memory).Median())
+	switch {
+	case bytes <= 0:
+		return ""
+	case c.Native():
+		return units.Bytes(bytes)
 	}
-	return ""
+	return units.Bytes(bytes) + " (processes)"
+}
+
+// memoryNote explains the mark that [peak] puts on another engine's figure, if any case has one.
+func (d *document) memoryNote() {
+	if slices.ContainsFunc(d.latest, func(c *cases.Case) bool { return c.Each(cases.ProcessMemory).Median() > 0 }) {
+		d.Textf("Peak memory marked (processes) is all the host memory of another engine's processes, " +
+			"and none of a GPU's, so it does not compare with ours, which counts only pools and hash tables.")
+	}
 }

@@ -77,6 +77,17 @@ func Percent(fraction float64) string {
 	return fmt.Sprintf("%.0f%%", 100*fraction)
 }
 
+// Ratio formats a quotient with three significant digits.
+func Ratio(ratio float64) string {
+	switch {
+	case !finite(ratio):
+		return None
+	case ratio < 0.9995:
+		return fmt.Sprintf("%#.3g", ratio)
+	}
+	return threeDigits(ratio)
+}
+
 func binary(value float64) (float64, string) {
 	names := []string{"B", "KiB", "MiB", "GiB", "TiB"}
 	for math.Abs(value) >= 1024 && len(names) > 1 {

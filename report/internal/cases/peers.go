@@ -1,0 +1,179 @@
+package cases
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
+	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/report/internal/units"
+)
+
+// Peers are two or more cases that did the same join of the same tables on the same
+// hardware. At least one is another engine's.
+type Peers struct {
+	// Label names the tables, and tells these peers from others.
+	Label string
+	// Cases has those on the CPU first. Within a type the native ones lead, and then the faster.
+	Cases []*Case
+}
+
+// FindPeers groups the cases that can be compared across engines, in order of first appearance.
+func FindPeers(all []*Case) (found []Peers) {
+	joins := slices.DeleteFunc(slices.Clone(all), func(c *Case) bool {
+		r := c.First()
+		return benchmarks.Named(r.Benchmark).Counts != benchmarks.Rows || r.Params["shuffle-only"] == "true"
+	})
+	key := func(c *Case) string {
+		r := c.First()
+		size, params := tables(r)
+		return r.Benchmark + strconv.Quote(size) + params.Key() + totals(r).Key() + hosts(r).Key()
+	}
+	for _, same := range GroupBy(joins, key) {
+		for _, group := range byGPUModel(same) {
+			if len(group) > 1 && slices.ContainsFunc(group, func(c *Case) bool { return !c.Native() }) {
+				found = append(found, Peers{Cases: ordered(group)})
+			}
+		}
+	}
+	labelPeers(found)
+	return found
+}
+
+// Reference returns the case whose time c's is divided by: the fastest native one of c's
+// type, or else of the other type, or else the fastest of all.
+func (p Peers) Reference(c *Case) *Case {
+	distance := func(other *Case) int {
+		switch {
+		case !other.Native():
+			return 2
+		case other.First().Type != c.First().Type:
+			return 1
+		}
+		return 0
+	}
+	return slices.MinFunc(p.Cases, func(a, b *Case) int { return cmp.Or(distance(a)-distance(b), byTime(a, b)) })
+}
+
+// Method returns the settings that say how a run did its work, less the engine's name.
+func Method(r *report.Run) Facts {
+	f := Facts{}
+	for _, name := range benchmarks.Named(r.Benchmark).MethodParams {
+		f[name] = r.Params[name]
+	}
+	delete(f, "engine")
+	return f
+}
+
+func byTime(a, b *Case) int { return cmp.Compare(a.Each(Time).Median(), b.Each(Time).Median()) }
+
+func ordered(group []*Case) []*Case {
+	place := map[bool]int{true: 0, false: 1}
+	slices.SortStableFunc(group, func(a, b *Case) int {
+		return cmp.Or(cmp.Compare(a.First().Type, b.First().Type), place[a.Native()]-place[b.Native()], byTime(a, b))
+	})
+	return group
+}
+
+// tables words a run's tables and their size, and returns the other settings that decide
+// them and the join. A setting that is not known to be a matter of method counts.
+//
+// The generator's rows depend on the number of workers. Files do not, and a dataset
+// depends only on its rows in all.
+func tables(r *report.Run) (size string, params Facts) {
+	params = Facts{}
+	maps.Copy(params, r.Params)
+	for _, name := range benchmarks.Named(r.Benchmark).MethodParams {
+		delete(params, name)
+	}
+	take := func(name string) string {
+		defer delete(params, name)
+		return params[name]
+	}
+	// rows words a number of rows for each worker, times n.
+	rows := func(name string, n int) string {
+		text := take(name)
+		if each, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return units.Count(each * int64(n))
+		}
+		return strconv.Itoa(n) + " × " + text
+	}
+	each := func(name string) string { return units.Count(r.Workers) + " × " + rows(name, 1) }
+	switch {
+	case params["left"] != "":
+		size = take("left") + " with " + take("right")
+	case params["dataset"] != "":
+		size = take("dataset") + ", " + rows("chunk-size", r.Workers) + " rows"
+	case params["chunk-size"] != "":
+		size = each("chunk-size") + " rows"
+	case params["left-chunk-size"] != "":
+		size = each("left-chunk-size") + " with " + each("right-chunk-size") + " rows"
+	default:
+		size = "tables in " + units.Plural(r.Workers, "part")
+	}
+	return size, params
+}
+
+func totals(r *report.Run) Facts {
+	return Facts{"result rows": units.Count(r.Rows), "input bytes": units.Count(r.InputBytes)}
+}
+
+// hosts describes the machines, whatever they are called.
+func hosts(r *report.Run) Facts {
+	f := processors(r)
+	f["hosts"] = count(int64(len(r.Machines)))
+	return f
+}
+
+// byGPUModel gives each GPU model a group, and puts the cases that used no GPU in all of them.
+func byGPUModel(all []*Case) (groups [][]*Case) {
+	model := func(c *Case) string { return c.Setup[GPUModel] }
+	models := GroupBy(all, model)
+	onCPU := slices.IndexFunc(models, func(same []*Case) bool { return same[0].First().Type != "gpu" })
+	if onCPU < 0 || len(models) == 1 {
+		return models
+	}
+	for i, same := range models {
+		if i != onCPU {
+			groups = append(groups, slices.Concat(models[onCPU], same))
+		}
+	}
+	return groups
+}
+
+// labelPeers adds to the words for the tables the settings and hardware that vary between
+// peers, and the totals where nothing else tells two apart.
+func labelPeers(all []Peers) {
+	var pointers []*Peers
+	for i := range all {
+		all[i].Label, _ = tables(all[i].Cases[0].First())
+		pointers = append(pointers, &all[i])
+	}
+	// The last case is on a GPU, if any is.
+	last := func(p *Peers) *report.Run { return p.Cases[len(p.Cases)-1].First() }
+	tellApart := func(among func(*Peers) string, kind func(*report.Run) Facts) {
+		for _, some := range GroupBy(pointers, among) {
+			facts := make([]Facts, len(some))
+			for i, p := range some {
+				facts[i] = kind(last(p))
+			}
+			for _, name := range Varying(facts) {
+				for i, p := range some {
+					if facts[i][name] != "" {
+						p.Label += ", " + name + "=" + facts[i][name]
+					}
+				}
+			}
+		}
+	}
+	source := func(p *Peers) string { // the generator, files and each dataset have settings of their own
+		return last(p).Params["dataset"] + strconv.FormatBool(last(p).Params["left"] != "")
+	}
+	tellApart(source, func(r *report.Run) Facts { _, params := tables(r); return params })
+	tellApart(func(*Peers) string { return "" }, hosts)
+	tellApart(func(p *Peers) string { return last(p).Type },
+		func(r *report.Run) Facts { return Facts{GPUModel: Setup(r)[GPUModel]} })
+	tellApart(func(p *Peers) string { return p.Label }, totals)
+}
