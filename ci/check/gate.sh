@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Gates real launches: Debian's UCX against conda-forge's, where any verdict on time
-# will do, and a fall from shared memory to TCP, which is tens of times slower.
+# will do; a fall from shared memory to TCP, which is tens of times slower; two versions
+# of Polars; and Polars held to one thread, which takes two CPUs to notice.
 set -euo pipefail
 
 work=$(mktemp -d)
@@ -50,3 +51,18 @@ expect 0 shufflebench run pingpong.toml --json base.json >/dev/null
 expect 0 env UCX_TLS=tcp shufflebench run pingpong.toml --json new.json >/dev/null
 expect 1 shufflebench compare base.json new.json
 says "${fell[@]}"
+
+cat >polars.toml <<'END'
+[[case]]
+benchmark = "merge"
+engine = "polars"
+rows = 5e5
+args = "--warmup-iter 1 --iter 10"
+END
+expect 015 shufflebench gate polars.toml --base-args "--python $TOOLS/py-older/bin/python" --max-time 20s
+says 'polars was 1.43.2, is 1.44.2' 'One sample is one pair of launches'
+if grep -E 'not comparable|missing|took no turns' out.txt; then
+	exit 1
+fi
+expect 1 shufflebench gate polars.toml --env POLARS_MAX_THREADS=1 --max-time 5m
+says 'time up' "engine's threads was $(nproc), is 1"

@@ -62,8 +62,8 @@ func (o *options) defineEngine(b *cli.Benchmark) {
 
 func (o *options) isNative() bool { return o.engine.Name == external.Native }
 
-// finishEngine refuses the flags that the engine cannot obey. A suite gives all its engines the
-// same arguments, so those that are only for another engine just have no effect.
+// finishEngine refuses the flags that the engine cannot obey. --python is always welcome, since
+// a suite gives all its engines the same arguments.
 func (o *options) finishEngine(b *cli.Benchmark) error {
 	e := &o.engine
 	who := "--engine " + e.Name
@@ -73,9 +73,9 @@ func (o *options) finishEngine(b *cli.Benchmark) error {
 		}
 		e.Name, who = "", "--engine-command"
 	}
-	if e.Command == nil && !e.Adapter().Cluster {
-		b.NoEffect(who+" uses no Dask cluster", "scheduler-address")
-		e.SchedulerAddress = ""
+	if e.SchedulerAddress != "" && e.Command == nil && !e.Adapter().Cluster {
+		return errors.New("--scheduler-address names a Dask cluster, so it needs --engine dask or dask-cudf; " +
+			"our own engine's workers meet at --server-address")
 	}
 	if o.isNative() || e.Command != nil {
 		b.NoEffect(who+" runs no adapter", "python")

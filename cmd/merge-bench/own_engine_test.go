@@ -4,7 +4,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -203,6 +202,7 @@ func TestFlagsThatAnEngineCannotObeyAreRefused(t *testing.T) {
 		"--engine polars --type gpu":                      "--engine polars runs on the CPU",
 		"--engine pandas --python /no/such/python":        "give its path with --python",
 		"--engine-command no-such-program":                `needs "no-such-program"`,
+		"--scheduler-address tcp://127.0.0.1:1":           "needs --engine dask",
 		"--engine-command sh;sh":                          "cannot split",
 		"--engine-option shuffle=tasks":                   "is for another engine than ours",
 		"--engine dask --engine-option tasks":             "want NAME=VALUE",
@@ -210,9 +210,9 @@ func TestFlagsThatAnEngineCannotObeyAreRefused(t *testing.T) {
 	} {
 		command(t, line).fails(2, words)
 	}
-	p := command(t, onHost+"-c 100 --engine native --python /no/such/python --scheduler-address tcp://127.0.0.1:1"+brief)
-	if run := p.result(); slices.ContainsFunc([]string{"engine", "python", "scheduler-address"}, func(name string) bool { return run.Params[name] != "" }) {
+	p := command(t, onHost+"-c 100 --engine native --python /no/such/python"+brief)
+	if run := p.result(); run.Params["engine"]+run.Params["python"] != "" {
 		t.Errorf("params %v", run.Params)
 	}
-	contains(t, p.stderr.String(), "--python has no effect", "--scheduler-address has no effect")
+	contains(t, p.stderr.String(), "--python has no effect")
 }

@@ -27,6 +27,7 @@ benchmark = "merge"
 workers = [1, 2]
 total-rows = 1e6
 keys = ["zipf:1.0"]
+engine = "polars"
 args = "--left 'a b' --iter 3"
 
 [[case]]
@@ -37,8 +38,8 @@ sizes = [8, "1MiB"]
 args = ["--n-iter", 5]
 `
 	want := []string{
-		"merge/workers=1/keys=zipf:1.0|merge-bench|--num-workers|1|--chunk-size|1000000|--keys|zipf:1.0|--left|a b|--iter|3",
-		"merge/workers=2/keys=zipf:1.0|merge-bench|--num-workers|2|--chunk-size|500000|--keys|zipf:1.0|--left|a b|--iter|3",
+		"merge/workers=1/keys=zipf:1.0|merge-bench|--num-workers|1|--chunk-size|1000000|--keys|zipf:1.0|--engine|polars|--left|a b|--iter|3",
+		"merge/workers=2/keys=zipf:1.0|merge-bench|--num-workers|2|--chunk-size|500000|--keys|zipf:1.0|--engine|polars|--left|a b|--iter|3",
 		"sweep|sendrecv-bench|--transport|tcp|--n-bytes|8,1MiB|--n-iter|5",
 	}
 	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")} {
@@ -184,7 +185,7 @@ func TestTimeLeftFollowsEachCasesOwnPace(t *testing.T) {
 }
 
 func TestShippedSuitesLoad(t *testing.T) {
-	for _, name := range []string{"smoke", "cpu", "gpu", "ucx"} {
+	for _, name := range []string{"smoke", "cpu", "gpu", "ucx", "engines", "engines-gpu"} {
 		if _, err := Load("../../ci/suites/" + name + ".toml"); err != nil {
 			t.Error(err)
 		}

@@ -25,17 +25,19 @@ type Adapter struct {
 // by that alone, the other engines' allocators are told to do the same. They read these at start.
 const (
 	glibc    = "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=1099511627776"
-	jemalloc = "thp:always,metadata_thp:always,dirty_decay_ms:-1,muzzy_decay_ms:-1"
+	jemalloc = "dirty_decay_ms:-1,muzzy_decay_ms:-1"
+	// DuckDB's build of jemalloc cannot ask for huge pages.
+	jemallocHuge = jemalloc + ",thp:always,metadata_thp:always"
 )
 
 // Adapters lists those that ship in the program.
 var Adapters = []Adapter{
 	{Name: "duckdb", allocator: map[string]string{"GLIBC_TUNABLES": glibc, "DUCKDB_JE_MALLOC_CONF": jemalloc}},
-	{Name: "polars", allocator: map[string]string{"_RJEM_MALLOC_CONF": jemalloc}},
+	{Name: "polars", allocator: map[string]string{"_RJEM_MALLOC_CONF": jemallocHuge}},
 	{Name: "pandas", allocator: map[string]string{"GLIBC_TUNABLES": glibc}},
 	{Name: "acero", allocator: map[string]string{"MIMALLOC_PURGE_DELAY": "-1"}},
 	{Name: "dask", Cluster: true, allocator: map[string]string{"GLIBC_TUNABLES": glibc}},
-	{Name: "torch", GPU: true},
+	{Name: "torch", GPU: true, allocator: map[string]string{"GLIBC_TUNABLES": glibc}},
 	{Name: "cudf", GPU: true},
 	{Name: "dask-cudf", GPU: true, Cluster: true},
 }

@@ -5,19 +5,8 @@ from collections.abc import Iterator
 import duckdb
 import pyarrow as pa
 
-from protocol import Engine, Job, Refusal
-
-
-def held_as(field: pa.Field) -> pa.DataType:
-    """Returns a type in which DuckDB holds every value of the column exactly."""
-    kind = field.type
-    if pa.types.is_temporal(kind):  # DuckDB would round some units to microseconds.
-        return pa.int32() if kind.bit_width == 32 else pa.int64()
-    if pa.types.is_decimal(kind):
-        if not 0 <= kind.scale <= kind.precision <= 38:
-            raise Refusal(f"it cannot hold a column of type {kind}; leave the column out with --columns")
-        return pa.decimal128(kind.precision, kind.scale)
-    return pa.float32() if kind == pa.float16() else kind
+from plain_types import plain, restored
+from protocol import Engine, Job
 
 
 def query(job: Job, left: pa.Schema, right: pa.Schema) -> str:
@@ -55,11 +44,9 @@ class Adapter(Engine):
         self.settings = {"threads": threads, "preserve_insertion_order": "false", **options}
 
     def load(self, left: list[pa.Table], right: list[pa.Table]) -> None:
-        fields = [*left[0].schema, *right[0].schema]
-        self.temporal = {field.name: field.type for field in fields if pa.types.is_temporal(field.type)}
-        for name, parts in (("l", left), ("r", right)):
-            schema = pa.schema((field.name, held_as(field)) for field in parts[0].schema)
-            self.db.from_arrow(pa.concat_tables(parts).cast(schema)).create(name)
+        self.fields = [*left[0].schema, *right[0].schema]
+        self.db.from_arrow(plain(left)).create("l")
+        self.db.from_arrow(plain(right)).create("r")
         self.query = query(self.job, left[0].schema, right[0].schema)
 
     def join(self) -> pa.Table | None:
@@ -70,10 +57,9 @@ class Adapter(Engine):
 
     def pieces(self, result: pa.Table | None) -> Iterator[pa.Table]:
         batches = pa.RecordBatchReader.from_stream(self.db.table("result") if result is None else result)
-        schema = pa.schema((old.name, self.temporal.get(old.name, old.type)) for old in batches.schema)
-        yield schema.empty_table()
+        yield restored(batches.schema.empty_table(), self.fields)
         for batch in batches:
-            yield pa.table(batch).cast(schema)
+            yield restored(pa.table(batch), self.fields)
 
     def forget(self) -> None:
         self.db.execute("DROP TABLE IF EXISTS result")

@@ -38,7 +38,7 @@ class Job:
 
     @property
     def shared_keys(self) -> list[str]:
-        return [key for key in self.left_on if key in self.right_on]
+        return [key for key in dict.fromkeys(self.left_on) if key in self.right_on]
 
     def choose(self, **choices: tuple[str, ...]) -> dict[str, str]:
         """Returns the value of each of the engine's options. The first choice is the default."""
