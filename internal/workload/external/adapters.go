@@ -36,7 +36,7 @@ var Adapters = []Adapter{
 	{Name: "polars", allocator: map[string]string{"_RJEM_MALLOC_CONF": jemallocHuge}},
 	{Name: "pandas", allocator: map[string]string{"GLIBC_TUNABLES": glibc}},
 	{Name: "acero", allocator: map[string]string{"MIMALLOC_PURGE_DELAY": "-1"}},
-	{Name: "dask", Cluster: true, allocator: map[string]string{"GLIBC_TUNABLES": glibc}},
+	{Name: "dask", Cluster: true, allocator: map[string]string{"GLIBC_TUNABLES": glibc, "MIMALLOC_PURGE_DELAY": "-1"}},
 	{Name: "torch", GPU: true, allocator: map[string]string{"GLIBC_TUNABLES": glibc}},
 	{Name: "cudf", GPU: true},
 	{Name: "dask-cudf", GPU: true, Cluster: true},
