@@ -15,10 +15,11 @@ import dask
 import distributed
 import pandas  # noqa: F401 (dask.dataframe would hide which module is missing)
 import pyarrow as pa
+import pyarrow.compute as pc
 from dask import dataframe as dd
 
 import pandas_engine
-from frames import refuse_special_floats
+from frames import STRINGS, refuse_special_floats
 from protocol import Job, Refusal
 
 CONNECT_SECONDS = 15
@@ -111,6 +112,9 @@ class Adapter(pandas_engine.Adapter):
     def load(self, left: list[pa.Table], right: list[pa.Table]) -> None:
         for parts, keys in ((left, self.job.left_on), (right, self.job.right_on)):
             refuse_special_floats(parts, keys, "Dask would not bring the equal ones together")
+            for key in (part[name] for part in parts for name in keys if part[name].type in STRINGS):
+                if pc.any(pc.match_substring(key, "\0")).as_py():
+                    raise Refusal("a key holds a NUL, past which Dask may not hash it; join on other columns")
         self.survey(left, right)
         self.tables = [(self.scatter(parts), self.to_frame(parts[0].slice(0, 0))) for parts in (left, right)]
         self.name_inputs()

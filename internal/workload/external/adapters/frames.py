@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from protocol import Engine, Job, Refusal
 
 INTEGERS = {16: pa.int16(), 32: pa.int32(), 64: pa.int64()}
+STRINGS = (pa.string(), pa.large_string())
 
 
 def carrier(original: pa.DataType, is_key: bool) -> pa.DataType:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from frames import FrameEngine, view
+from frames import STRINGS, FrameEngine, view
 from protocol import PIECE_ROWS, Job
 
 MASKED = {"b": pd.arrays.BooleanArray, "f": pd.arrays.FloatingArray}
@@ -16,8 +16,9 @@ def to_array(column: pa.ChunkedArray, nullable: bool) -> Any:
     """Numbers go into NumPy, where keys merge fastest. Without a mask, a null would turn them to floats."""
     if pa.types.is_decimal(column.type):
         column = view(column, pa.binary(column.type.byte_width))
+    if column.type in STRINGS:
+        return pd.arrays.ArrowExtensionArray(column.cast(pa.large_string()).combine_chunks())
     if not pa.types.is_primitive(column.type):
-        # As bytes, since the hash that Dask takes from pandas can mistake text that holds a NUL.
         return pd.arrays.ArrowExtensionArray(column.cast(pa.large_binary()).combine_chunks())
     values = column.fill_null(pa.scalar(0).cast(column.type)).to_numpy()
     if not nullable:
