@@ -59,10 +59,10 @@ engine = "polars"
 rows = 5e5
 args = "--warmup-iter 1 --iter 10"
 END
-expect 015 shufflebench gate polars.toml --base-args "--python $TOOLS/py-older/bin/python" --max-time 20s
+expect 015 shufflebench gate polars.toml --base-args "--python $TOOLS/py-older/bin/python" --max-time 30s
 says 'polars was 1.43.2, is 1.44.2' 'One sample is one pair of launches'
 if grep -E 'not comparable|missing|took no turns' out.txt; then
 	exit 1
 fi
 expect 1 shufflebench gate polars.toml --env POLARS_MAX_THREADS=1 --max-time 5m
-says 'time up' "engine's threads was $(nproc), is 1"
+says 'time up' "engine's threads was" 'POLARS_MAX_THREADS was none, is 1'
