@@ -94,6 +94,12 @@ func (a *array) slot(row int) []byte { return a.values[(row-a.first)*a.width:][:
 
 // integer returns an offset or a dictionary index.
 func (a *array) integer(row int) int64 {
+	switch slot := a.values[(row-a.first)*a.width:]; a.width {
+	case 4:
+		return int64(binary.LittleEndian.Uint32(slot))
+	case 8:
+		return int64(binary.LittleEndian.Uint64(slot))
+	}
 	var word [8]byte
 	copy(word[:], a.slot(row))
 	return int64(binary.LittleEndian.Uint64(word[:]))
@@ -103,14 +109,19 @@ func (a *array) integer(row int) int64 {
 func (a *array) length(row int) int64 {
 	switch a.layout {
 	case offsets:
-		if n := a.integer(row+1) - a.integer(row); n >= 0 {
-			return n
-		}
-		panic("a string ends before it starts")
+		return between(a.integer(row), a.integer(row+1))
 	case views:
 		return int64(binary.LittleEndian.Uint32(a.slot(row)))
 	}
 	return 0
+}
+
+// between returns the bytes from one offset to a later one.
+func between(start, end int64) int64 {
+	if end-start < 0 {
+		panic("a string ends before it starts")
+	}
+	return end - start
 }
 
 var truthValues = []byte{0, 1}

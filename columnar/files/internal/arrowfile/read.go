@@ -72,9 +72,27 @@ func (s slice) each(visit func(values *array, row int)) (err error) {
 	return nil
 }
 
+// isPlainText reports whether the rows are strings that lie one after the other, with no null.
+func (s slice) isPlainText() bool {
+	return s.layout == offsets && s.dictionary == nil && s.validity == nil && s.from < s.to
+}
+
+// plainText returns such rows without copying their text.
+func (s slice) plainText() vector.Vector {
+	start, ends := s.integer(s.from), make([]int64, s.to-s.from+1)
+	for i := 1; i < len(ends); i++ {
+		ends[i] = ends[i-1] + between(start+ends[i-1], s.integer(s.from+i))
+	}
+	text := s.data[0][start-s.integer(s.first):][:ends[len(ends)-1]]
+	return vector.Vector{Width: vector.Variable, Offsets: ends, Data: text}
+}
+
 func (s slice) size() (size vector.Size, err error) {
 	if s.layout == noValues {
 		return size, nil
+	}
+	if s.isPlainText() {
+		return vector.Size{Values: int64(s.to - s.from), Bytes: between(s.integer(s.from), s.integer(s.to))}, nil
 	}
 	err = s.each(func(values *array, row int) {
 		if values != nil {
@@ -110,6 +128,8 @@ func (f *File) decode(column int, s slice) (v vector.Vector, err error) {
 	case e.layout == fixed && s.dictionary == nil && s.validity == nil:
 		v = vector.Vector{Width: e.width, Data: s.values[(s.from-s.first)*e.width:]}
 		return v.Resize(width, !e.unsigned), nil
+	case s.isPlainText():
+		return s.plainText(), nil
 	case e.layout == fixed:
 		v = vector.New(e.width, s.to-s.from)
 	case width == vector.Variable:
