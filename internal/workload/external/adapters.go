@@ -24,7 +24,9 @@ type Adapter struct {
 // Our own engine joins in huge pages, which it keeps between iterations. So that it does not win
 // by that alone, the other engines' allocators are told to do the same. They read these at start.
 const (
-	glibc    = "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=1099511627776"
+	// Without top_pad, glibc unmaps a thread's heap of 64 MiB as soon as it is empty.
+	glibc = "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=0x10000000000:" +
+		"glibc.malloc.top_pad=0x4000000"
 	jemalloc = "dirty_decay_ms:-1,muzzy_decay_ms:-1"
 	// DuckDB's build of jemalloc cannot ask for huge pages.
 	jemallocHuge = jemalloc + ",thp:always,metadata_thp:always"

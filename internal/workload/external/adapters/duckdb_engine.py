@@ -4,9 +4,16 @@ from collections.abc import Iterator
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from plain_types import plain, restored
 from protocol import Engine, Job
+
+
+def longest_text(parts: list[pa.Table]) -> int:
+    texts = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+    columns = (column for part in parts for column in part.columns if column.type in texts)
+    return max((pc.max(pc.binary_length(column)).as_py() or 0 for column in columns), default=0)
 
 
 def query(job: Job, left: pa.Schema, right: pa.Schema) -> str:
@@ -34,7 +41,6 @@ class Adapter(Engine):
             config={
                 "threads": job.threads or job.cpus,
                 "preserve_insertion_order": False,
-                "arrow_large_buffer_size": True,  # Or a batch of the result is limited to 2 GiB of text.
                 "temp_directory": "",  # Never spill.
                 "autoinstall_known_extensions": False,
             }
@@ -47,6 +53,10 @@ class Adapter(Engine):
         self.fields = [*left[0].schema, *right[0].schema]
         self.db.from_arrow(plain(left)).create("l")
         self.db.from_arrow(plain(right)).create("r")
+        # 64-bit offsets are slower, but a batch of a million rows can need them.
+        if longest_text(left + right) > 2000:
+            self.db.execute("SET arrow_large_buffer_size = true")
+            self.settings["arrow_large_buffer_size"] = "true"
         self.query = query(self.job, left[0].schema, right[0].schema)
 
     def join(self) -> pa.Table | None:
