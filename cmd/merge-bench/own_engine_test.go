@@ -89,7 +89,7 @@ func TestAUsersEngineGivesAnOrdinaryRunOnOurTables(t *testing.T) {
 func TestAUsersEngineIsGivenItsGPU(t *testing.T) {
 	cudatest.Require(t)
 	t.Parallel()
-	f := fake(t, "-c 1000 --devs 0"+brief)
+	f := fake(t, "-c 1000 --devs 0,0"+brief)
 	run := f.result()
 	f.leftNoTrace()
 	if uuid := run.Ranks[0].UUID; run.Type != "gpu" || uuid == "" || run.Engine.Settings["on"] != "gpu"+uuid {

@@ -72,3 +72,16 @@ func (p plainJoin) table(side int, from *columnar.Table, threads int) (_ *column
 	}
 	return plain, nil
 }
+
+// leastRowBytes returns a bound from below on the size of a row of the result.
+func (p plainJoin) leastRowBytes() (bytes int64) {
+	schema, err := p.Schema(arrow.NewSchema(p.fields[left], nil), arrow.NewSchema(p.fields[right], nil))
+	if err != nil {
+		return 0
+	}
+	for _, field := range schema.Fields() {
+		width, _ := columnar.Width(field.Type)
+		bytes += int64(max(width, 0))
+	}
+	return bytes
+}
