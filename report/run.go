@@ -161,10 +161,10 @@ type Pair struct {
 
 // A Phase is one step of an iteration.
 type Phase struct {
-	// Name is "partition", "wait", "exchange", "join" or "spill" in a merge; one
-	// that only shuffles has "unpack" in place of "join". Send/recv has phases only
-	// in [Rank.Phases]: "exchange", or in a matrix "to rank N" for each leg that
-	// the rank sends.
+	// Name is "partition", "wait", "exchange" or "join" in a merge, and where it has them
+	// "filter", "compress", "decompress" or "spill". One that only shuffles has "unpack" in
+	// place of "join". Send/recv has phases only in [Rank.Phases]: "exchange", or in a matrix
+	// "to rank N" for each leg that the rank sends.
 	Name string `json:"name"`
 	// NS is the phase's time in each iteration: the largest over the ranks in
 	// [Run.Phases], and the rank's own in [Rank.Phases].
@@ -198,8 +198,17 @@ type Rank struct {
 	// SentBytes and ReceivedBytes count only bytes to and from other ranks.
 	SentBytes     int64 `json:"sent_bytes,omitempty"`
 	ReceivedBytes int64 `json:"received_bytes,omitempty"`
+	// UncompressedBytes is what SentBytes would have been without compression; zero in a run with none.
+	UncompressedBytes int64 `json:"uncompressed_bytes,omitempty"`
+	// FilterBytes is the part of SentBytes that was a Bloom filter, and FilteredRows the
+	// rows of this rank's input that the filter kept from the exchange.
+	FilterBytes  int64 `json:"filter_bytes,omitempty"`
+	FilteredRows int64 `json:"filtered_rows,omitempty"`
 	// ExchangeNS is this rank's own exchange time in each iteration.
 	ExchangeNS []int64 `json:"exchange_ns,omitempty"`
+	// ExposedNS is the part of ExchangeNS in which the rank did nothing else. It is empty
+	// unless the merge ran in batches, and only then do its phases overlap.
+	ExposedNS []int64 `json:"exposed_ns,omitempty"`
 	// Phases holds this rank's own time in each phase that it clocked. It is
 	// empty where a run has too many samples, and in results from before it was kept.
 	Phases []Phase `json:"phases,omitempty"`
