@@ -16,6 +16,9 @@ const MaxRows = packed.MaxRows
 // order. One that returns only an error may return before its work is done, and
 // its buffers may go back to the pool at once.
 type Backend interface {
+	Filterer
+	Codec
+
 	// Partitions is how many parts suit a join of so many rows a rank.
 	Partitions(rows int64, ranks int) int
 	// Words fills out.Values and, unless it is empty, out.Valid.
@@ -34,7 +37,8 @@ type Backend interface {
 	// for them all, and gives their number. With no moves it only counts.
 	Select(flags memory.Buffer, want byte, moves []ColumnMove) (int64, error)
 
-	// Pack makes a bitmap of bytes that are 0 or 1.
+	// Pack makes a bitmap of bytes that are 0 or 1, which may start and end anywhere. The bitmap
+	// is whole, aligned words. The bits past the last in its byte become 0.
 	Pack(bits, bytes memory.Buffer) error
 	// Scan makes n+1 int64 offsets of n uint32 lengths, and gives the offsets at
 	// the rows asked for.

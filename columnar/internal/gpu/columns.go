@@ -50,8 +50,7 @@ func indexOfWords(moves []move, words backend.Words) int {
 
 // Pack implements [backend.Backend].
 func (b *Backend) Pack(bits, bytes memory.Buffer) error {
-	words := (bytes.Len() + 7) / 8
-	return b.launch(packBits, threadEach(words), address(bits), address(bytes), uint64(words))
+	return b.launch(packBits, threadEach((bytes.Len()+7)/8), address(bits), address(bytes), uint64(bytes.Len()))
 }
 
 // Select implements [backend.Backend].

@@ -30,6 +30,7 @@ type Backend struct {
 	kernels                map[kernel]*cuda.Kernel
 	staging                staging
 	tiling                 tiling // kept only so that a join leaves no large garbage
+	codec                  codec  // likewise
 }
 
 // A kernel is named by its .cu file, without the ending, and its function.

@@ -24,26 +24,34 @@ const scanThreads, scanItems, moveThreads, moveRows = 256, 8, 256, 496
 
 // Scan implements [backend.Backend].
 func (b *Backend) Scan(offsets, lengths memory.Buffer, at ...int64) ([]int64, error) {
-	rows := lengths.Len() / 4
-	all := grid{blocks: blocksFor(rows+1, scanThreads*scanItems), threads: scanThreads}
-	sums, err := b.pool.Allocate(8 * int64(all.blocks+1))
-	if err != nil {
-		return nil, err
-	}
-	defer b.pool.Release(sums)
 	picked, err := b.stage(padded(8 * len(at)))
 	if err != nil {
 		return nil, err
 	}
 	copy(memory.View[int64](picked), at)
+	if err := b.scan(address(offsets), address(lengths), lengths.Len()/4); err != nil {
+		return nil, err
+	}
 	err = errors.Join(
-		b.launch(sumLengths, all, address(lengths), uint64(rows), address(sums)),
-		b.launch(scanSums, grid{blocks: 1, threads: 1024}, address(sums), uint64(all.blocks)),
-		b.launch(writeOffsets, all, address(lengths), uint64(rows), address(sums), address(offsets)),
 		b.launch(pickWords, threadEach(int64(len(at))), address(picked), address(offsets), uint64(len(at))),
 		b.Sync(),
 	)
 	return slices.Clone(memory.View[int64](picked)[:len(at)]), err
+}
+
+// scan queues the making of rows+1 int64 offsets from uint32 lengths.
+func (b *Backend) scan(offsetsAt, lengthsAt uint64, rows int64) error {
+	all := grid{blocks: blocksFor(rows+1, scanThreads*scanItems), threads: scanThreads}
+	sums, err := b.pool.Allocate(8 * int64(all.blocks+1))
+	if err != nil {
+		return err
+	}
+	defer b.pool.Release(sums)
+	return errors.Join(
+		b.launch(sumLengths, all, lengthsAt, uint64(rows), address(sums)),
+		b.launch(scanSums, grid{blocks: 1, threads: 1024}, address(sums), uint64(all.blocks)),
+		b.launch(writeOffsets, all, lengthsAt, uint64(rows), address(sums), offsetsAt),
+	)
 }
 
 // Rebase implements [backend.Backend].

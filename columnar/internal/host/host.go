@@ -24,6 +24,9 @@ type Backend struct {
 	workers []worker
 	// smallText has room for the text of a small column and some slack.
 	smallText [4 << 10]byte
+	codec     codec
+	// starts is the scratch space of Checksums.
+	starts []int64
 }
 
 type worker struct {
@@ -128,7 +131,8 @@ func one(is bool) int {
 // OwnBytes returns the size of the threads' hash tables and buffers, which lie outside
 // the pool. They only grow, so it is also their peak.
 func (b *Backend) OwnBytes() int64 {
-	total := capacityBytes(b.workers)
+	total := capacityBytes(b.workers) + capacityBytes(b.starts) +
+		capacityBytes(b.codec.Layouts) + capacityBytes(b.codec.bases) + capacityBytes(b.codec.ends)
 	for i := range b.workers {
 		t, s, c := &b.workers[i].table, &b.workers[i].stage, &b.workers[i].combiner
 		total += capacityBytes(t.heads) + capacityBytes(t.nodes) + capacityBytes(t.weights) +
@@ -157,5 +161,6 @@ func (b *Backend) Transfer(_ backend.Direction, dst, src []memory.Buffer) error 
 // Close implements [backend.Backend].
 func (b *Backend) Close() error {
 	clear(b.workers)
+	b.codec, b.starts = codec{}, nil
 	return nil
 }

@@ -1,11 +1,13 @@
 // Passes that make bitmaps, and pick rows by flag or by number.
+#include "bytes.cuh"
 #include "moves.cuh"
 
-// pack_bits makes one byte of a bitmap a thread. The bytes start on a word and
-// are padded to whole words.
-extern "C" __global__ void pack_bits(u8* __restrict__ bits, const u64* __restrict__ bytes, u64 words) {
+// pack_bits makes one byte of a bitmap a thread, from n bytes that may start and end anywhere.
+extern "C" __global__ void pack_bits(u8* __restrict__ bits, const u8* __restrict__ bytes, u64 n) {
   const u64 at = thread_in_grid();
-  if (at < words) bits[at] = u8((bytes[at] & 0x0101010101010101ull) * 0x0102040810204080ull >> 56);
+  if (8 * at >= n) return;
+  const u64 word = load_bytes(bytes + 8 * at, u32(min(n - 8 * at, 8ull)));
+  bits[at] = u8((word & 0x0101010101010101ull) * 0x0102040810204080ull >> 56);
 }
 
 constexpr int SELECT_ITEMS = 8;
