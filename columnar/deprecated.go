@@ -67,8 +67,8 @@ func (e *Engine) Partition(left, right *Table, join Join, routing Routing) (l, r
 	defer input.Release()
 	peers := exchange.Peers{Rank: routing.Rank, Ranks: routing.Ranks, AllGather: routing.AllGather}
 	tables, err := exchange.Prepare(peers, input, e.pool, exchange.Options{
-		Routes:   []exchange.Route{exchange.Route(routing.Left), exchange.Route(routing.Right)},
-		Rotation: routing.Turn, Purpose: fmt.Sprint(join),
+		Routes:  []exchange.Route{exchange.Route(routing.Left), exchange.Route(routing.Right)},
+		Batches: 1, Rotation: routing.Turn, Purpose: fmt.Sprint(join),
 	})
 	if err != nil {
 		return nil, nil, err
@@ -80,17 +80,21 @@ func (e *Engine) Partition(left, right *Table, join Join, routing Routing) (l, r
 
 // Outgoing lists what to send to another rank. It matches, in order and size,
 // what [Partitioned.Incoming] lists there.
-func (p *Partitioned) Outgoing(to int) []memory.Buffer { return p.inTransit.Outgoing(to) }
+func (p *Partitioned) Outgoing(to int) []memory.Buffer {
+	return packed.BuffersOf(p.inTransit.Outgoing(0, to))
+}
 
 // Incoming lists where to receive from another rank.
-func (p *Partitioned) Incoming(from int) []memory.Buffer { return p.inTransit.Incoming(from) }
+func (p *Partitioned) Incoming(from int) []memory.Buffer {
+	return packed.BuffersOf(p.inTransit.Incoming(0, from))
+}
 
 // Table ends the exchange: it frees the outgoing buffers and gives the rows
 // that this rank now has. They live until p or the table is released.
 func (p *Partitioned) Table() (*Table, error) {
 	if p.table == nil && p.err == nil {
 		var rows *packed.Table
-		rows, p.partitions = p.inTransit.Finish()
+		rows, p.partitions = p.inTransit.Finish(0)
 		p.table, p.err = p.steps.Unpack(rows)
 	}
 	if p.err != nil {
@@ -123,7 +127,7 @@ func (e *Engine) Join(left, right *Partitioned, join Join) ([]*Table, error) {
 		return nil, errors.New("the two sides of a join must come from one call of Partition")
 	}
 	partitions := [2][][]packed.RowRange{left.partitions, right.partitions}
-	output, _, err := steps{e}.Join([2]*Table{left.table, right.table}, partitions, join, nil)
+	output, _, err := steps{e}.Join([2]*Table{left.table, right.table}, partitions, join, packed.JoinOptions{})
 	return output, err
 }
 

@@ -11,14 +11,13 @@ import (
 // Join joins two tables and waits for the result. A table that is not partitioned has nil
 // partitions. The output is one table or several, with the columns that [Join.Schema] gives
 // and rows in no particular order. An output that memory cannot hold is counted, and refused
-// with a [*TooLargeError]. If the join partitions the tables itself, it calls partitioned when
-// that is done.
+// with a [*TooLargeError].
 func (s steps) Join(
-	tables [2]*Table, partitions [2][][]packed.RowRange, join Join, partitioned func(),
+	tables [2]*Table, partitions [2][][]packed.RowRange, join Join, o packed.JoinOptions,
 ) ([]*Table, packed.Strategy, error) {
-	j := &hashJoin{engine: s.engine, tables: tables, scratch: NewTable(s.engine.pool, 0)}
+	j := &hashJoin{engine: s.engine, options: o, tables: tables, scratch: NewTable(s.engine.pool, 0)}
 	defer j.scratch.Release()
-	err := j.prepare(partitions, join, partitioned)
+	err := j.prepare(partitions, join)
 	if err == nil {
 		err = j.run()
 	}
@@ -38,6 +37,7 @@ func (s steps) Join(
 type hashJoin struct {
 	packed.Strategy
 	engine    *Engine
+	options   packed.JoinOptions
 	plan      *joinPlan
 	tables    [2]*Table
 	sides     [2]backend.Side
@@ -128,11 +128,13 @@ func (j *hashJoin) likelyPairs() (int64, error) {
 // nearly double the cost of most joins; this way only those with more pairs, which take
 // long to write anyway, need the second pass.
 func (j *hashJoin) writePairs() error {
-	room, err := j.likelyPairs()
+	likely, err := j.likelyPairs()
 	if err != nil {
 		return err
 	}
-	out, err := j.newOutput(j.tables, room)
+	// Batches are equal shares of the keys, so each leaves about as much room unused as the others. That
+	// holds even for one with a frequent key, which adds as much to the guess as to the pairs.
+	out, err := j.newOutput(j.tables, max(likely-j.options.UnusedRoom*3/4, 0))
 	if isFull(err) {
 		out, err = j.newOutput(j.tables, 0)
 	}
@@ -140,6 +142,7 @@ func (j *hashJoin) writePairs() error {
 		return err
 	}
 	rows, err := j.match(out)
+	j.UnusedRoom = max(likely-rows, 0)
 	if err == nil && rows > out.capacity {
 		out.release()
 		if out, err = j.newOutput(j.tables, rows); err != nil {

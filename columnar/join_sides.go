@@ -6,7 +6,7 @@ import (
 )
 
 // prepare chooses the strategy, and puts both sides in the form that its method takes.
-func (j *hashJoin) prepare(partitions [2][][]packed.RowRange, join Join, partitioned func()) (err error) {
+func (j *hashJoin) prepare(partitions [2][][]packed.RowRange, join Join) (err error) {
 	if j.plan, err = join.planTables(j.tables); err != nil {
 		return err
 	}
@@ -22,7 +22,7 @@ func (j *hashJoin) prepare(partitions [2][][]packed.RowRange, join Join, partiti
 			return err
 		}
 		partitions = [2][][]packed.RowRange{copies[leftSide].Partitions, copies[rightSide].Partitions}
-		partitioned()
+		j.options.Partitioned()
 	}
 	if j.Strategy = j.engine.strategy(j.tables, partitions, join.Kind); j.Method == packed.Unpartitioned {
 		// The plan may have counted on partitions, whose tables take less memory.

@@ -30,8 +30,8 @@ func newScatter(e *Engine, table *Table, to packed.Target) *scatter {
 		scratch: NewTable(e.pool, 0), columnScratch: NewTable(e.pool, 0),
 		stringStarts: make([]memory.Buffer, len(table.Columns)),
 	}
-	if to.Receive != nil {
-		s.kept = to.Receive.PieceRows(to.Self)
+	if to.Kept != nil {
+		s.kept = to.Kept.Rows()
 	}
 	return s
 }
@@ -43,10 +43,10 @@ func (s *scatter) Release() {
 
 // staying returns where a column's rows go that are not sent.
 func (s *scatter) staying(column int) packed.ColumnData {
-	if s.to.Receive == nil {
+	if s.to.Kept == nil {
 		return packed.ColumnData{}
 	}
-	return s.to.Receive.ColumnPiece(column, s.to.Self)
+	return s.to.Kept.Columns[column].ColumnData
 }
 
 func (s *scatter) moveRows(routed backend.Routed, histogram backend.Histogram) error {
@@ -72,28 +72,32 @@ func (s *scatter) moveRows(routed backend.Routed, histogram backend.Histogram) e
 	return s.engine.backend.Scatter(job)
 }
 
-func (s *scatter) Send(column int) (pieceBytes []int64, err error) {
+func (s *scatter) Send(column int) (keptBytes []int64, err error) {
 	send := s.to.Send
-	offsets, err := s.columnScratch.Allocate(offsetBytes(send.Rows()))
+	offsets, sendBytes, err := s.measure(send, column)
 	if err != nil {
 		return nil, err
 	}
-	bounds, err := s.engine.backend.Scan(offsets, send.Columns[column].Values, send.Bounds...)
-	if err != nil {
-		return nil, err
-	}
-	pieceBytes = make([]int64, len(bounds)-1)
-	for piece := range pieceBytes {
-		pieceBytes[piece] = bounds[piece+1] - bounds[piece]
-	}
-	if err := send.AllocateText(column, pieceBytes); err != nil {
+	if err := send.AllocateText(column, sendBytes); err != nil {
 		return nil, err
 	}
 	err = s.moveText(column, s.kept, s.table.Rows, offsets, send.Columns[column].Text)
-	if err == nil && s.to.Receive != nil {
-		s.keptOffsets, pieceBytes[s.to.Self], err = s.engine.scan(s.columnScratch, s.staying(column).Values)
+	if err == nil && s.to.Kept != nil {
+		s.keptOffsets, keptBytes, err = s.measure(s.to.Kept, column)
 	}
-	return pieceBytes, err
+	return keptBytes, err
+}
+
+// measure turns a column's scattered lengths into offsets, and gives the bytes of each piece.
+func (s *scatter) measure(rows *packed.Table, column int) (offsets memory.Buffer, pieceBytes []int64, err error) {
+	if offsets, err = s.columnScratch.Allocate(offsetBytes(rows.Rows())); err != nil {
+		return offsets, nil, err
+	}
+	bounds, err := s.engine.backend.Scan(offsets, rows.Columns[column].Values, rows.Bounds...)
+	for piece := 1; piece < len(bounds); piece++ {
+		pieceBytes = append(pieceBytes, bounds[piece]-bounds[piece-1])
+	}
+	return offsets, pieceBytes, err
 }
 
 func (s *scatter) Keep(column int) error {

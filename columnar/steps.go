@@ -22,6 +22,9 @@ func (s steps) Pool() *memory.Pool { return s.engine.pool }
 // Sync waits for all earlier steps.
 func (s steps) Sync() error { return s.engine.backend.Sync() }
 
+// Codec returns the engine's compression, which works where its memory is.
+func (s steps) Codec() packed.Codec { return s.engine.backend }
+
 // CheckJoin says why two tables cannot be joined, before any row moves.
 func (s steps) CheckJoin(left, right *Table, join Join) error {
 	_, err := join.planTables([2]*Table{left, right})

@@ -1,14 +1,13 @@
 package columnar
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/shufflebench/shufflebench/internal/packed"
 )
 
 // ErrDamaged is wrapped by the error for received data that contradicts itself.
-var ErrDamaged = errors.New("the received data is damaged")
+var ErrDamaged = packed.ErrDamaged
 
 // Unpack makes one table of all the pieces, and moves their buffers to it. Only bitmaps
 // and offsets are made anew.

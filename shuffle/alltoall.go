@@ -7,58 +7,69 @@ import (
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
 
-// allToAll moves the scattered rows. It starts from a barrier, so that a late rank is
-// not counted as transfer.
-func (p *pipeline) allToAll(tables []*exchange.Table) error {
-	links := p.result.Links
-	if len(links) == 0 {
+// allToAll carries out a post, and nothing else meanwhile. It starts from a barrier, so that a late
+// rank is not counted as transfer.
+func (p *pipeline) allToAll(post exchange.Post) error {
+	if len(p.result.Links) == 0 {
 		return nil
 	}
-	var sends, receives []transport.Message
-	var linkOf []*Link // by receive
+	messages := p.address(post)
+	if err := p.awaitAll(exchangePhase); err != nil {
+		return err
+	}
+	defer p.clock.enter(nextPhase)
+	p.group.Enter(exchangePhase)
+	return p.send(messages, p.clock.lapStart)
+}
+
+// awaitAll is a barrier, whose time counts as waiting up to the release, and then goes to a phase.
+func (p *pipeline) awaitAll(then string) error {
+	p.enter(waitPhase)
+	release, err := p.group.Barrier()
+	p.clock.enterAt(then, release)
+	return err
+}
+
+// messages is a post as a transport takes it.
+type messages struct {
+	sends, receives []transport.Message
+	linkOf          []*Link // by receive
+}
+
+// address makes the messages of a post, and counts their bytes.
+func (p *pipeline) address(post exchange.Post) (m messages) {
+	links := p.result.Links
 	for i := range links {
 		// Each rank starts with the next, so that not all turn to the same one.
 		link := &links[(int(p.group.Rank())+i)%len(links)]
-		for _, table := range tables {
-			for _, buffer := range table.Outgoing(int(link.Peer)) {
-				sends = append(sends, transport.Message{Peer: link.Peer, Buffer: buffer})
-				link.Sent += buffer.Len()
-			}
-			for _, buffer := range table.Incoming(int(link.Peer)) {
-				receives = append(receives, transport.Message{Peer: link.Peer, Buffer: buffer})
-				linkOf = append(linkOf, link)
-				link.Received += buffer.Len()
-			}
+		for _, buffer := range post.Outgoing[link.Peer] {
+			m.sends = append(m.sends, transport.Message{Peer: link.Peer, Buffer: buffer})
+			link.Sent += buffer.Len()
+		}
+		for _, buffer := range post.Incoming[link.Peer] {
+			m.receives = append(m.receives, transport.Message{Peer: link.Peer, Buffer: buffer})
+			m.linkOf = append(m.linkOf, link)
+			link.Received += buffer.Len()
 		}
 	}
-	p.clock.lap(partitionPhase)
-	if err := p.awaitAll(); err != nil {
-		return err
-	}
+	p.result.SavedBytes += post.Saved
+	return m
+}
 
-	p.group.Enter(exchangePhase)
-	start := p.clock.lapStart
-	if err := p.transport.Exchange(sends, receives); err != nil {
+// send exchanges messages, and times each link from start.
+func (p *pipeline) send(m messages, start time.Time) error {
+	if err := p.transport.Exchange(m.sends, m.receives); err != nil {
 		return err
 	}
-	p.clock.lap(exchangePhase)
 	var longest time.Duration // of one link's receives, which are consecutive
-	for i, receive := range receives {
+	for i, receive := range m.receives {
 		if !receive.Done.IsZero() {
 			longest = max(longest, receive.Done.Sub(start)-receive.Paused)
 		}
-		if i+1 == len(receives) || linkOf[i+1] != linkOf[i] {
-			linkOf[i].Elapsed += longest
+		if i+1 == len(m.receives) || m.linkOf[i+1] != m.linkOf[i] {
+			m.linkOf[i].Elapsed += longest
 			longest = 0
 		}
 	}
 	return nil
-}
-
-// awaitAll is a barrier, whose time up to the release counts as waiting.
-func (p *pipeline) awaitAll() error {
-	p.group.Enter(waitPhase)
-	release, err := p.group.Barrier()
-	p.clock.lapUntil(waitPhase, release)
-	return err
 }

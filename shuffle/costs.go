@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/shufflebench/shufflebench/columnar"
+	"github.com/shufflebench/shufflebench/internal/exchange"
 	"github.com/shufflebench/shufflebench/internal/joinkind"
 	"github.com/shufflebench/shufflebench/internal/packed"
 )
@@ -15,6 +16,8 @@ import (
 type costs struct {
 	input, received   float64
 	outgoing, scratch float64 // held only until the exchange ends
+	frames            float64 // likewise
+	passed, filter    float64 // the rows that pass a Bloom filter, and what else it takes meanwhile
 	join              float64 // held only while it runs
 	output            float64 // the room that the join takes for it
 	result            float64 // what it fills of that
@@ -75,6 +78,14 @@ func (d Demand) costs() (c costs) {
 		rows, received := float64(load.Rows), float64(load.ReceivedRows)*spare
 		row, text := load.rowBytes(load.Rows, load.Bytes)
 		c.input += (row + text) * rows
+		if d.Options.BloomFilter {
+			c.filter += rows * float64(load.scratchBytes(keys)+flagBytes)
+			if side == keeps.Filtered([2]int64{d.Left.Rows, d.Right.Rows}) {
+				c.passed = (row + text) * rows
+			} else { // its own bits, and those that it collects
+				c.filter += 2 * rows * float64(d.Ranks) * exchange.MostFilterBits / 8
+			}
+		}
 		if d.Ranks > 1 && d.Options.Broadcast == None {
 			c.outgoing += (row + text) * rows
 		}
@@ -106,6 +117,10 @@ func (d Demand) costs() (c costs) {
 			outputRow -= 8 // the two keys make one column
 		}
 	}
+	if d.Options.Compress && d.Ranks > 1 { // a frame may be nearly as large as its run
+		c.frames = c.input + c.received*min(2/float64(d.Options.batches()), 1)
+		c.frames *= spare * float64(d.Ranks-1) / float64(d.Ranks)
+	}
 	if d.Options.ShuffleOnly {
 		c.join = 0
 		return c
@@ -126,6 +141,21 @@ func (d Demand) costs() (c costs) {
 	text := cmp.Or(float64(d.OutputTextBytes), outputRowText*rows)
 	c.output, c.result = ((outputRow+rowNumbers)*room+text)*spare, (outputRow*rows+text)*spare
 	return c
+}
+
+// peak is the most that is held at once.
+func (c costs) peak(batches int) float64 {
+	filtering, exchanging := c.passed+c.filter, max(c.passed+c.scratch, c.frames)
+	if batches == 1 {
+		return c.input + max(filtering, c.received+max(c.outgoing+exchanging, c.join+c.output))
+	}
+	// All rows wait where they were scattered, beside two windows and the output. What a rank receives
+	// above its input may be one key's, and so lie in one batch. A join gives up most of the room
+	// that earlier ones left unused.
+	n, skew := float64(batches), max(c.received-c.input*spare, 0)
+	windows := min(c.received, 2*(c.received/n+skew))
+	joining := min(c.join, c.join*(1/n+skew/max(c.received, 1))) + c.result + (c.output-c.result)*(1/n+0.25)
+	return c.input + max(filtering, c.input+windows+max(exchanging, c.frames+joining))
 }
 
 // pairRoom is the rows of output that the join makes room for before it has counted them.

@@ -7,7 +7,7 @@ import (
 
 // mayLeaveInPlace reports whether a merge by so many ranks may join a table where it lies.
 func (o *Options) mayLeaveInPlace(ranks int) bool {
-	return o.InPlace && !o.ShuffleOnly && o.Rounds == 0 && (ranks == 1 || o.Broadcast != None)
+	return o.InPlace && !o.ShuffleOnly && !o.dropsReceived() && !o.BloomFilter && (ranks == 1 || o.Broadcast != None)
 }
 
 // mustMove returns the indexes of the tables that go through the exchange, which are the

@@ -27,7 +27,8 @@ type Demand struct {
 	// OutputTextBytes is the length of their strings. Zero takes each output row to have
 	// those of a mean row of each table, which is far too much if long ones are rare.
 	OutputTextBytes int64
-	// Options are the merge's. Join, Broadcast, ShuffleOnly and InPlace matter here.
+	// Options are the merge's. Join, Broadcast, ShuffleOnly, InPlace, Batches, Compress and
+	// BloomFilter matter here.
 	Options Options
 	// OnGPU says that the engine is a GPU's, which joins larger tables in place than the
 	// host's. It matters only with Options.InPlace.
@@ -40,8 +41,7 @@ const overhead = 1 << 20
 // Need estimates, from above, the pool bytes that a rank needs for a merge in
 // the engine's memory, its inputs included.
 func (d Demand) Need() int64 {
-	c := d.costs()
-	return whole(c.input + c.received + max(c.outgoing+c.scratch, c.join+c.output) + overhead)
+	return whole(d.costs().peak(d.Options.batches()) + overhead)
 }
 
 // Rounds plans a merge whose pool may hold no more than limit bytes. It gives

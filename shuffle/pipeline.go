@@ -2,7 +2,7 @@ package shuffle
 
 import (
 	"errors"
-	"slices"
+	"fmt"
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar"
@@ -27,6 +27,11 @@ type pipeline struct {
 
 	clock  stopwatch
 	result *Result
+	rounds *exchange.Spill[*columnar.Table] // nil unless the call spills
+	// overlapping says that the transport is at work beside the engine.
+	overlapping bool
+	// unusedRoom has [packed.Strategy.UnusedRoom] for each batch of this round that was joined.
+	unusedRoom []int64
 }
 
 func (s *Shuffler) newPipeline(keys Keys, o Options) *pipeline {
@@ -67,31 +72,60 @@ func (p *pipeline) fail(err error) (*Result, error) {
 	return nil, err
 }
 
+// enter begins a phase. A failure beside an exchange is named after that, which is what waits for others.
+func (p *pipeline) enter(phase string) {
+	p.clock.enter(phase)
+	if !p.overlapping {
+		p.group.Enter(phase)
+	}
+}
+
+// inTransit is the tables of a call between their scatter and their consumer.
+type inTransit struct {
+	inputs []*columnar.Table
+	moved  []int             // the indexes of the inputs that go through the exchange
+	tables []*exchange.Table // one for each of those
+	wire   *exchange.Wire
+}
+
 // inMemory takes tables that are in the engine's memory through all the steps, and
-// leaves what was received, and the output, in the result.
-func (p *pipeline) inMemory(tables []*columnar.Table) error {
-	moving, err := p.mustMove(tables)
+// leaves the output in the result, with what was received unless that was dropped.
+func (p *pipeline) inMemory(tables []*columnar.Table) (err error) {
+	in := &inTransit{inputs: tables}
+	defer func() { exchange.Release(in.tables...) }()
+	if in.moved, err = p.mustMove(tables); err != nil {
+		return err
+	}
+	switch {
+	case p.options.BloomFilter:
+		in.tables, err = p.partitionFiltered(tables, in.moved)
+	case len(in.moved) > 0 || p.consume == nil:
+		in.tables, err = p.partition(tables, in.moved)
+	}
 	if err != nil {
 		return err
 	}
-	var inTransit []*exchange.Table
-	if len(moving) > 0 || p.consume == nil {
-		if inTransit, err = p.partition(tables, moving); err != nil {
+	in.wire = exchange.NewWire(p.peers(), p.engine.Pool(), p.options.batches(), in.tables)
+	defer in.wire.Release()
+	if p.compresses() {
+		p.enter(compressPhase)
+		if err := in.wire.Compress(p.engine.Codec(), uint64(p.calls)); err != nil {
 			return err
 		}
 	}
-	defer exchange.Release(inTransit...)
-	if err := p.allToAll(inTransit); err != nil {
-		return err
-	}
-	return p.finish(tables, moving, inTransit)
+	p.unusedRoom = nil
+	return p.exchangeAndConsume(in)
 }
+
+func (p *pipeline) compresses() bool { return p.options.Compress && p.group.Size() > 1 }
 
 // partition counts, agrees and scatters the tables with the given indexes.
 func (p *pipeline) partition(tables []*columnar.Table, moving []int) ([]*exchange.Table, error) {
-	p.group.Enter(partitionPhase)
-	defer p.clock.lap(partitionPhase)
-	on, o := p.keys.On, exchange.Options{Routes: p.routes, Rotation: p.calls, Purpose: p.purpose}
+	p.enter(partitionPhase)
+	on, o := p.keys.On, exchange.Options{
+		Routes: p.routes, Batches: p.options.batches(), Rotation: p.calls,
+		Purpose: fmt.Sprint(p.purpose, p.options.Compress),
+	}
 	if len(moving) < len(tables) { // then it is one of a merge's two
 		i := moving[0]
 		for _, column := range tables[1-i].Columns {
@@ -113,34 +147,7 @@ func (p *pipeline) peers() exchange.Peers {
 
 // allGather is the group's, with its time counted as waiting.
 func (p *pipeline) allGather(mine []byte) ([][]byte, error) {
-	p.clock.lap(partitionPhase)
-	defer p.clock.lap(waitPhase)
+	defer p.clock.enter(p.clock.phase)
+	p.clock.enter(waitPhase)
 	return p.group.AllGather(mine)
-}
-
-// finish unpacks what arrived of the tables that moved, and hands all to the consumer.
-func (p *pipeline) finish(tables []*columnar.Table, moved []int, inTransit []*exchange.Table) (err error) {
-	phase := joinPhase
-	if p.consume == nil {
-		phase = unpackPhase
-	}
-	p.group.Enter(phase)
-	defer p.clock.lap(phase)
-	partitions := make([][][]packed.RowRange, len(tables))
-	for i, input := range tables {
-		table := &columnar.Table{Rows: input.Rows, Columns: slices.Clone(input.Columns)} // which owns no buffer
-		if at := slices.Index(moved, i); at >= 0 {
-			var rows *packed.Table
-			rows, partitions[i] = inTransit[at].Finish()
-			if table, err = p.engine.Unpack(rows); err != nil {
-				return err
-			}
-		}
-		p.result.Received = append(p.result.Received, table)
-	}
-	if p.consume == nil {
-		return p.engine.Sync()
-	}
-	p.result.Output, err = p.consume(p.result.Received, partitions)
-	return err
 }

@@ -70,6 +70,10 @@ func randomMerge(random *rand.Rand) (left, right arrow.Record, o shuffle.Options
 		}
 	}
 	o.Rounds, o.InPlace = pick(random, 0, 0, 0, 0, 1, 3), random.IntN(3) > 0
+	if random.IntN(3) > 0 {
+		o.Batches, o.Compress = pick(random, 0, 1, 2, 3, 4, 7, 20), random.IntN(2) == 0
+		o.BloomFilter = random.IntN(2) == 0 && o.Join.Kind != columnar.Outer && o.Broadcast == shuffle.None
+	}
 	return record(columns[0]...), record(columns[1]...), o
 }
 

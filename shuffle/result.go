@@ -12,26 +12,35 @@ type Result struct {
 	// Output has at least one table after a join, and otherwise none.
 	Output []*columnar.Table
 	// The rows that this rank had after the exchange: Left and Right after a merge, and
-	// Received, by input, after a shuffle. All are nil after rounds.
+	// Received, by input, after a shuffle. All are nil after rounds or batches.
 	Left, Right *columnar.Table
 	Received    []*columnar.Table
 
 	// Method is how this rank joined, "partitioned" or "unpartitioned", and Build the side
-	// that went into hash tables. After rounds they are the last one's. Both are zero where
+	// that went into hash tables. After rounds or batches they are the last one's. Both are zero where
 	// there was no join.
 	Method string
 	Build  Side
 
-	// Spans holds each stretch of work or waiting, in order.
+	// Spans holds each stretch of work or waiting, in order. With batches, those of
+	// the exchange overlap others.
 	Spans []Span
 	// Wall runs from the start until the output is in memory, and is the sum of
-	// the phases. Wait is time spent on ranks that were not ready. Join includes
+	// the phases less Hidden. Wait is time spent on ranks that were not ready. Join includes
 	// unpacking. Spill is the split into rounds, and waiting for copies that work
 	// did not hide.
 	Wall, Partition, Wait, Exchange, Join, Spill time.Duration
+	// Filter is the work on a Bloom filter, whose sharing is part of Exchange. Compress
+	// includes decompressing.
+	Filter, Compress time.Duration
+	// Hidden is the part of Exchange during which an earlier batch was worked on.
+	Hidden time.Duration
 
 	// Links has one entry for each other rank.
 	Links []Link
+	// SavedBytes is how many more would have been sent without compression. FilterBytes is
+	// those sent to share a Bloom filter, and FilteredRows the rows that it dropped here.
+	SavedBytes, FilterBytes, FilteredRows int64
 	// SpilledBytes were copied from the engine's memory to the host's, and
 	// LoadedBytes the other way.
 	SpilledBytes, LoadedBytes int64
@@ -39,8 +48,8 @@ type Result struct {
 
 // A Span is a stretch of time that a rank spent in one phase.
 type Span struct {
-	// Phase is "partition", "wait", "exchange", "join" or "spill". Where no join
-	// follows, "unpack" is the making of tables from what arrived.
+	// Phase is "partition", "wait", "exchange", "join", "spill", "filter", "compress" or
+	// "decompress". Where no join follows, "unpack" is the making of tables from what arrived.
 	Phase      string
 	Start, End time.Time
 }
@@ -53,6 +62,13 @@ type Link struct {
 	// arrived, less the time in which the transport served only other peers. It
 	// is 0 if none came, or the transport cannot tell.
 	Elapsed time.Duration
+}
+
+func (r *Result) sent() (bytes int64) {
+	for _, link := range r.Links {
+		bytes += link.Sent
+	}
+	return bytes
 }
 
 // Release frees the result's tables.

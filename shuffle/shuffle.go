@@ -7,6 +7,7 @@
 package shuffle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -41,8 +42,12 @@ type engineSteps interface {
 	SmallRows() int64
 	JoinsInPlace(tables [2]*columnar.Table, join columnar.Join) (bool, error)
 	Join(
-		tables [2]*columnar.Table, partitions [2][][]packed.RowRange, join columnar.Join, partitioned func(),
+		tables [2]*columnar.Table, partitions [2][][]packed.RowRange, join columnar.Join, o packed.JoinOptions,
 	) ([]*columnar.Table, packed.Strategy, error)
+	FillFilter(filter packed.Bloom, tables [2]*columnar.Table, join columnar.Join, side int) error
+	Passing(filter packed.Bloom, tables [2]*columnar.Table, join columnar.Join, side int) (*columnar.Table, error)
+	Or(dst, src memory.Buffer) error
+	Codec() packed.Codec
 	Sync() error
 }
 
@@ -79,13 +84,29 @@ type Options struct {
 	// the call.
 	Start time.Time
 
+	// Batches, if above 1, sends the rows in that many parts, each a share of the keys, and joins
+	// or unpacks one while the next travels. Their memory is reused, so only AfterRound sees the
+	// received rows, and no table is left in place. Batches times the ranks is at most 2,048. The
+	// transport runs on the caller's goroutine, and GOMAXPROCS should leave it a thread beside the engine's.
+	Batches int
+	// Compress bit-packs the columns that are sent, where that makes them smaller. A frame
+	// that arrives changed is an error that wraps [columnar.ErrDamaged].
+	Compress bool
+	// BloomFilter keeps most rows of one table that have no partner from being sent: of the one
+	// with more rows, unless the join outputs those. It is refused for an outer join, and with
+	// Broadcast or ShuffleOnly.
+	BloomFilter bool
+	// AfterFilter, if not nil, sees this rank's rows that passed the filter, once they have been
+	// partitioned and before they are dropped. The clock stands still as for AfterRound.
+	AfterFilter func(side Side, passed *columnar.Table) error
+
 	// Rounds, if not 0, takes tables that are too large for the engine's memory
 	// in that many pieces. The inputs are then in host memory, and the pieces and
 	// the output come from Spill. With a GPU, both should be pinned.
 	Rounds int
 	Spill  *memory.Pool
-	// AfterRound, if not nil, sees what this rank received in each round, before it
-	// is dropped. Meanwhile the clock stands still, on all ranks, and no copy runs.
+	// AfterRound, if not nil, sees what this rank received in each round or batch, before
+	// it is dropped. Meanwhile the clock stands still, on all ranks, and no copy runs.
 	AfterRound func(received []*columnar.Table) error
 	// Inspect is AfterRound for a merge, but its time counts towards the join.
 	//
@@ -122,8 +143,8 @@ type Keys struct {
 func (s *Shuffler) Shuffle(tables []*columnar.Table, keys Keys, o Options) (*Result, error) {
 	p := s.newPipeline(keys, o)
 	p.routes, p.purpose = make([]exchange.Route, len(tables)), fmt.Sprint(keys) // all by key
-	if o.Broadcast != None || o.Inspect != nil {
-		return p.fail(errors.New("a shuffle takes neither Broadcast nor Inspect, which are for a merge"))
+	if o.Broadcast != None || o.Inspect != nil || o.BloomFilter {
+		return p.fail(errors.New("a shuffle takes neither Broadcast, BloomFilter nor Inspect, which are for a merge"))
 	}
 	return p.run(tables)
 }
@@ -136,7 +157,7 @@ func (s *Shuffler) Merge(left, right *columnar.Table, o Options) (_ *Result, err
 	if p.routes, err = o.routes(); err != nil {
 		return p.fail(err)
 	}
-	if err := s.engine.CheckJoin(left, right, o.Join); err != nil {
+	if err := cmp.Or(s.engine.CheckJoin(left, right, o.Join), o.checkFilter()); err != nil {
 		return p.fail(err)
 	}
 	if !o.ShuffleOnly {
@@ -147,12 +168,4 @@ func (s *Shuffler) Merge(left, right *columnar.Table, o Options) (_ *Result, err
 		result.Left, result.Right, result.Received = result.Received[0], result.Received[1], nil
 	}
 	return result, err
-}
-
-// join is a merge's consumer.
-func (p *pipeline) join(tables []*columnar.Table, partitions [][][]packed.RowRange) ([]*columnar.Table, error) {
-	output, strategy, err := p.engine.Join([2]*columnar.Table(tables), [2][][]packed.RowRange(partitions),
-		p.options.Join, func() { p.clock.lap(partitionPhase) })
-	p.result.Method, p.result.Build = strategy.Method.String(), Left+Side(strategy.Build)
-	return output, err
 }

@@ -1,30 +1,53 @@
 package shuffle
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // The phases, which also name what a rank was doing when a job fails.
 const (
-	partitionPhase = "partition"
-	waitPhase      = "wait"
-	exchangePhase  = "exchange"
-	unpackPhase    = "unpack"
-	joinPhase      = "join"
-	spillPhase     = "spill"
+	filterPhase     = "filter"
+	partitionPhase  = "partition"
+	compressPhase   = "compress"
+	waitPhase       = "wait"
+	exchangePhase   = "exchange"
+	decompressPhase = "decompress"
+	unpackPhase     = "unpack"
+	joinPhase       = "join"
+	spillPhase      = "spill"
+
+	// nextPhase gives the time to whichever phase is entered next.
+	nextPhase = ""
 )
 
-// A stopwatch gives every moment to exactly one phase, so the phases add up to the whole.
+// A stopwatch gives every moment to exactly one phase, so the phases add up to the whole. The
+// one exception is [stopwatch.beside].
 type stopwatch struct {
 	spans    []Span
+	phase    string
 	lapStart time.Time
+	hidden   time.Duration // that went to two phases
 }
 
-// lap gives the time since the last lap to a phase.
-func (w *stopwatch) lap(phase string) { w.lapUntil(phase, time.Now()) }
+// enter ends the current phase and begins another.
+func (w *stopwatch) enter(phase string) { w.enterAt(phase, time.Now()) }
 
-func (w *stopwatch) lapUntil(phase string, end time.Time) {
-	if end.After(w.lapStart) {
-		w.spans = append(w.spans, Span{Phase: phase, Start: w.lapStart, End: end})
-		w.lapStart = end
+func (w *stopwatch) enterAt(phase string, at time.Time) {
+	if w.phase != nextPhase && at.After(w.lapStart) {
+		w.spans = append(w.spans, Span{Phase: w.phase, Start: w.lapStart, End: at})
+		w.lapStart = at
+	}
+	w.phase = phase
+}
+
+// beside adds a span that began together with the latest ones, which have ended.
+func (w *stopwatch) beside(s Span) {
+	at, _ := slices.BinarySearchFunc(w.spans, s.Start, func(s Span, t time.Time) int { return s.Start.Compare(t) })
+	w.spans = slices.Insert(w.spans, at, s)
+	w.hidden += min(s.End.Sub(s.Start), w.lapStart.Sub(s.Start))
+	if s.End.After(w.lapStart) {
+		w.lapStart = s.End
 	}
 }
 
@@ -33,8 +56,9 @@ func (w *stopwatch) report(r *Result) {
 	sums := map[string]*time.Duration{
 		partitionPhase: &r.Partition, waitPhase: &r.Wait, exchangePhase: &r.Exchange,
 		unpackPhase: &r.Join, joinPhase: &r.Join, spillPhase: &r.Spill,
+		filterPhase: &r.Filter, compressPhase: &r.Compress, decompressPhase: &r.Compress,
 	}
-	r.Spans = w.spans
+	r.Spans, r.Hidden, r.Wall = w.spans, w.hidden, -w.hidden
 	for _, span := range w.spans {
 		took := span.End.Sub(span.Start)
 		*sums[span.Phase] += took

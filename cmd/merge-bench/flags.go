@@ -79,6 +79,7 @@ func (o *options) define(b *cli.Benchmark) {
 		When(func(r *report.Run) bool { return o.DeviceLimit > 0 && r.Type == harness.GPU })
 	b.Switch(&o.DryRun, "dry-run", "", "print the memory plan and stop").NoParam()
 
+	o.defineWire(b)
 	o.defineEngine(b)
 
 	o.Stop.Iterations, o.Warmups = 100, 5

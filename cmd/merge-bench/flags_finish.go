@@ -47,7 +47,7 @@ func (o *options) finish(b *cli.Benchmark) error {
 	if err == nil && o.OneTable() {
 		err = o.checkOneTable(b)
 	}
-	return exit.Wrap(exit.BadInput, err)
+	return exit.Wrap(exit.BadInput, cmp.Or(err, o.checkFilter()))
 }
 
 func (o *options) finishFiles(b *cli.Benchmark) error {

@@ -56,7 +56,7 @@ func agreeOnShapes(peers Peers, shapes []packed.Shape, kind memory.Kind, o Optio
 }
 
 // AllGather returns every rank's numbers. All ranks must give equally many.
-func AllGather[T uint32 | int64](peers Peers, mine []T) ([][]T, error) {
+func AllGather[T uint32 | int64 | uint64](peers Peers, mine []T) ([][]T, error) {
 	message, err := binary.Append(nil, binary.LittleEndian, mine)
 	if err != nil {
 		return nil, err

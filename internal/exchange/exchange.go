@@ -45,6 +45,8 @@ func (r Route) destination(from, to int) (destination int, ok bool) {
 type Options struct {
 	// Routes has one entry for each table.
 	Routes []Route
+	// Batches is how many parts the rows travel in, each a share of the keys: 1 or more.
+	Batches int
 	// Rotation picks the partition that comes first in each piece. When it changes from
 	// one exchange to the next, data left over from the last cannot pass for this one's.
 	Rotation uint
@@ -52,7 +54,11 @@ type Options struct {
 	Purpose string
 }
 
-func validate(peers Peers, routes []Route) error {
+// MaxBatches is the most batches among so many ranks, each of which needs a partition in every one.
+func MaxBatches(ranks int) int { return packed.MaxBuckets / ranks }
+
+func validate(peers Peers, o Options) error {
+	routes := o.Routes
 	mixed := func(r Route) bool { return r > Broadcast || (r == ByKey) != (routes[0] == ByKey) }
 	switch {
 	case peers.Ranks < 1 || peers.Ranks > packed.MaxBuckets:
@@ -61,22 +67,16 @@ func validate(peers Peers, routes []Route) error {
 		return fmt.Errorf("rank %d is not one of %d ranks", peers.Rank, peers.Ranks)
 	case slices.ContainsFunc(routes, mixed):
 		return fmt.Errorf("either both tables are spread by key or neither is")
+	case o.Batches < 1 || o.Batches > MaxBatches(peers.Ranks):
+		return fmt.Errorf("%d ranks can exchange in 1 to %d batches, not %d", peers.Ranks, MaxBatches(peers.Ranks), o.Batches)
 	}
 	return nil
-}
-
-// A Table is one table between its scatter and its consumer.
-type Table struct {
-	rank          int
-	route         Route
-	send, receive *packed.Table // each with a piece for every rank
-	partitions    [][]packed.RowRange
 }
 
 // Prepare counts, agrees and scatters, into buffers from pool. All ranks must call it.
 // Afterwards the input is no longer needed.
 func Prepare(peers Peers, input packed.Packer, pool *memory.Pool, o Options) (_ []*Table, err error) {
-	if err := validate(peers, o.Routes); err != nil {
+	if err := validate(peers, o); err != nil {
 		return nil, err
 	}
 	totals, err := agreeOnShapes(peers, input.Shapes(), pool.Kind(), o)
@@ -97,12 +97,7 @@ func Prepare(peers Peers, input packed.Packer, pool *memory.Pool, o Options) (_ 
 	// All receive buffers come before any send buffer, so that the send buffers leave
 	// one gap in the pool, which the output can use, and not several small ones.
 	for i, matrix := range matrices {
-		receiveCounts, partitions, err := matrix.receiveLayout(peers.Rank)
-		if err != nil {
-			return nil, err
-		}
-		tables[i] = &Table{rank: peers.Rank, route: matrix.route, partitions: partitions}
-		if tables[i].receive, err = packed.New(pool, totals[i].Columns, receiveCounts); err != nil {
+		if tables[i], err = newTable(peers, matrix, pool, totals[i].Columns); err != nil {
 			return nil, err
 		}
 	}
@@ -111,11 +106,11 @@ func Prepare(peers Peers, input packed.Packer, pool *memory.Pool, o Options) (_ 
 		if t.send, err = packed.New(pool, totals[i].Columns, sendCounts); err != nil {
 			return nil, err
 		}
-		strings, err := input.Scatter(i, packed.Target{Starts: starts, Send: t.send, Receive: t.receive, Self: t.rank})
+		strings, err := input.Scatter(i, packed.Target{Starts: starts, Kept: t.kept, Send: t.send})
 		if err != nil {
 			return nil, err
 		}
-		if err := t.scatterStrings(peers, strings); err != nil {
+		if err := t.scatterStrings(strings); err != nil {
 			return nil, err
 		}
 	}
@@ -123,75 +118,4 @@ func Prepare(peers Peers, input packed.Packer, pool *memory.Pool, o Options) (_ 
 		return nil, err
 	}
 	return tables, nil
-}
-
-// scatterStrings ends a scatter. The text that stays has its place only when the
-// sizes of the text that will arrive before it are known.
-func (t *Table) scatterStrings(peers Peers, strings packed.Strings) error {
-	defer strings.Release()
-	for column := range t.send.Columns {
-		if !t.send.Columns[column].HasText {
-			continue
-		}
-		sendBytes, err := strings.Send(column)
-		if err != nil {
-			return err
-		}
-		all, err := AllGather(peers, sendBytes)
-		if err != nil {
-			return err
-		}
-		receiveBytes := make([]int64, peers.Ranks)
-		for from, theirs := range all {
-			if t.route == Broadcast {
-				receiveBytes[from] = theirs[from]
-			} else {
-				receiveBytes[from] = theirs[t.rank]
-			}
-		}
-		if err := t.receive.AllocateText(column, receiveBytes); err != nil {
-			return err
-		}
-		if err := strings.Keep(column); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Outgoing lists what to send to a rank. It matches, in order and size, what
-// [Table.Incoming] lists there.
-func (t *Table) Outgoing(to int) []memory.Buffer {
-	switch {
-	case to == t.rank || t.route == Stay:
-		return nil
-	case t.route == Broadcast:
-		return t.receive.Piece(t.rank)
-	}
-	return t.send.Piece(to)
-}
-
-// Incoming lists where to receive from a rank.
-func (t *Table) Incoming(from int) []memory.Buffer {
-	if from == t.rank {
-		return nil
-	}
-	return t.receive.Piece(from)
-}
-
-// Finish frees the send buffer once the transport is done. It returns the rows that
-// this rank now has, and the ranges of them that make each partition.
-func (t *Table) Finish() (rows *packed.Table, partitions [][]packed.RowRange) {
-	t.send.Release()
-	return t.receive, t.partitions
-}
-
-// Release frees what tables still hold. It passes over nil ones.
-func Release(tables ...*Table) {
-	for _, t := range tables {
-		if t != nil {
-			t.receive.Release()
-			t.send.Release()
-		}
-	}
 }

@@ -123,6 +123,7 @@ func (m *measurement) longestBlock() int64 {
 // A tally is one rank's account of a block.
 type tally struct {
 	NS       []int64       // by iteration, then by phase
+	Overlap  map[int]int64 `json:",omitempty"` // by iteration, of those that have any
 	Elapsed  time.Duration // since the loop began
 	PoolGrew bool          // in the last iteration
 }
@@ -131,13 +132,13 @@ type tally struct {
 // set. It returns the longest Elapsed of any rank, and whether any pool grew.
 func (m *measurement) block(counts turns.Grant, keep bool, began time.Time) (all tally, err error) {
 	phases := len(m.loop.Phases)
-	mine := tally{NS: make([]int64, counts.Timed*int64(phases))}
+	mine := tally{NS: make([]int64, counts.Timed*int64(phases)), Overlap: map[int]int64{}}
 	var growths int
 	for i := -counts.LeadIn; i < counts.Timed; i++ {
 		if i == counts.Timed-1 {
 			growths = m.poolGrowths()
 		}
-		m.timeline.spans = m.timeline.spans[:0]
+		m.timeline = Timeline{spans: m.timeline.spans[:0]}
 		if err := m.loop.Iterate(&m.timeline); err != nil {
 			return all, err
 		}
@@ -145,6 +146,9 @@ func (m *measurement) block(counts turns.Grant, keep bool, began time.Time) (all
 			continue
 		}
 		m.timeline.sumInto(mine.NS[int(i)*phases:][:phases])
+		if m.timeline.overlap > 0 {
+			mine.Overlap[int(i)] = int64(m.timeline.overlap)
+		}
 		if m.loop.Keep != nil {
 			m.loop.Keep()
 		}

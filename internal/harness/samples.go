@@ -13,7 +13,7 @@ const MaxSamples = 2_000_000
 
 // Samples holds the times of a loop, in nanoseconds, one for each timed iteration.
 type Samples struct {
-	// Wall is the largest sum of one rank's phases.
+	// Wall is the largest sum of one rank's phases, less their overlap.
 	Wall []int64
 	// Slowest holds, for each phase, the largest time of any rank.
 	Slowest []report.Phase
@@ -45,7 +45,7 @@ func (s *Samples) add(mine tally, all []tally) {
 		var wall int64
 		clear(slowest)
 		for _, theirs := range all {
-			var sum int64
+			sum := -theirs.Overlap[at/phases]
 			for phase, ns := range theirs.NS[at:][:phases] {
 				sum, slowest[phase] = sum+ns, max(slowest[phase], ns)
 			}

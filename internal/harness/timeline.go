@@ -20,7 +20,13 @@ type Span struct {
 }
 
 // A Timeline holds one rank's spans of one iteration. What lies in no span is not timed.
-type Timeline struct{ spans []Span }
+type Timeline struct {
+	spans   []Span
+	overlap time.Duration
+}
+
+// Overlap records that so much time lies in two of the spans, and must count once in the iteration's.
+func (t *Timeline) Overlap(d time.Duration) { t.overlap += d }
 
 // Add records a span. A phase may have many, or none.
 func (t *Timeline) Add(s Span) { t.spans = append(t.spans, s) }

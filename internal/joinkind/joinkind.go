@@ -41,6 +41,17 @@ func Of[K ~uint8](kind K) Kind {
 // join must know which of them matched.
 func (k Kind) KeepsAlone(side int) bool { return k.Matched[side] || k.Unmatched[side] }
 
+// MayFilter reports whether a side's rows that have no partner may be dropped before the join.
+func (k Kind) MayFilter(side int) bool { return !k.Unmatched[side] }
+
+// Filtered returns the side to filter, given the rows of each, of a kind that may filter one.
+func (k Kind) Filtered(rows [2]int64) int {
+	if !k.MayFilter(Right) || k.MayFilter(Left) && rows[Left] > rows[Right] {
+		return Left
+	}
+	return Right
+}
+
 // MayBroadcast reports whether every rank may hold a copy of a side. A rank sees
 // only some of a row's partners, so it cannot decide on a row that is kept alone.
 func (k Kind) MayBroadcast(side int) bool { return !k.KeepsAlone(side) }

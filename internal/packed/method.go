@@ -58,4 +58,14 @@ type Strategy struct {
 	Method Method
 	// Build is the side that went into hash tables, as package joinkind numbers them.
 	Build int
+	// UnusedRoom is by how many rows the pairs fell short of what the join would have guessed.
+	UnusedRoom int64
+}
+
+// JoinOptions is what a join is told beside its tables.
+type JoinOptions struct {
+	// Partitioned is called when the join has partitioned the tables itself, if it does.
+	Partitioned func()
+	// UnusedRoom is the least [Strategy.UnusedRoom] of the earlier batches of one merge.
+	UnusedRoom int64
 }

@@ -55,23 +55,21 @@ type Packer interface {
 	Release()
 }
 
-// A Target says where a scatter puts the rows. Positions count through the rows that
-// stay, if there are any, and then through all of Send.
+// A Target says where a scatter puts the rows. Positions count through all of Kept, if
+// there is one, and then through all of Send.
 type Target struct {
 	// Starts has each bucket's first position.
 	Starts []uint32
-	Send   *Table
-	// Receive, if not nil, takes the rows that stay, as its piece Self.
-	Receive *Table
-	Self    int
+	// Kept, if not nil, takes the rows that stay.
+	Kept, Send *Table
 }
 
 // Strings is what is left of a scatter. Each column with text needs a call of Send
-// and then, if the target has a Receive, one of Keep.
+// and then, if the target has a Kept, one of Keep.
 type Strings interface {
 	// Send allocates and fills the column's text in Target.Send. It returns the bytes
-	// of each piece, where piece Self has those that stay.
-	Send(column int) (pieceBytes []int64, err error)
+	// that each piece of Target.Kept needs.
+	Send(column int) (keptBytes []int64, err error)
 	// Keep fills the text of the rows that stay. The caller has allocated it.
 	Keep(column int) error
 	Release()

@@ -98,19 +98,55 @@ func (t *Table) ColumnPiece(column, piece int) ColumnData {
 	}
 }
 
-// Piece lists the buffers of a piece that are not empty. Two pieces with the same
+// Runs lists the buffers of a piece that are not empty. Two pieces with the same
 // rows list buffers of the same sizes, in the same order.
-func (t *Table) Piece(piece int) []memory.Buffer {
-	var buffers []memory.Buffer
+func (t *Table) Runs(piece int) []Run {
+	var runs []Run
 	for column := range t.Columns {
 		data := t.ColumnPiece(column, piece)
-		for _, buffer := range [...]memory.Buffer{data.Valid, data.Values, data.Text} {
-			if buffer.Len() > 0 {
-				buffers = append(buffers, buffer)
+		for _, run := range [...]Run{{data.Valid, 1}, {data.Values, t.Columns[column].Width}, {Values: data.Text}} {
+			if run.Values.Len() > 0 {
+				runs = append(runs, run)
 			}
 		}
 	}
-	return buffers
+	return runs
+}
+
+// MostRuns bounds the runs of any piece.
+func (t *Table) MostRuns() (n int) {
+	for _, c := range t.Columns {
+		for _, has := range [...]bool{c.HasNulls, true, c.HasText} {
+			if has {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// Piece is [Table.Runs] without the widths.
+func (t *Table) Piece(piece int) []memory.Buffer { return BuffersOf(t.Runs(piece)) }
+
+// View returns a table, which owns no buffer yet, of some consecutive rows. Its text
+// comes later, from [Table.ViewText].
+func (t *Table) View(first int64, pieceRows []int64) *Table {
+	view := &Table{Bounds: prefixSums(pieceRows), Columns: slices.Clone(t.Columns), Buffers: owned.In(t.Buffers.Pool())}
+	for i := range view.Columns {
+		c := &view.Columns[i]
+		c.Values = c.Values.Slice(first*c.Width, view.Rows()*c.Width)
+		if c.HasNulls {
+			c.Valid = c.Valid.Slice(first, view.Rows())
+		}
+	}
+	return view
+}
+
+// ViewText gives a string column the bytes of text from first on.
+func (t *Table) ViewText(column int, text memory.Buffer, first int64, pieceBytes []int64) {
+	c := &t.Columns[column]
+	c.TextBounds = prefixSums(pieceBytes)
+	c.Text = text.Slice(first, c.TextBounds[len(pieceBytes)])
 }
 
 // Mirror allocates a table of the same shape in pool, and lists the copies that fill it.

@@ -48,6 +48,7 @@ func (s sum) times(other sum) sum {
 type tally struct {
 	Received [2]tableSum
 	Output   sum
+	Passed   []passage `json:",omitempty"`
 	// Malformed describes the first table that could not be summed.
 	Malformed string `json:",omitempty"`
 }
@@ -62,20 +63,21 @@ func (c *Checker) judge(ranks []tally) error {
 		}
 		output.add(rank.Output)
 	}
+	want := c.afterFilter(ranks)
 	// A lost or damaged row also upsets its rank's sum, and must not be called misplaced.
-	for _, judge := range []func(side int, ranks []tally) error{c.judgeDelivery, c.judgePlacement} {
+	for _, judge := range []func(int, []tally, *expectation) error{c.judgeDelivery, c.judgePlacement} {
 		for side := range c.layout.inputs {
-			if err := judge(side, ranks); err != nil {
+			if err := judge(side, ranks, &want); err != nil {
 				return err
 			}
 		}
 	}
-	return compare("the join produced", output, c.expected.Output)
+	return compare("the join produced", output, want.Output)
 }
 
 // judgeDelivery requires that a table's rows are all there, and unchanged.
-func (c *Checker) judgeDelivery(side int, ranks []tally) error {
-	name, want := c.tableName(side), c.expected.Input[side]
+func (c *Checker) judgeDelivery(side int, ranks []tally, e *expectation) error {
+	name, want := c.tableName(side), e.Input[side]
 	if c.job.route(side) == broadcast {
 		for number, rank := range ranks {
 			if got := rank.Received[side].All; got != want {
@@ -93,8 +95,8 @@ func (c *Checker) judgeDelivery(side int, ranks []tally) error {
 
 // judgePlacement requires that each rank holds its own rows of a table. It
 // names the first that does not.
-func (c *Checker) judgePlacement(side int, ranks []tally) error {
-	for number, want := range c.expected.ByRank[side] {
+func (c *Checker) judgePlacement(side int, ranks []tally, e *expectation) error {
+	for number, want := range e.ByRank[side] {
 		received := ranks[number].Received[side]
 		got := received.All.minus(received.Free)
 		if got == want {

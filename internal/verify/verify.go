@@ -141,7 +141,7 @@ func (c *Checker) Rows() int64 { return c.expected.Output.Rows }
 func (c *Checker) TextBytes() int64 { return int64(min(c.outputText, math.MaxInt64/2)) }
 
 // Received sums and poisons the tables that this rank holds after the exchange,
-// or after one round of it: one for each input. A nil table has no rows. An error
+// or after one round or batch of it: one for each input. A nil table has no rows. An error
 // means that the check could not run; wrong data is reported by Verify.
 func (c *Checker) Received(tables ...*columnar.Table) error {
 	if len(tables) != len(c.layout.inputs) {

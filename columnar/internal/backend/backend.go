@@ -17,7 +17,7 @@ const MaxRows = packed.MaxRows
 // its buffers may go back to the pool at once.
 type Backend interface {
 	Filterer
-	Codec
+	packed.Codec
 
 	// Partitions is how many parts suit a join of so many rows a rank.
 	Partitions(rows int64, ranks int) int
@@ -61,10 +61,8 @@ type Backend interface {
 	Close() error
 }
 
-// An Allocator gives buffers in the engine's memory, which its caller frees.
-type Allocator interface {
-	Allocate(n int64) (memory.Buffer, error)
-}
+// Allocator is [packed.Allocator].
+type Allocator = packed.Allocator
 
 // Direction is that of a copy between the engine's memory and the host's.
 type Direction uint8

@@ -103,7 +103,10 @@ func likelyShare(rows int64, workers int) int64 {
 // newDemand takes the loads of a shuffle, and changes them if the job broadcasts.
 func (w *Worker) newDemand(workers int, loads [2]shuffle.Load, totals [2]extent) demand {
 	s := &w.spec
-	o := shuffle.Options{Join: s.Join, ShuffleOnly: s.ShuffleOnly, InPlace: true}
+	o := shuffle.Options{
+		Join: s.Join, ShuffleOnly: s.ShuffleOnly, InPlace: true,
+		Batches: s.Batches, BloomFilter: s.BloomFilter, Compress: s.Compress,
+	}
 	if s.Broadcast {
 		copied, staying := right, left
 		o.Broadcast = shuffle.Right

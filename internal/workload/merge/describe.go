@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -46,7 +47,7 @@ func (w *Worker) describe(samples *harness.Samples) (report.Run, error) {
 			run.Rows += rank.OutputRows
 		}
 	}
-	if warning := littleTraffic(run); warning != "" && !w.spec.Broadcast {
+	if warning := littleTraffic(run); warning != "" && !w.spec.Broadcast && !w.spec.BloomFilter {
 		run.Warnings = append(run.Warnings, warning)
 	}
 	return run, nil
@@ -57,7 +58,7 @@ func (w *Worker) describe(samples *harness.Samples) (report.Run, error) {
 func littleTraffic(run report.Run) string {
 	var sent, rows int64
 	for _, rank := range run.Ranks {
-		sent, rows = sent+rank.SentBytes, rows+rank.InputRows
+		sent, rows = sent+cmp.Or(rank.UncompressedBytes, rank.SentBytes), rows+rank.InputRows
 	}
 	share, usual := float64(sent)/float64(max(run.InputBytes, 1)), 1-1/float64(run.Workers)
 	if rows < 1000 || share >= usual/2 {
@@ -68,8 +69,8 @@ func littleTraffic(run report.Run) string {
 		"so the times say little about the exchange", 100*share, 100*usual)
 }
 
-// account returns this rank's own figures. Rows and bytes are the same in every
-// iteration, so the last one stands for all.
+// account returns this rank's own figures. Rows and bytes are the same in every iteration, but for
+// the slight effect that the order of rows has on compression, so the last one stands for all.
 func (w *Worker) account() harness.Account {
 	stats := w.pool.Stats()
 	a := harness.Account{Rank: report.Rank{
@@ -79,6 +80,9 @@ func (w *Worker) account() harness.Account {
 		JoinMethod:   w.result.Method,
 		BuildSide:    map[shuffle.Side]string{shuffle.Left: "left", shuffle.Right: "right"}[w.result.Build],
 		ExchangeNS:   w.exchangeNS,
+		ExposedNS:    w.exposedNS,
+		FilterBytes:  w.result.FilterBytes,
+		FilteredRows: w.result.FilteredRows,
 		PeakBytes:    stats.Peak,
 		EngineBytes:  w.engine.OwnBytes(),
 		PoolBytes:    stats.Reserved,
@@ -106,6 +110,9 @@ func (w *Worker) account() harness.Account {
 			link.NS = w.linkNS[i]
 		}
 		a.Links = append(a.Links, link)
+	}
+	if w.spec.Compress {
+		a.Rank.UncompressedBytes = a.Rank.SentBytes + w.result.SavedBytes
 	}
 	return a
 }

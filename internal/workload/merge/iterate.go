@@ -5,19 +5,14 @@ import (
 	"slices"
 
 	"github.com/shufflebench/shufflebench/columnar"
+	"github.com/shufflebench/shufflebench/internal/datagen"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/shuffle"
 )
 
 // loop returns the job as the harness measures it.
 func (w *Worker) loop() harness.Loop {
-	phases := []string{"partition", "wait", "exchange", "join"}
-	if w.spec.ShuffleOnly {
-		phases[3] = "unpack"
-	}
-	if w.spill != nil {
-		phases = append(phases, "spill")
-	}
+	phases := w.phases()
 	w.linkNS = make([][]int64, w.Group.Size()-1)
 	return harness.Loop{
 		Name: "merge", Phases: phases,
@@ -31,6 +26,7 @@ func (w *Worker) loop() harness.Loop {
 					Phase: slices.Index(phases, s.Phase), Start: harness.At(s.Start), End: harness.At(s.End),
 				})
 			}
+			timeline.Overlap(w.result.Hidden)
 			return nil
 		},
 		BeforeTimed: func() error {
@@ -41,6 +37,23 @@ func (w *Worker) loop() harness.Loop {
 		},
 		Keep: w.keepTraffic,
 	}
+}
+
+// phases lists those that the job has, in the order of the work.
+func (w *Worker) phases() (phases []string) {
+	s := &w.spec
+	for _, phase := range []struct {
+		name string
+		has  bool
+	}{
+		{"filter", s.BloomFilter}, {"partition", true}, {"compress", s.Compress}, {"wait", true}, {"exchange", true},
+		{"decompress", s.Compress}, {"join", !s.ShuffleOnly}, {"unpack", s.ShuffleOnly}, {"spill", w.spill != nil},
+	} {
+		if phase.has {
+			phases = append(phases, phase.name)
+		}
+	}
+	return phases
 }
 
 // iterate runs one merge and checks it. Only the shuffler's call is timed, and the
@@ -67,7 +80,7 @@ func (w *Worker) iterate() (err error) {
 	// The check also poisons what it has read. The next iteration gets the same
 	// buffers, and must not find the right answer already there.
 	w.Group.Enter("check")
-	if w.spill == nil { // or each round's rows have been checked already
+	if w.spill == nil && w.spec.Batches <= 1 { // or the rows of each round and batch have been checked already
 		if err := w.checkReceived(received); err != nil {
 			return err
 		}
@@ -102,6 +115,10 @@ func (w *Worker) checkReceived(tables []*columnar.Table) error {
 	return w.checker.Received(tables...)
 }
 
+func (w *Worker) checkPassed(side shuffle.Side, table *columnar.Table) error {
+	return w.checker.Passed(datagen.Side(side-shuffle.Left), table)
+}
+
 // discardResult releases the last result, and first poisons an output that was kept for writing.
 func (w *Worker) discardResult() (err error) {
 	if w.result == nil {
@@ -119,6 +136,9 @@ func (w *Worker) discardResult() (err error) {
 // keepTraffic notes the times of the last iteration's exchange.
 func (w *Worker) keepTraffic() {
 	w.exchangeNS = append(w.exchangeNS, int64(w.result.Exchange))
+	if w.spec.Batches > 1 {
+		w.exposedNS = append(w.exposedNS, int64(w.result.Exchange-w.result.Hidden))
+	}
 	if ranks := w.Group.Size(); len(w.exchangeNS)*ranks*(ranks-1) > harness.MaxSamples {
 		w.linkNS = nil
 	}

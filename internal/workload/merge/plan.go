@@ -54,11 +54,12 @@ func (w *Worker) plan(d demand) error {
 		kind, spillKind = memory.Host, memory.Host
 	}
 	w.options = d.Options
+	w.options.AfterRound, w.options.AfterFilter = w.checkReceived, w.checkPassed
 	if w.pool, err = w.NewPool(kind, need.Pool); err != nil || l.rounds == 0 {
 		return err
 	}
 	w.spill, err = w.NewPoolWith(memory.Options{Kind: spillKind, InitialBytes: l.pinned})
-	w.options.Rounds, w.options.Spill, w.options.AfterRound = l.rounds, w.spill, w.checkReceived
+	w.options.Rounds, w.options.Spill = l.rounds, w.spill
 	return err
 }
 

@@ -28,6 +28,9 @@ type Spec struct {
 	Join        columnar.Join
 	ShuffleOnly bool
 	Broadcast   bool
+	// These are as in shuffle.Options.
+	Batches               int
+	BloomFilter, Compress bool
 
 	Warmups int64
 	Stop    harness.StopRule

@@ -4,9 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/exchange"
+	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/joinkind"
 	"github.com/shufflebench/shufflebench/internal/verify"
@@ -41,8 +44,9 @@ type Worker struct {
 	receivedRows int64
 	// Of each timed iteration: this rank's time in the exchange, and that of each of its
 	// links, in the order of a result's. linkNS is nil once it would pass the limit on samples.
-	exchangeNS []int64
-	linkNS     [][]int64
+	// exposedNS is the part of the first that batches did not hide, and nil without them.
+	exchangeNS, exposedNS []int64
+	linkNS                [][]int64
 }
 
 // The two sides, as indexes.
@@ -61,6 +65,10 @@ func Open(g *group.Group, spec []byte, send func(message []byte) error) (*Worker
 	if err != nil {
 		return nil, err
 	}
+	if most := exchange.MaxBatches(g.Size()); w.spec.Batches > max(most, 1) {
+		return nil, exit.Errorf(exit.BadInput, "--batches %d is too many for %d workers, each of which needs a partition "+
+			"in every batch; give at most %d", w.spec.Batches, g.Size(), most)
+	}
 	setup := harness.Setup{Group: g, Send: send, Settings: w.spec.Settings, GPU: gpu, Threads: w.spec.Threads}
 	if w.Rank, err = harness.Open(setup); err != nil {
 		return nil, err
@@ -73,7 +81,25 @@ func Open(g *group.Group, spec []byte, send func(message []byte) error) (*Worker
 		w.Warnf("--threads had no effect, because this run merges on a GPU")
 		w.spec.Threads = 0
 	}
+	if g.Size() == 1 {
+		w.dropWireFlags()
+	}
+	if w.spec.Batches > 1 {
+		// Otherwise the transport would wait for the Go scheduler to interrupt a thread of the engine's.
+		runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), w.Threads+1))
+	}
 	return w, nil
+}
+
+// dropWireFlags turns off what only concerns rows that travel.
+func (w *Worker) dropWireFlags() {
+	s := &w.spec
+	for i, given := range []bool{s.Batches > 1, s.BloomFilter, s.Compress} {
+		if given {
+			w.Warnf("--%s had no effect, because one worker sends nothing", []string{"batches", "bloom-filter", "compress"}[i])
+		}
+	}
+	s.Batches, s.BloomFilter, s.Compress = 1, false, false
 }
 
 // Run is the second half of Work: it does the job and closes the worker.
