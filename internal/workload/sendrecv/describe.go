@@ -10,8 +10,6 @@ import (
 // all verified. It is collective.
 func describe(r *harness.Rank, s *Spec, size int64, pools []*memory.Pool, samples *harness.Samples) (report.Run, error) {
 	self, routes := r.Group.Rank(), s.routes(r.Group.Size())
-	window := s.window(size)
-	batch := window * s.Buffers * size
 
 	var mine harness.Account
 	for _, pool := range pools {
@@ -19,7 +17,10 @@ func describe(r *harness.Rank, s *Spec, size int64, pools []*memory.Pool, sample
 		mine.Rank.PeakBytes += stats.Peak
 		mine.Rank.PoolBytes += stats.Reserved
 	}
+	var total int64
 	for i, route := range routes {
+		batch := s.routeBytes(size, route)
+		total += batch
 		if route.to == self {
 			mine.Rank.ReceivedBytes += batch
 		}
@@ -40,7 +41,11 @@ func describe(r *harness.Rank, s *Spec, size int64, pools []*memory.Pool, sample
 	}
 
 	run.Benchmark, run.Pattern = report.SendRecv, s.Pattern
-	run.Bytes, run.Messages = size*s.Buffers, window*int64(len(routes))
+	run.Bytes, run.Messages = size*s.Buffers, s.window(size)*int64(len(routes))
+	if s.Traffic != nil {
+		// The mean, rounded down: whoever multiplies the two fields never gets more than was sent.
+		run.Bytes = total / run.Messages
+	}
 	// The legs of a matrix follow each other, each on another rank's clock.
 	run.WallNS = make([]int64, len(samples.Wall))
 	for _, leg := range samples.Slowest {

@@ -25,7 +25,7 @@ type layout struct {
 
 func newLayout(st *rankPools, s *Spec, g *group.Group, size int64) (l *layout, err error) {
 	l = &layout{rankPools: st, spec: s, self: g.Rank(), size: size}
-	if l.source, err = st.sources.Allocate(s.batchBytes(size, g.Size()) + slackBytes); err != nil {
+	if l.source, err = st.sources.Allocate(s.sourceBytes(size, l.self, g.Size())); err != nil {
 		return nil, err
 	}
 	if err := st.payload.fill(l.source, wordAt(l.self, 0)); err != nil {
@@ -49,39 +49,52 @@ func newLayout(st *rankPools, s *Spec, g *group.Group, size int64) (l *layout, e
 }
 
 func (l *layout) step(m move) (step, error) {
-	s, count := step{bytes: wordBytes, source: l.source, payload: l.payload}, int64(1)
-	var stride int64 // between the places of two buffers
-	switch m.content {
-	case signal:
+	s := step{source: l.source, payload: l.payload}
+	switch {
+	case m.content == signal:
 		s.source, s.payload = l.signals, l.signalPayload
-	case batch:
-		s.bytes, count, stride = l.size, l.spec.window(l.size)*l.spec.Buffers, aligned(l.size)
-		if !l.spec.Reuse {
-			s.fresh = l.receives
-		}
+	case m.content == batch && !l.spec.Reuse:
+		s.fresh = l.receives
 	}
 	for _, peer := range m.to {
-		for i := range count {
+		for _, c := range l.cuts(m.content, route{l.self, peer}) {
 			s.sends = append(s.sends, transport.Message{Peer: peer})
-			s.sentFrom = append(s.sentFrom, (l.spec.place(l.self, peer)*count+i)*stride)
+			s.sentFrom = append(s.sentFrom, c)
 		}
 	}
 	for _, peer := range m.from {
-		for i := range count {
-			b, err := l.receiveBuffer(m.content, len(s.receives))
+		for _, c := range l.cuts(m.content, route{peer, l.self}) {
+			b, err := l.receiveBuffer(m.content, len(s.receives), c.bytes)
 			if err != nil {
 				return step{}, err
 			}
 			s.receives = append(s.receives, transport.Message{Peer: peer, Buffer: b})
-			s.expected = append(s.expected, (l.spec.place(peer, l.self)*count+i)*stride)
+			s.expected = append(s.expected, c)
 		}
 	}
 	return s, nil
 }
 
+// cuts returns the buffers that a move sends over a route. Its two ends work
+// them out alike, each for itself.
+func (l *layout) cuts(c content, r route) []cut {
+	switch {
+	case c != batch:
+		return []cut{{0, wordBytes}}
+	case l.spec.Traffic != nil:
+		return l.spec.Traffic.cuts(r)
+	}
+	cuts := make([]cut, l.spec.window(l.size)*l.spec.Buffers)
+	first := l.spec.place(r.from, r.to) * int64(len(cuts))
+	for i := range cuts {
+		cuts[i] = cut{(first + int64(i)) * aligned(l.size), l.size}
+	}
+	return cuts
+}
+
 // receiveBuffer returns the i-th buffer of a step, or an empty one if each
 // iteration allocates its own.
-func (l *layout) receiveBuffer(c content, i int) (memory.Buffer, error) {
+func (l *layout) receiveBuffer(c content, i int, bytes int64) (memory.Buffer, error) {
 	switch {
 	case c == signal:
 		return memory.Wrap(make([]byte, wordBytes)), nil
@@ -90,7 +103,7 @@ func (l *layout) receiveBuffer(c content, i int) (memory.Buffer, error) {
 	case !l.spec.Reuse:
 		return memory.Buffer{}, nil
 	case i == len(l.reused):
-		b, err := l.receives.Allocate(l.size)
+		b, err := l.receives.Allocate(bytes)
 		if err != nil {
 			return b, err
 		}

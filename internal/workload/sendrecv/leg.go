@@ -7,14 +7,14 @@ import (
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
 
+// A cut is where a message lies in its sender's source, before the iteration's shift.
+type cut struct{ offset, bytes int64 }
+
 // A step is a move with its buffers.
 type step struct {
-	sends, receives []transport.Message
-	// sentFrom and expected give each message's offset in its sender's source,
-	// before the iteration's shift.
-	sentFrom, expected []int64
+	sends, receives    []transport.Message
+	sentFrom, expected []cut // of each send, and of each receive
 
-	bytes   int64 // of each buffer
 	source  memory.Buffer
 	payload payload
 	fresh   *memory.Pool // if set, receive buffers come from it in every iteration
@@ -68,14 +68,14 @@ func exchange(via transport.Transport, steps []step) error {
 }
 
 func (s *step) aim(shift int64) {
-	for i, offset := range s.sentFrom {
-		s.sends[i].Buffer = s.source.Slice(offset+shift, s.bytes)
+	for i, c := range s.sentFrom {
+		s.sends[i].Buffer = s.source.Slice(c.offset+shift, c.bytes)
 	}
 }
 
 func (s *step) allocate() (err error) {
 	for i := 0; s.fresh != nil && i < len(s.receives) && err == nil; i++ {
-		s.receives[i].Buffer, err = s.fresh.Allocate(s.bytes)
+		s.receives[i].Buffer, err = s.fresh.Allocate(s.expected[i].bytes)
 	}
 	return err
 }
@@ -91,7 +91,7 @@ func (s *step) verify(shift int64) error {
 		return nil
 	}
 	for i, m := range s.receives {
-		if err := s.payload.check(m.Buffer, wordAt(m.Peer, s.expected[i]+shift)); err != nil {
+		if err := s.payload.check(m.Buffer, wordAt(m.Peer, s.expected[i].offset+shift)); err != nil {
 			return err
 		}
 	}
@@ -99,11 +99,11 @@ func (s *step) verify(shift int64) error {
 		return err
 	}
 	for i, m := range s.receives {
-		if at, err := firstDifference(m.Buffer, wordAt(m.Peer, s.expected[i]+shift)); err == nil && at >= 0 {
+		c := s.expected[i]
+		if at, err := firstDifference(m.Buffer, wordAt(m.Peer, c.offset+shift)); err == nil && at >= 0 {
 			return exit.Errorf(exit.WrongResult,
-				"wrong result: byte %d of a %d-byte buffer from rank %d is not what was sent", at, s.bytes, m.Peer)
+				"wrong result: byte %d of a %d-byte buffer from rank %d is not what was sent", at, c.bytes, m.Peer)
 		}
 	}
-	return exit.Errorf(exit.WrongResult,
-		"wrong result: a %d-byte buffer was not what was sent when the transport returned", s.bytes)
+	return exit.Errorf(exit.WrongResult, "wrong result: a buffer was not what was sent when the transport returned")
 }

@@ -60,7 +60,8 @@ func pairSchedule(self, sender, receiver group.Rank, answer content) schedule {
 
 // everyoneSchedule has every rank send to every other. A rank stops its clock
 // when all the others have signalled that they have their data, so the clock
-// that started first covers every message.
+// that started first covers every message. That needs the signals of all pairs,
+// also of those to which uneven traffic gives no message.
 func everyoneSchedule(self group.Rank, workers int) schedule {
 	var others []group.Rank
 	for rank := range group.Rank(workers) {
@@ -89,7 +90,7 @@ func (s *Spec) routes(workers int) []route {
 	var routes []route
 	for from := range group.Rank(workers) {
 		for to := range group.Rank(workers) {
-			if from != to {
+			if from != to && (s.Traffic == nil || s.Traffic[from][to] > 0) {
 				routes = append(routes, route{from, to})
 			}
 		}

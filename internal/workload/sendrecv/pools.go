@@ -21,10 +21,10 @@ type rankPools struct {
 
 // newPools plans the memory of the largest size and reserves it. It is collective.
 func newPools(r *harness.Rank, s *Spec) (*rankPools, error) {
-	workers := r.Group.Size()
+	self, workers := r.Group.Rank(), r.Group.Size()
 	largest := slices.MaxFunc(s.Sizes,
-		func(a, b int64) int { return cmp.Compare(s.need(a, workers), s.need(b, workers)) })
-	need := s.need(largest, workers)
+		func(a, b int64) int { return cmp.Compare(s.need(a, self, workers), s.need(b, self, workers)) })
+	need := s.need(largest, self, workers)
 	plan, err := r.Plan(harness.Need{Pool: need, Managed: s.Managed})
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func newPools(r *harness.Rank, s *Spec) (*rankPools, error) {
 	st := &rankPools{signals: memory.Wrap(make([]byte, slackBytes)), signalPayload: &hostPayload{group: r.Group}}
 	if s.Memory == Device {
 		// The source is one driver allocation that peers may keep mapped.
-		source := s.batchBytes(largest, workers) + slackBytes
+		source := s.sourceBytes(largest, self, workers)
 		if st.sources, err = r.NewPoolWith(memory.Options{Kind: kind, InitialBytes: source, Disabled: r.Settings.NoPool}); err == nil {
 			st.receives, err = r.NewPoolWith(memory.Options{Kind: kind, Disabled: true})
 		}
@@ -58,14 +58,17 @@ func newPools(r *harness.Rank, s *Spec) (*rankPools, error) {
 			return nil, err
 		}
 	}
-	return st, st.signalPayload.fill(st.signals, wordAt(r.Group.Rank(), 0))
+	return st, st.signalPayload.fill(st.signals, wordAt(self, 0))
 }
 
 // advice names the largest size, a power of two, that fits in limit together
 // with all smaller ones.
 func (s *Spec) advice(limit int64, workers int) string {
+	if s.Traffic != nil {
+		return s.Traffic.advice(limit)
+	}
 	fits := int64(0)
-	for size := int64(1); size <= MaxBytes/s.Buffers && s.need(size, workers) <= limit; size *= 2 {
+	for size := int64(1); size <= MaxBytes/s.Buffers && s.need(size, 0, workers) <= limit; size *= 2 {
 		fits = size
 	}
 	if fits == 0 {

@@ -128,6 +128,10 @@ func (w *worker) measureSize(size int64) (report.Run, error) {
 		return report.Run{}, err
 	}
 	name := s.Pattern + " of " + harness.FormatBytes(size*s.Buffers)
+	threads := 1 // of this rank's plain copy
+	if s.Traffic != nil {
+		name, threads = s.Pattern+" of uneven traffic", s.Traffic.copyThreads(w.group.Rank())
+	}
 	samples, err := w.rank.Measure(w.loop(name, layout.legs))
 	if err != nil {
 		return report.Run{}, fmt.Errorf("%s: %w", name, err)
@@ -140,7 +144,7 @@ func (w *worker) measureSize(size int64) (report.Run, error) {
 	if size*s.Buffers*s.window(size) < minCeilingBytes {
 		return run, nil
 	}
-	run.Ceilings, err = w.rank.Ceilings(w.traffic(size, samples.Slowest), w.pools.receives, math.MaxInt64, 1)
+	run.Ceilings, err = w.rank.Ceilings(w.traffic(size, samples.Slowest), w.pools.receives, math.MaxInt64, threads)
 	return run, err
 }
 
@@ -164,13 +168,12 @@ func (w *worker) traffic(size int64, legs []report.Phase) (traffic []harness.Tra
 		}
 		routes = routes[slices.Index(best, slices.Min(best)):][:1]
 	}
-	batch := size * s.Buffers * s.window(size)
 	for _, r := range routes {
 		switch self {
 		case r.from:
-			traffic = append(traffic, harness.Traffic{Peer: r.to, Sent: batch})
+			traffic = append(traffic, harness.Traffic{Peer: r.to, Sent: s.routeBytes(size, r)})
 		case r.to:
-			traffic = append(traffic, harness.Traffic{Peer: r.from, Received: batch})
+			traffic = append(traffic, harness.Traffic{Peer: r.from, Received: s.routeBytes(size, r)})
 		}
 	}
 	return traffic

@@ -64,6 +64,8 @@ type Spec struct {
 	// Ping-pong and all-to-all have one in flight unless they are Pipelined.
 	Window    int64
 	Pipelined bool
+	// Traffic, if not nil, gives each pair of an all-to-all its own size; see SetTraffic.
+	Traffic Traffic `json:",omitempty"`
 
 	Memory  string // Host, Pool or Device
 	Managed bool
@@ -117,6 +119,9 @@ func (s *Spec) Validate(workers int) error {
 	case s.Warmup.Iterations < 0 || s.Warmup.Iterations > MaxSamples:
 		return refuse("--n-warmup-iter must be from 0 to %d", MaxSamples)
 	}
+	if err := s.validateTraffic(workers); err != nil {
+		return err
+	}
 	// A loop with a time limit takes few iterations when they are many legs long.
 	most := int64(MaxSamples / len(s.Sizes))
 	if s.Timed.Budget <= 0 {
@@ -148,19 +153,42 @@ func (s *Spec) window(size int64) int64 {
 	return max(min(DefaultWindow, MaxBuffers/s.Buffers, defaultWindowBytes/max(size*s.Buffers, 1)), 1)
 }
 
-// batchBytes is the memory of what one rank sends at once, or receives.
-func (s *Spec) batchBytes(size int64, workers int) int64 {
+// routeBytes is what a route carries in one iteration.
+func (s *Spec) routeBytes(size int64, r route) int64 {
+	if s.Traffic != nil {
+		return s.Traffic[r.from][r.to]
+	}
+	return s.window(size) * s.Buffers * size
+}
+
+// batchBytes is the memory of what a rank sends at once, and of what it receives.
+func (s *Spec) batchBytes(size int64, rank group.Rank, workers int) (sent, received int64) {
+	if s.Traffic != nil {
+		return s.Traffic.totals(rank, aligned)
+	}
 	buffers := s.window(size) * s.Buffers
 	if s.Pattern == AllToAll {
 		buffers *= int64(workers - 1)
 	}
-	return harness.MultiplyBytes(buffers, aligned(size))
+	batch := harness.MultiplyBytes(buffers, aligned(size))
+	return batch, batch
 }
 
-// need is the pool that one rank needs for buffers of that size.
-func (s *Spec) need(size int64, workers int) int64 {
-	batch := s.batchBytes(size, workers)
-	return harness.AddBytes(batch, slackBytes, batch, 2*memory.Alignment) // a signal and the verdict
+// sourceBytes is the size of the buffer that a rank cuts its messages from.
+func (s *Spec) sourceBytes(size int64, rank group.Rank, workers int) int64 {
+	sent, _ := s.batchBytes(size, rank, workers)
+	return harness.AddBytes(sent, slackBytes)
+}
+
+// fixedNeed is the part of a rank's pool that holds no message: the source's
+// slack, a signal and the verdict.
+const fixedNeed = slackBytes + 2*memory.Alignment
+
+// need is the pool that a rank needs for buffers of that size. One that receives
+// less than it sends still needs room for the plain copy of what it sent.
+func (s *Spec) need(size int64, rank group.Rank, workers int) int64 {
+	sent, received := s.batchBytes(size, rank, workers)
+	return harness.AddBytes(sent, max(sent, received), fixedNeed)
 }
 
 func aligned(n int64) int64 { return (n + memory.Alignment - 1) &^ (memory.Alignment - 1) }
