@@ -39,7 +39,7 @@ func (r *Run) Throughput() float64 { return sample.Rate(float64(r.InputBytes), r
 // the exchange time of the slowest rank. It is 0 when nothing was sent.
 func (r *Run) Bandwidth() float64 {
 	if r.countsMessages() {
-		return sample.Rate(float64(r.Bytes)*r.messages(), r.WallNS)
+		return sample.Rate(r.batchBytes(), r.WallNS)
 	}
 	return sample.Rate(float64(r.total(func(k Rank) int64 { return k.SentBytes })), r.exchangeNS())
 }
@@ -68,6 +68,17 @@ func (r *Run) pattern() string { return cmp.Or(r.Pattern, "pingpong") }
 func (r *Run) pingPong() bool { return r.countsMessages() && r.pattern() == "pingpong" }
 
 func (r *Run) messages() float64 { return float64(cmp.Or(r.Messages, 2)) }
+
+// uneven reports whether each pair of a send/recv run had a size of its own.
+func (r *Run) uneven() bool { return r.Params["traffic"] != "" }
+
+// batchBytes returns what the messages of one sample hold together.
+func (r *Run) batchBytes() float64 {
+	if r.uneven() { // Bytes is a rounded mean
+		return float64(r.total(func(k Rank) int64 { return k.SentBytes }))
+	}
+	return float64(r.Bytes) * r.messages()
+}
 
 func (r *Run) total(field func(Rank) int64) (sum int64) {
 	for _, rank := range r.Ranks {

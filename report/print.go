@@ -65,7 +65,7 @@ var bodies = map[benchmarks.Unit]func(*printer, []Run){
 }
 
 func sameSweep(a, b *Run) bool {
-	return a.traits().Sweeps() && a.Benchmark == b.Benchmark && !a.Failed() && !b.Failed() &&
+	return a.traits().Sweeps() && !a.uneven() && a.Benchmark == b.Benchmark && !a.Failed() && !b.Failed() &&
 		a.title() == b.title() && maps.Equal(a.Params, b.Params)
 }
 

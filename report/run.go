@@ -55,7 +55,8 @@ type Run struct {
 	// or one if it only shuffles one.
 	InputBytes int64 `json:"input_bytes,omitempty"`
 
-	// Bytes is the size of one send/recv message, all its buffers together.
+	// Bytes is the size of one send/recv message, all its buffers together. Where
+	// Params has "traffic" the sizes differ: it is their mean, rounded down, and Links holds each.
 	Bytes int64 `json:"bytes"`
 	// Pattern is "pingpong" (also when empty), "stream", "bidirectional",
 	// "alltoall" or "matrix".

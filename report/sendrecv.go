@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -16,6 +18,7 @@ func (p *printer) sweep(runs []Run) {
 	p.Fields(
 		page.Field{Name: "Result", Value: "verified"},
 		page.Field{Name: "Medium", Value: first.MediaLabel()},
+		page.Field{Name: "Traffic", Value: first.unevenTraffic()},
 		page.Field{Name: "Latency", Value: first.latencyMeaning()},
 		page.Field{Name: "CPUs", Value: first.affinity()},
 		page.Field{Name: "Settings", Value: pairs(first.Params, "=")})
@@ -48,6 +51,9 @@ func (p *printer) sweep(runs []Run) {
 		fewest = min(fewest, len(r.WallNS))
 	}
 	header := slices.Concat([]string{"size", "samples", "batch"}, ps.header(), []string{"bandwidth", "messages/s"})
+	if first.uneven() {
+		header[0] = "mean size"
+	}
 	for _, medium := range copied {
 		header = append(header, "plain copy ("+medium+")")
 	}
@@ -77,6 +83,19 @@ func (r *Run) latencyMeaning() string {
 	return "the time until a whole batch of messages has arrived; bandwidth counts all ranks and directions"
 }
 
+// unevenTraffic sums up messages of different sizes, and is empty for other runs.
+func (r *Run) unevenTraffic() string {
+	if !r.uneven() || len(r.Links) == 0 || len(r.Ranks) == 0 {
+		return ""
+	}
+	largest := slices.MaxFunc(r.Links, func(a, b Link) int { return cmp.Compare(a.Bytes, b.Bytes) })
+	sender := slices.MaxFunc(r.Ranks, func(a, b Rank) int { return cmp.Compare(a.SentBytes, b.SentBytes) })
+	receiver := slices.MaxFunc(r.Ranks, func(a, b Rank) int { return cmp.Compare(a.ReceivedBytes, b.ReceivedBytes) })
+	return fmt.Sprintf("%s in %s of up to %s; rank %d sends the most (%s), and rank %d receives the most (%s)",
+		units.Bytes(int64(r.batchBytes())), units.Plural(len(r.Links), "message"), units.Bytes(largest.Bytes),
+		sender.Rank, units.Bytes(sender.SentBytes), receiver.Rank, units.Bytes(receiver.ReceivedBytes))
+}
+
 // affinity lists the ranks' CPU masks, or the one that they share.
 func (r *Run) affinity() string {
 	if masks := distinct(r.Ranks, func(k Rank) string { return k.CPUs }); len(masks) < 2 {
@@ -90,10 +109,14 @@ func (r *Run) affinity() string {
 }
 
 func (p *printer) sendRecvIterations(r *Run) {
-	p.Caption("Iterations at " + units.Bytes(r.Bytes))
+	if r.uneven() {
+		p.Caption("Iterations")
+	} else {
+		p.Caption("Iterations at " + units.Bytes(r.Bytes))
+	}
 	var rows [][]string
 	for i, ns := range r.Times() {
-		rate := sample.Rate(float64(r.Bytes)*r.messages(), r.WallNS[i:i+1])
+		rate := sample.Rate(r.batchBytes(), r.WallNS[i:i+1])
 		rows = append(rows, []string{strconv.Itoa(i), units.Time(ns), units.Rate(rate)})
 	}
 	p.Table([]string{"iteration", "latency", "bandwidth"}, rows)

@@ -19,7 +19,7 @@ func (d *document) sendRecvSummary(b benchmarks.Benchmark) (header []string, row
 			latency = units.Time(smallest.Each(cases.Time).Median()) + " at " + units.Bytes(smallest.First().Bytes)
 		}
 		rows = append(rows, []string{cases.WithoutSize(smallest), units.Count(len(smallest.Launches)),
-			latency, units.Bytes(largest.First().Bytes), bandwidth(largest.Pooled())})
+			latency, messageSize(largest.First()), bandwidth(largest.Pooled())})
 	}
 	return []string{strings.ToLower(b.Title), "launches", "latency", "largest size", "its bandwidth"}, rows
 }
@@ -36,7 +36,7 @@ func (d *document) sendRecvSection(b benchmarks.Benchmark) {
 		}
 		for _, c := range sweep {
 			pooled, time := c.Pooled(), c.Each(cases.Time).Median()
-			rows = append(rows, []string{label, units.Bytes(pooled.Bytes), units.Count(len(pooled.WallNS)),
+			rows = append(rows, []string{label, messageSize(pooled), units.Count(len(pooled.WallNS)),
 				units.Time(time), spread(c), tail(pooled, 99), bandwidth(pooled)})
 			if size := float64(pooled.Bytes); size > 0 { // zero has no place on a logarithmic axis
 				rate.Points = append(rate.Points, chart.Point{X: size, Y: pooled.Bandwidth()})
@@ -70,6 +70,14 @@ func (d *document) sendRecvSection(b benchmarks.Benchmark) {
 	d.Table([]string{"case", "size", "samples", "time", "range", "p99", "bandwidth"}, rows)
 	d.Textf("The time is half a round trip for ping-pong, " +
 		"and that of a whole batch of messages for the other patterns.")
+}
+
+// messageSize marks the size of a run with --traffic, which none of its messages need have.
+func messageSize(r *report.Run) string {
+	if r.Params["traffic"] != "" {
+		return "mean " + units.Bytes(r.Bytes)
+	}
+	return units.Bytes(r.Bytes)
 }
 
 // pingPong reports whether a case's time is the latency of one message.
