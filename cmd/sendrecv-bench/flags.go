@@ -21,6 +21,7 @@ Times messages between processes, in host or GPU memory, and checks every one.
   sendrecv-bench -n 8:1GiB --reuse-alloc            latency and bandwidth against size
   sendrecv-bench -o rmm -d 0 -e 1 --reuse-alloc     from one GPU to another
   sendrecv-bench --pattern matrix --devs 0,1,2,3    every link, with the slow ones marked
+  sendrecv-bench --traffic merge.json               that merge's exchange, without its computing
 `
 
 // defaultBudget ends a size's iterations early unless their number was given.
@@ -33,6 +34,7 @@ type options struct {
 	stderr  io.Writer
 
 	spec                   sendrecv.Spec
+	traffic                trafficFile
 	backend                string // the transport that --backend means
 	serverOnly, clientOnly bool
 	port                   int
@@ -71,6 +73,10 @@ func (o *options) workloadFlags() {
 	cli.Value(o.Flags, &s.Sizes, "n-bytes", "n", "10 Mb",
 		"`SIZES` of a buffer: one, a comma-separated list, or a doubling range such as 8:1GiB", parseSizes).NoParam()
 	o.Count(&s.Buffers, "n-buffers", "x", 1, "`N` buffers of that size in each message").Always()
+	o.Text(&o.traffic.path, "traffic", "", "an all-to-all with the bytes in `FILE` for each pair: a square CSV "+
+		"with no header, a row for each sender, or a merge's result file, whose exchange it replays").
+		As(func() string { return o.traffic.digest })
+	o.Newer("traffic")
 	o.Count(&s.Timed.Iterations, "n-iter", "", 1,
 		"`N` timed iterations for each size; without this flag they end after 2 s").NoParam()
 	o.Count(&s.Warmup.Iterations, "n-warmup-iter", "", 0,
@@ -129,7 +135,11 @@ func (o *options) parse(args []string) error {
 	if o.Changed("devs") && !o.Changed("object-type") {
 		s.Memory = sendrecv.Pool
 	}
-	if err := o.contradiction(); err != nil {
+	if o.traffic.path != "" && !o.Changed("pattern") {
+		s.Pattern = sendrecv.AllToAll
+	}
+	o.Paths.Read("--traffic", o.traffic.path)
+	if err := cmp.Or(o.trafficContradiction(), o.contradiction()); err != nil {
 		return exit.Wrap(exit.BadInput, err)
 	}
 	if o.Changed("n-iter") {
@@ -152,11 +162,15 @@ func (o *options) parse(args []string) error {
 	return nil
 }
 
+// pairFlags are for the patterns with a server and a client.
+var pairFlags = []string{
+	"server-dev", "client-dev", "server-cpu-affinity", "client-cpu-affinity", "server-only", "client-only",
+}
+
 func (o *options) contradiction() error {
 	s := &o.spec
 	twoHosts := o.FirstGiven("server-only", "client-only")
-	forPair := o.FirstGiven("server-dev", "client-dev", "server-cpu-affinity", "client-cpu-affinity", "server-only",
-		"client-only")
+	forPair := o.FirstGiven(pairFlags...)
 	forMany := o.FirstGiven("devs", "chunks-per-dev")
 	forCluster := o.FirstGiven("server", "server-file", "node-idx", "hosts", "print-commands-only", "listen-address",
 		"interface")

@@ -30,7 +30,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	case o.clientOnly:
 		return o.connect(ctx)
 	}
-	job, err := o.cluster.Job(o.spec.Placement)
+	job, err := o.job()
 	if err != nil {
 		return err
 	}
@@ -47,5 +47,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 			}
 		}
 	}
-	return o.Launch(ctx, job, o.spec)
+	runs, err := o.Collect(ctx, job, o.spec)
+	if err != nil {
+		return err
+	}
+	for i := range runs {
+		runs[i].Warnings = append(runs[i].Warnings, o.traffic.warnings...)
+	}
+	return o.Publish(runs)
 }

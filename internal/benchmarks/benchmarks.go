@@ -50,7 +50,7 @@ type Benchmark struct {
 	// MethodParams are the settings that say who does the work and how, and change neither
 	// the input nor the answer. Cases that differ only in these are compared across engines.
 	MethodParams []string
-	// TableFlags are the flags whose value is the path of a table.
+	// TableFlags are the flags whose value is the path of a table, or of another input.
 	TableFlags []string
 	// Axes are the keys that a suite's case may vary, in the order that they take in
 	// its name. Each sets the flag of that name, unless package suite gives it a
@@ -82,7 +82,8 @@ var All = []Benchmark{
 		Counts:         Messages,
 		SweepFlag:      "n-bytes",
 		DefaultWorkers: 2,
-		LabelParams:    []string{"object-type"},
+		LabelParams:    []string{"object-type", "traffic"},
+		TableFlags:     []string{"traffic"},
 		Axes:           []string{"pattern", "object-type", "transport", "workers"},
 	},
 }
