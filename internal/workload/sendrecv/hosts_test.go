@@ -59,7 +59,7 @@ func FuzzClientRequest(f *testing.F) {
 		}
 		for _, size := range s.Sizes {
 			buffers := s.window(size) * s.Buffers
-			if buffers < 1 || buffers > MaxBuffers || s.need(size, 2)/2/buffers < size || s.Settings.Profile != "" {
+			if buffers < 1 || buffers > MaxBuffers || s.need(size, Server, 2)/2/buffers < size || s.Settings.Profile != "" {
 				t.Fatalf("admitted %+v", s)
 			}
 		}
