@@ -75,6 +75,8 @@ func parseCell(cell string) (int64, error) {
 		return 0, errors.New("the cell is empty; write 0 for a pair that sends nothing, and end no line with a comma")
 	case strings.ContainsAny(cell, ";\t"):
 		return 0, errors.New("sizes are separated by commas, not by semicolons or tabs")
+	case strings.Contains(cell, "\r"):
+		return 0, errors.New("its lines end in a bare carriage return; save it as plain CSV, not as Macintosh CSV")
 	case grouped.MatchString(cell):
 		return 0, errors.New("write whole bytes with no separator of thousands and no decimals, as in 64000 or 64kB")
 	case len(cell) > 1 && cell[0] == '-':

@@ -65,6 +65,7 @@ func TestABadTrafficFileNamesTheCause(t *testing.T) {
 		"0,1e19\n1,0":               "64 bits",
 		"0,2TiB\n1,0":               "rank 0 sends 2.00 TiB to rank 1; a message is at most 1.00 TiB",
 		"0;1\n1;0":                  "not by semicolons or tabs",
+		"0,1\r1,0\r":                "carriage return",
 		utf16(t, "0\t1\r\n1\t0"):    "not by semicolons or tabs",
 		`"0";"1"`:                   "with commas between the sizes",
 		strings.Repeat("1,", 2049):  "more than 2048",
