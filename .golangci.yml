@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [long, simgpu]
+  build-tags: [long, simgpu, soak]
 linters:
   default: standard
   enable: [errorlint, misspell, nilerr, unconvert, wastedassign]

@@ -2,6 +2,7 @@ package shuffle_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -11,6 +12,24 @@ import (
 	"github.com/shufflebench/shufflebench/internal/driver/cuda/cudatest"
 	"github.com/shufflebench/shufflebench/shuffle"
 )
+
+func TestEveryWayToSendFitsInThePoolThatItsDemandAsksFor(t *testing.T) {
+	large(t)
+	rows := cudatest.Size[int64](240_000, 60_000)
+	random := rand.New(rand.NewPCG(3, 4))
+	onBothEngines(t, func(t *testing.T, kind memory.Kind) {
+		// All rows pass a filter, and their frames are nearly as large as they are.
+		values := int64s(int(rows), func(int) int64 { return random.Int64N(1 << 62) })
+		table := record("key", values, "payload", values)
+		load := shuffle.Load{Schema: table.Schema(), Rows: rows * 2 / 3, Bytes: 16 * rows * 2 / 3, ReceivedRows: rows / 2}
+		for _, o := range everyWay(4) {
+			d := shuffle.Demand{Left: load, Right: load, Ranks: 2, OutputRows: rows / 2, Options: o}
+			if _, err := (setup{kind: kind, ranks: 2, limit: d.Need()}).output(table, table, o); err != nil {
+				t.Errorf("%s: %v", nameOf(o), err)
+			}
+		}
+	})
+}
 
 func TestAMergeFitsInThePoolThatItsDemandAsksFor(t *testing.T) {
 	large(t)

@@ -69,6 +69,7 @@ func TestAnyNumberOfTablesKeepTheirRowsAndEqualKeysMeet(t *testing.T) {
 					keys.On = append(keys.On, []string{"key"})
 				}
 				placed, rounds := newPlacement(len(inputs)), pick(random, 0, 0, 3)
+				batches, compress := pick(random, 0, 0, 2, 5), seed%3 == 0
 				err := setup{kind: kind, ranks: pick(random, rankCounts(1, 2, 3, 5)...)}.run(func(r rank) error {
 					collect := func(received []*columnar.Table) error {
 						for i, table := range received {
@@ -80,7 +81,7 @@ func TestAnyNumberOfTablesKeepTheirRowsAndEqualKeysMeet(t *testing.T) {
 						}
 						return nil
 					}
-					o := shuffle.Options{Rounds: rounds, AfterRound: collect}
+					o := shuffle.Options{Rounds: rounds, Batches: batches, Compress: compress, AfterRound: collect}
 					tables, release, err := r.load(&o, inputs...)
 					defer release()
 					if err != nil {

@@ -8,7 +8,7 @@ if [[ $unformatted ]]; then
 	echo "run gofmt -w on: $unformatted"
 	status=1
 fi
-go vet -tags long,simgpu ./... || status=1
+go vet -tags long,simgpu,soak ./... || status=1
 golangci-lint run ./... || status=1
 go mod tidy -diff || status=1
 exit $status

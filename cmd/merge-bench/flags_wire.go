@@ -5,14 +5,14 @@ import (
 	"fmt"
 
 	"github.com/shufflebench/shufflebench/internal/cli"
-	"github.com/shufflebench/shufflebench/internal/exchange"
 	"github.com/shufflebench/shufflebench/internal/joinkind"
+	"github.com/shufflebench/shufflebench/internal/packed"
 )
 
 func (o *options) defineWire(b *cli.Benchmark) {
 	b.Section("Sending less (see docs/sending-less.md)")
 	o.Batches = 1
-	b.Between(&o.Batches, "batches", "", 1, exchange.MaxBatches(2),
+	b.Between(&o.Batches, "batches", "", 1, packed.MaxBatches(2),
 		"exchange in `N` batches, and join each while the next travels")
 	b.Switch(&o.BloomFilter, "bloom-filter", "", "send only those rows of one table that may have a partner in the other")
 	b.Switch(&o.Compress, "compress", "", "bit-pack the columns that are sent, where that makes them smaller")

@@ -143,6 +143,11 @@ func newRandomJoin(t *testing.T, seed int) randomJoin {
 		j.flags += " --broadcast-join"
 	}
 	j.flags += " --transport " + pick(random, []string{"ipc", "ipc", "tcp"})
+	wire := wireFlags[seed%len(wireFlags)]
+	if j.how == "outer" || strings.Contains(j.flags, "broadcast") {
+		wire = strings.Replace(wire, "--bloom-filter", "", 1)
+	}
+	j.flags += wire
 	for side := range j.tables {
 		rows := 100 + random.IntN(200)
 		if random.IntN(12) == 0 {

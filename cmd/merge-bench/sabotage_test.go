@@ -26,6 +26,12 @@ var sabotages = []sabotage{
 		on, o := p.keys.On`},
 	// Equal keys still meet, and the join is right.
 	{"internal/exchange/counts.go", "input.Count(buckets, 0)", `input.Count(buckets, map[bool]uint64{true: 1}[sabotaged("other-hash")])`},
+	// Some keys never reach the filter, so their partners are dropped.
+	{"columnar/bloom.go", "	return s.engine.backend.Insert(", `
+		if sabotaged("forgets-keys") {
+			words.Rows -= words.Rows / 8
+		}
+		return s.engine.backend.Insert(`},
 	// Whatever asks the planner for the output's columns is told the same.
 	{"columnar/join.go", "	p.renameClashes(", `
 		if sabotaged("drops-a-column") {
@@ -75,6 +81,9 @@ func TestASabotagedBuildIsNeverVerified(t *testing.T) {
 		{"sends-nothing", "--left " + distinct + " --on k --shuffle-only", "belong there"},
 		{"stops-sending", "-c 3000 --frac-match 0 --null-fraction 0.5", "belong there"}, // in the last iteration
 		{"other-hash", "-c 3000", "belong there"},
+		{"forgets-keys", "-c 3000 --bloom-filter", "the join produced"},
+		{"forgets-keys", "-c 3000 --bloom-filter --how anti", "the join produced"},
+		{"other-hash", "-c 3000 --frac-match 0 --bloom-filter --batches 2", "belong there"},
 		{"drops-a-column", "-c 3000", "columns, not"},
 	} {
 		run(c.sabotage, c.flags).fails(3, "wrong result", c.reason)

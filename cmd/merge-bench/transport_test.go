@@ -15,12 +15,14 @@ import (
 func mergeOver(t *testing.T, transport, flags string) {
 	t.Helper()
 	rows := cudatest.Size[int64](90_000, 20_000)
-	run := merged(t, fmt.Sprint(flags, " --num-workers 2 -c ", rows))
-	if run.Rows != rows*6/10 || run.Transport != transport || len(run.Links) != 2 {
-		t.Errorf("%s: %d rows over %s, with %d links", flags, run.Rows, run.Transport, len(run.Links))
-	}
-	if library := transport == "ucx" || transport == "nccl"; library != (run.Versions[transport] != "") {
-		t.Errorf("%s: versions %v", flags, run.Versions)
+	for _, flags := range []string{flags, flags + " --batches 3", flags + allThree} {
+		run := merged(t, fmt.Sprint(flags, " --num-workers 2 -c ", rows))
+		if run.Rows != rows*6/10 || run.Transport != transport || len(run.Links) != 2 {
+			t.Errorf("%s: %d rows over %s, with %d links", flags, run.Rows, run.Transport, len(run.Links))
+		}
+		if library := transport == "ucx" || transport == "nccl"; library != (run.Versions[transport] != "") {
+			t.Errorf("%s: versions %v", flags, run.Versions)
+		}
 	}
 }
 

@@ -37,7 +37,8 @@ const (
 // A strike is one run's fault.
 type strike struct {
 	transport, fault string
-	victim           int // of 4 ranks
+	flags            string // of the merge
+	victim           int    // of 4 ranks
 	iterations       int
 	after            time.Duration // since the victim's process appeared
 }
@@ -48,6 +49,12 @@ func drawStrike(i int) strike {
 		transport: []string{"ipc", "tcp", "ucx"}[i%3], fault: []string{"kill", "stop", "cut"}[i/3%3],
 		victim: random.IntN(4), iterations: 100_000,
 	}
+	// Every 72 runs have each transport and fault with each combination of these.
+	for bit, flag := range []string{" --batches 4", " --bloom-filter", " --compress"} {
+		if i/9>>bit&1 != 0 {
+			s.flags += flag
+		}
+	}
 	// Early moments are the likelier, since the phases change fastest there.
 	s.after = time.Duration(random.Float64() * random.Float64() * float64(time.Second))
 	if random.IntN(5) == 0 {
@@ -56,14 +63,16 @@ func drawStrike(i int) strike {
 	return s
 }
 
-func TestAFaultAtARandomMoment(t *testing.T) {
+func TestAFaultAtARandomMoment(t *testing.T) { strikeMany(t, *chaosRuns) }
+
+func strikeMany(t *testing.T, runs int) {
 	t.Logf("-chaos.seed %d", *chaosSeed)
 	var mu sync.Mutex
 	slowest, endings := map[string]time.Duration{}, map[string]int{}
 	var labs sync.WaitGroup
 	for first := range chaosLabs {
 		labs.Go(func() {
-			for i := first; i < *chaosRuns; i += chaosLabs {
+			for i := first; i < runs; i += chaosLabs {
 				s := drawStrike(i)
 				t.Run(fmt.Sprintf("%d %s %s", i, s.transport, s.fault), func(t *testing.T) {
 					ending, took := s.run(newLab(t, 3))
@@ -88,7 +97,7 @@ func (s strike) run(l *lab) (ending string, took time.Duration) {
 	if s.transport == "ipc" {
 		hosts = []*host{l.hosts[1], l.hosts[1]} // the link is then only the coordinator's
 	}
-	command := fmt.Sprintf("%s --iter %d --timeout %v --transport %s", smallMerge, s.iterations, chaosTimeout, s.transport)
+	command := fmt.Sprintf("%s --iter %d --timeout %v --transport %s", smallMerge+s.flags, s.iterations, chaosTimeout, s.transport)
 	server, nodes := l.manual(command, 2, hosts, nil)
 	target := hosts[s.victim/2]
 	var pids []int

@@ -25,12 +25,7 @@ func BenchmarkLinkModel(b *testing.B) {
 				server, _ := l.manual(merge+" --transport tcp", 1, l.hosts, nil)
 				measured := server.result()
 
-				var work float64
-				for _, phase := range local.Phases {
-					if phase.Name == "partition" || phase.Name == "join" {
-						work += medianMS(phase.NS)
-					}
-				}
+				work := phaseMS(local, "partition") + phaseMS(local, "join")
 				leaving := 32 * rows * float64(workers-1) / float64(workers)
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(work, "work-ms")
@@ -41,6 +36,8 @@ func BenchmarkLinkModel(b *testing.B) {
 	}
 }
 
-func medianMS(samples []int64) float64 {
-	return float64(slices.Sorted(slices.Values(samples))[len(samples)/2]) / 1e6
+func median[T int64 | float64](samples []T) T {
+	return slices.Sorted(slices.Values(samples))[len(samples)/2]
 }
+
+func medianMS(samples []int64) float64 { return float64(median(samples)) / 1e6 }

@@ -54,9 +54,6 @@ type Options struct {
 	Purpose string
 }
 
-// MaxBatches is the most batches among so many ranks, each of which needs a partition in every one.
-func MaxBatches(ranks int) int { return packed.MaxBuckets / ranks }
-
 func validate(peers Peers, o Options) error {
 	routes := o.Routes
 	mixed := func(r Route) bool { return r > Broadcast || (r == ByKey) != (routes[0] == ByKey) }
@@ -67,8 +64,9 @@ func validate(peers Peers, o Options) error {
 		return fmt.Errorf("rank %d is not one of %d ranks", peers.Rank, peers.Ranks)
 	case slices.ContainsFunc(routes, mixed):
 		return fmt.Errorf("either both tables are spread by key or neither is")
-	case o.Batches < 1 || o.Batches > MaxBatches(peers.Ranks):
-		return fmt.Errorf("%d ranks can exchange in 1 to %d batches, not %d", peers.Ranks, MaxBatches(peers.Ranks), o.Batches)
+	case o.Batches < 1 || o.Batches > packed.MaxBatches(peers.Ranks):
+		return fmt.Errorf("%d ranks can exchange in 1 to %d batches, not %d",
+			peers.Ranks, packed.MaxBatches(peers.Ranks), o.Batches)
 	}
 	return nil
 }

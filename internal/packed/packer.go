@@ -19,6 +19,9 @@ const MaxRows = math.MaxUint32 - 1<<16
 // MaxBuckets is the widest fan-out of one scatter.
 const MaxBuckets = 2048
 
+// MaxBatches is the most batches of an exchange among so many ranks, each of which needs a bucket in every one.
+func MaxBatches(ranks int) int { return MaxBuckets / ranks }
+
 // A RowRange is rows [Start, Start+Rows) of a table.
 type RowRange struct{ Start, Rows uint32 }
 

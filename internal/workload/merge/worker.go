@@ -8,10 +8,10 @@ import (
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/memory"
-	"github.com/shufflebench/shufflebench/internal/exchange"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/joinkind"
+	"github.com/shufflebench/shufflebench/internal/packed"
 	"github.com/shufflebench/shufflebench/internal/verify"
 	"github.com/shufflebench/shufflebench/shuffle"
 	"github.com/shufflebench/shufflebench/shuffle/group"
@@ -65,7 +65,7 @@ func Open(g *group.Group, spec []byte, send func(message []byte) error) (*Worker
 	if err != nil {
 		return nil, err
 	}
-	if most := exchange.MaxBatches(g.Size()); w.spec.Batches > max(most, 1) {
+	if most := packed.MaxBatches(g.Size()); w.spec.Batches > max(most, 1) {
 		return nil, exit.Errorf(exit.BadInput, "--batches %d is too many for %d workers, each of which needs a partition "+
 			"in every batch; give at most %d", w.spec.Batches, g.Size(), most)
 	}
