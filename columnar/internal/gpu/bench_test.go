@@ -31,7 +31,8 @@ func benchEveryBackend(b *testing.B, name string, body func(bench)) {
 	}
 	b.Run("host/"+name, func(b *testing.B) { body(open(b, memory.Options{}, 5)) })
 	b.Run("GPU/"+name, func(b *testing.B) {
-		body(open(b, memory.Options{Kind: memory.GPU, Device: (*memory.Device)(cudatest.Device(b))}, cudatest.Size(1, 1000)))
+		device := (*memory.Device)(cudatest.Device(b))
+		body(open(b, memory.Options{Kind: memory.GPU, Device: device}, cudatest.Size(1, 1000)))
 	})
 }
 
@@ -94,7 +95,8 @@ func BenchmarkCodec(b *testing.B) {
 			column := b.put(newSample(c.width, values, spread(rand.New(rand.NewPCG(1, 0)), c.width, c.bits)).values)
 			var runs []packed.Run
 			for at, each := 0, min(c.values, values/2); at < values; at += each {
-				runs = append(runs, packed.Run{Values: column.Slice(int64(at*c.width), int64(each*c.width)), Width: int64(c.width)})
+				some := column.Slice(int64(at*c.width), int64(each*c.width))
+				runs = append(runs, packed.Run{Values: some, Width: int64(c.width)})
 			}
 			var frames []memory.Buffer
 			owner := owned.In(b.pool)

@@ -105,7 +105,8 @@ func (b *Backend) Compress(runs []packed.Run, stamp uint64, owner backend.Alloca
 		return nil, err
 	}
 	defer b.pool.Release(described)
-	return frames, b.launch(packBlocks, warpEach(c.Blocks), layoutsAt, valuesAt, n, blocks, basesAt, sumsAt, framesAt, stamp)
+	return frames, b.launch(packBlocks, warpEach(c.Blocks),
+		layoutsAt, valuesAt, n, blocks, basesAt, sumsAt, framesAt, stamp)
 }
 
 // Decompress implements [backend.Codec].

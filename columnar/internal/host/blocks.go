@@ -51,6 +51,10 @@ func (coderOf[T]) narrow(dst []byte, bases []int64) {
 func (coderOf[T]) pack(cells []uint32, integers []byte, base int64, block backend.Block) {
 	clear(cells)
 	values, lanes, width := as[T](integers), block.Lanes(), uint(block.Bits)
+	if inPairs(block) {
+		packPairs(as[cellRow](cells), as[[backend.BlockLanes]T](integers), base, width)
+		return
+	}
 	for at := uint(0); len(values) > 0; at += width {
 		row := values[:min(lanes, len(values))]
 		packRow(cells[int(at/32)*lanes:], lanes, row, base, at%32, width)
@@ -91,6 +95,10 @@ func (coderOf[T]) unpack(integers []byte, cells []uint32, base []byte, block bac
 		}
 		return
 	}
+	if inPairs(block) {
+		unpackPairs(as[[backend.BlockLanes]T](integers), as[cellRow](cells), least, width)
+		return
+	}
 	for at := uint(0); len(values) > 0; at += width {
 		row := values[:min(lanes, len(values))]
 		unpackRow(row, cells[int(at/32)*lanes:], lanes, least, at%32, width)
@@ -116,6 +124,58 @@ func unpackRow[T integer](row []T, cells []uint32, lanes int, base T, shift, wid
 		scale := uint64(1) << (64 - shift)
 		for i, cell := range cells[2*lanes:][:len(row)] {
 			row[i] += T(uint64(cell) * scale & mask)
+		}
+	}
+}
+
+// A cellRow is one cell of each lane of a whole block, two to a word.
+type cellRow [backend.BlockLanes / 2]uint64
+
+// inPairs reports whether a block can be done two lanes at a time, in the halves of a word.
+func inPairs(block backend.Block) bool { return block.Count == backend.BlockValues && block.Bits <= 32 }
+
+// lowBits has the low n bits of both halves set, for n up to 32.
+func lowBits(n uint) uint64 { return (1<<(n&63) - 1) * (1<<32 + 1) }
+
+func packPairs[T integer](cells []cellRow, rows [][backend.BlockLanes]T, base int64, width uint) {
+	bases := uint64(base) * (1<<32 + 1)
+	for r := range rows {
+		at := uint(r) * width
+		row, first, shift := &rows[r], &cells[at/32], at%32
+		if scale := uint64(1) << shift; shift+width <= 32 {
+			for i := 0; i < len(first); i += 2 {
+				first[i] |= (uint64(row[2*i]) + uint64(row[2*i+1])<<32 - bases) * scale
+				first[i+1] |= (uint64(row[2*i+2]) + uint64(row[2*i+3])<<32 - bases) * scale
+			}
+			continue
+		}
+		// A rotation leaves what each half spills in the other half.
+		second, spilled := &cells[at/32+1], lowBits(shift)
+		for i := range first {
+			pair := bits.RotateLeft64(uint64(row[2*i])+uint64(row[2*i+1])<<32-bases, int(shift))
+			first[i] |= pair &^ spilled
+			second[i] = bits.RotateLeft64(pair&spilled, 32)
+		}
+	}
+}
+
+func unpackPairs[T integer](rows [][backend.BlockLanes]T, cells []cellRow, base T, width uint) {
+	mask := lowBits(width)
+	for r := range rows {
+		at := uint(r) * width
+		row, first, shift := &rows[r], &cells[at/32], at%32
+		if shift+width <= 32 {
+			for i := 0; i < len(first); i += 2 {
+				a, b := first[i]>>shift&mask, first[i+1]>>shift&mask
+				row[2*i], row[2*i+1] = base+T(uint32(a)), base+T(a>>32)
+				row[2*i+2], row[2*i+3] = base+T(uint32(b)), base+T(b>>32)
+			}
+			continue
+		}
+		second, spilled := &cells[at/32+1], lowBits(shift)
+		for i := range first {
+			pair := bits.RotateLeft64(first[i]&^spilled|bits.RotateLeft64(second[i], 32)&spilled, -int(shift)) & mask
+			row[2*i], row[2*i+1] = base+T(uint32(pair)), base+T(pair>>32)
 		}
 	}
 }

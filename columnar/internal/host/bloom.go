@@ -1,7 +1,6 @@
 package host
 
 import (
-	"math/bits"
 	"sync/atomic"
 
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
@@ -13,17 +12,21 @@ import (
 // bloomBurst at a time, which is about as many misses as a core can have in flight.
 const bloomRows, bloomBurst = 256, 16
 
-// eachMasks visits batches of keys, from row from on, with each one's word of the filter and its bits there.
-func (b *Backend) eachMasks(filter packed.Bloom, keys backend.Words, visit func(from int, places []uint32, masks []uint64)) {
+// eachKeyBatch visits batches of keys, from row from on, with each one's word of the filter and its bits there.
+func (b *Backend) eachKeyBatch(
+	filter packed.Bloom, keys backend.Words, visit func(from int, places []uint32, masks []uint64),
+) {
 	all, first := memory.View[uint64](keys.Values), &filter.Bits.Bytes()[0]
 	b.split(keys.Rows, func(thread, from, to int) {
+		var table bitTable
+		table.fill(filter)
 		s := &b.workers[thread].search
 		for ; from < to; from += bloomRows {
 			words := readAhead(all[:to], from, bloomRows)
 			places, masks := s.places[:len(words)], s.words[:len(words)]
 			for at := 0; at < len(words); at += bloomBurst {
 				end := min(at+bloomBurst, len(words))
-				locateBits(places[at:end], masks[at:end], words[at:end], &filter)
+				table.locate(places[at:end], masks[at:end], words[at:end], uint64(filter.Bits.Len()/8))
 				prefetchRows(first, 8, places[at:end])
 			}
 			visit(from, places, masks)
@@ -31,26 +34,32 @@ func (b *Backend) eachMasks(filter packed.Bloom, keys backend.Words, visit func(
 	})
 }
 
-// locateBits gives the word of the filter and the bits in it, for each of words.
-func locateBits(places []uint32, masks, words []uint64, filter *packed.Bloom) {
-	// The groups of 6 bits that the filter does not use become copies of the first.
-	const groups = 1 | 1<<6 | 1<<12 | 1<<18 | 1<<24
-	used := uint64(1)<<(6*filter.Hashes) - 1
-	size, copies, rotation := uint64(filter.Bits.Len()/8), groups&^used, int(filter.Rotation)
+// A bitTable has the bit that each group of 6 bits of a hash picks, or 0 if the filter does not
+// use that group. Looking bits up takes fewer steps than shifting and rotating them.
+type bitTable [packed.MaxHashes][64]uint64
+
+func (t *bitTable) fill(filter packed.Bloom) {
+	for group := range t {
+		for i := range t[group] {
+			t[group][i] = uint64(one(group < filter.Hashes)) << ((uint(i) + filter.Rotation) % 64)
+		}
+	}
+}
+
+// locate gives each word's place in a filter of that size, and its bits there.
+func (t *bitTable) locate(places []uint32, masks, words []uint64, size uint64) {
 	places, masks = places[:len(words)], masks[:len(words)]
 	for i, word := range words {
 		h := backend.Mix(word)
 		places[i] = uint32(h >> 32 * size >> 32)
-		h = h&used | h&63*copies
-		mask := uint64(1)<<(h&63) | 1<<(h>>6&63) | 1<<(h>>12&63) | 1<<(h>>18&63) | 1<<(h>>24&63)
-		masks[i] = bits.RotateLeft64(mask, rotation)
+		masks[i] = t[0][h&63] | t[1][h>>6&63] | t[2][h>>12&63] | t[3][h>>18&63] | t[4][h>>24&63]
 	}
 }
 
 // Insert implements [backend.Filterer].
 func (b *Backend) Insert(filter packed.Bloom, keys backend.Words) error {
 	words, shared := memory.View[uint64](filter.Bits), b.threadsFor(keys.Rows) > 1
-	b.eachMasks(filter, keys, func(from int, places []uint32, masks []uint64) {
+	b.eachKeyBatch(filter, keys, func(from int, places []uint32, masks []uint64) {
 		eachZero(keys.Valid.Bytes(), from, from+len(masks), func(row int) { masks[row-from] = 0 })
 		if !shared {
 			for i, place := range places {
@@ -71,7 +80,7 @@ func (b *Backend) Insert(filter packed.Bloom, keys backend.Words) error {
 // Test implements [backend.Filterer].
 func (b *Backend) Test(filter packed.Bloom, keys backend.Words, flags memory.Buffer) error {
 	words := memory.View[uint64](filter.Bits)
-	b.eachMasks(filter, keys, func(from int, places []uint32, masks []uint64) {
+	b.eachKeyBatch(filter, keys, func(from int, places []uint32, masks []uint64) {
 		out := flags.Bytes()[from:][:len(places)]
 		for i, place := range places {
 			out[i] = byte(one(masks[i]&^words[place] == 0))

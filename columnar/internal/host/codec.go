@@ -106,9 +106,9 @@ func (b *Backend) Decompress(runs []packed.Run, frames []memory.Buffer) (bool, e
 			store(runs[run].Values.Bytes(), int(block.From)*width, integers)
 			return
 		}
-		words := memory.View[uint64](runs[run].Values)[block.From:]
+		words, step := memory.View[uint64](runs[run].Values)[block.From:], int(l.Streams)
 		for i, word := range as[uint64](integers) {
-			words[i*int(l.Streams)] = word
+			words[i*step] = word
 		}
 	})
 	return !damaged.Load(), nil
@@ -120,8 +120,8 @@ func (w *worker) integers(run packed.Run, l *backend.Layout, block backend.Block
 		return run.Values.Bytes()[int(block.From)*width:][:block.Count*width]
 	}
 	words, stream := memory.View[uint64](run.Values)[block.From:], as[uint64](w.spool[:8*block.Count])
-	for i := range stream {
-		stream[i] = words[i*int(l.Streams)]
+	for i, step := 0, int(l.Streams); i < len(stream); i++ {
+		stream[i] = words[i*step]
 	}
 	return as[byte](stream)
 }

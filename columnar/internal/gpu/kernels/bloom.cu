@@ -49,7 +49,9 @@ bloom_test(const u64* filter, u32 words, u32 groups, u32 rotation, const u64* ke
            u8* flags) {
   u64 hashes[BLOOM_ITEMS], found[BLOOM_ITEMS];
   const u32 live = load_hashes(keys, valid, rows, hashes);
-  UNROLL for (u32 i = 0; i < BLOOM_ITEMS; i++) found[i] = live >> i & 1 ? __ldg(filter + place_of(hashes[i], words)) : 0;
+  UNROLL for (u32 i = 0; i < BLOOM_ITEMS; i++) {
+    found[i] = live >> i & 1 ? __ldg(filter + place_of(hashes[i], words)) : 0;
+  }
   UNROLL for (u32 i = 0; i < BLOOM_ITEMS; i++) {
     if (row_of(i) < rows) __stcs(flags + row_of(i), u8((mask_of(hashes[i], groups, rotation) & ~found[i]) == 0));
   }

@@ -228,7 +228,9 @@ sum_words(const Summed* __restrict__ buffers, u32 n, u32 chunks, u64* sums) {
 #pragma unroll 1
   for (u32 at = threadIdx.x % 32; at < count; at += 32 * IN_FLIGHT) {
     u64 words[IN_FLIGHT];
-    UNROLL for (u32 i = 0; i < IN_FLIGHT; i++) words[i] = at + 32 * i < count ? __ldg(buffer.words + from + at + 32 * i) : 0;
+    UNROLL for (u32 i = 0; i < IN_FLIGHT; i++) {
+      words[i] = at + 32 * i < count ? __ldg(buffer.words + from + at + 32 * i) : 0;
+    }
     UNROLL for (u32 i = 0; i < IN_FLIGHT; i++) {
       if (at + 32 * i < count) sum += mix(words[i] + (from + at + 32 * i + 1) * 0x9e3779b97f4a7c15ull);
     }
