@@ -50,6 +50,9 @@ type Benchmark struct {
 	// MethodParams are the settings that say who does the work and how, and change neither
 	// the input nor the answer. Cases that differ only in these are compared across engines.
 	MethodParams []string
+	// ExchangeParams are those of the MethodParams that hide or shrink the exchange. A run
+	// records one only when it is on. Reports rank the cases that differ only in these.
+	ExchangeParams []string
 	// TableFlags are the flags whose value is the path of a table.
 	TableFlags []string
 	// Axes are the keys that a suite's case may vary, in the order that they take in
@@ -66,15 +69,19 @@ var All = []Benchmark{
 		ConcurrentPairs: true,
 		LabelParams: []string{
 			"dataset", "chunk-size", "left-chunk-size", "right-chunk-size", "left", "right", "shuffle-only", "engine",
+			"batches", "bloom-filter", "compress",
 		},
 		MethodParams: []string{
 			"engine", "engine-command", "engine-option", "scheduler-address", "threads",
 			"broadcast-join", "device-memory-limit", "disable-rmm-pool", "net-devices", "enable-am", "error-handling",
+			"batches", "bloom-filter", "compress",
 		},
-		TableFlags: []string{"left", "right", "output"},
+		ExchangeParams: []string{"batches", "bloom-filter", "compress"},
+		TableFlags:     []string{"left", "right", "output"},
 		Axes: []string{
 			"type", "transport", "workers", "rows", "total-rows",
 			"dataset", "keys", "how", "encoding", "no-header", "null-values", "quoting", "engine",
+			"batches", "bloom-filter", "compress",
 		},
 	},
 	{

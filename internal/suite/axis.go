@@ -29,10 +29,12 @@ var specialAxes = map[string]struct {
 	// isSwitch lets the key take true and false.
 	isSwitch bool
 }{
-	"workers":    {apply: setWorkers},
-	"rows":       {apply: setRows},
-	"total-rows": {apply: shareRows}, // must follow workers
-	"no-header":  {apply: switchFlag("no-header"), isSwitch: true},
+	"workers":      {apply: setWorkers},
+	"rows":         {apply: setRows},
+	"total-rows":   {apply: shareRows}, // must follow workers
+	"no-header":    {apply: switchFlag("no-header"), isSwitch: true},
+	"bloom-filter": {apply: switchFlag("bloom-filter"), isSwitch: true},
+	"compress":     {apply: switchFlag("compress"), isSwitch: true},
 }
 
 // axisKeys returns the keys that are an axis of any benchmark.

@@ -185,9 +185,32 @@ func TestTimeLeftFollowsEachCasesOwnPace(t *testing.T) {
 }
 
 func TestShippedSuitesLoad(t *testing.T) {
-	for _, name := range []string{"smoke", "cpu", "gpu", "ucx", "engines", "engines-gpu"} {
+	for _, name := range []string{"smoke", "cpu", "gpu", "ucx", "engines", "engines-gpu", "variants"} {
 		if _, err := Load("../../ci/suites/" + name + ".toml"); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestTheVariantsSuiteHasEveryCombinationAndEnoughLaunches(t *testing.T) {
+	s, err := Load("../../ci/suites/variants.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(s.Cases) != 2*8 || s.Launches < 6 {
+		t.Fatalf("%d cases of %d launches", len(s.Cases), s.Launches)
+	}
+	if got, want := s.Cases[5].Name, "equal/batches=4/bloom-filter=false/compress=true"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	for _, c := range s.Cases {
+		args := strings.Join(c.Args, " ") + " "
+		for part, flag := range map[string]string{
+			"/batches=4": "--batches 4 ", "/bloom-filter=true": "--bloom-filter --", "/compress=true": "--compress --",
+		} {
+			if strings.Contains(c.Name, part) != strings.Contains(args, flag) || strings.Contains(args, "false") {
+				t.Errorf("%s runs with %s", c.Name, args)
+			}
 		}
 	}
 }
