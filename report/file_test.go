@@ -110,7 +110,12 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		run(`"wall_ns":["5"]`):             "wall_ns holds a JSON string",
 		run(`"wall_ns":[5],"workers":1e3`): "workers holds a JSON number",
 
-		run(`"wall_ns":[5],"links":[{"to":2}]`):     "there are 2 workers",
+		run(`"wall_ns":[5],"links":[{"to":2}]`):                           "there are 2 workers",
+		run(`"wall_ns":[5],"ranks":[{"exposed_ns":[-1]}]`):                "negative time",
+		run(`"wall_ns":[5],"ranks":[{"uncompressed_bytes":-1}]`):          "is negative",
+		run(`"wall_ns":[5],"ranks":[{"sent_bytes":1,"filter_bytes":2}]`):  "part of sent_bytes",
+		run(`"wall_ns":[5],"ranks":[{"input_rows":1,"filtered_rows":2}]`): "part of input_rows",
+
 		run(`"wall_ns":[5],"phases":[{"ns":[-1]}]`): "negative time",
 
 		run(`"wall_ns":[5],"ranks":[{"phases":[{"ns":[-1]}]}]`): "negative time",

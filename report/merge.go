@@ -34,7 +34,7 @@ func (p *printer) merge(r *Run) {
 		{Name: "Throughput", Value: r.mergeThroughput()},
 		{Name: "Bandwidth", Value: r.mergeBandwidth()},
 	}
-	fields = append(fields, r.copySpeeds()...)
+	fields = slices.Concat(fields, r.copySpeeds(), r.savings())
 	p.Fields(append(fields,
 		page.Field{Name: "Peak memory", Value: r.mergeMemory()},
 		page.Field{Name: "Spilled", Value: r.spill()},
@@ -148,20 +148,24 @@ func (r *Run) mergeImbalance() string {
 func (p *printer) phases(r *Run, heading string) {
 	ps := percentiles{50, 90, 95, 99}
 	var rows [][]string
-	for _, phase := range append([]Phase{{Name: "iteration", NS: r.WallNS}}, r.Phases...) {
+	for _, phase := range append([]Phase{{Name: "iteration", NS: r.WallNS}}, r.shownPhases()...) {
 		rows = append(rows, append([]string{phase.Name}, ps.cells(sample.Of(phase.NS))...))
 	}
 	p.Table(append([]string{heading}, ps.header()...), rows)
 	p.starNote(ps, len(r.WallNS))
+	p.overlapNote(r)
 }
 
 func (p *printer) ranks(r *Run) {
 	severalHosts := len(distinct(r.Ranks, func(k Rank) string { return k.Host })) > 1
 	var rows [][]string
 	for _, k := range r.Ranks {
-		var host, output, sent, received, bandwidth string
+		var host, filtered, output, sent, received, bandwidth string
 		if severalHosts {
 			host = k.Host
+		}
+		if r.filtered() {
+			filtered = units.Count(k.FilteredRows)
 		}
 		if !r.shuffleOnly() {
 			output = units.Count(k.OutputRows)
@@ -171,19 +175,20 @@ func (p *printer) ranks(r *Run) {
 			bandwidth = units.Rate(sample.Rate(float64(k.SentBytes), k.ExchangeNS))
 		}
 		rows = append(rows, []string{
-			strconv.Itoa(k.Rank), host, units.Count(k.InputRows), units.Count(k.ReceivedRows), output,
-			sent, received, bandwidth,
+			strconv.Itoa(k.Rank), host, units.Count(k.InputRows), filtered, units.Count(k.ReceivedRows), output,
+			bytesIfAny(k.UncompressedBytes), sent, received, bandwidth,
 			bytesIfAny(k.PeakBytes + k.EngineBytes), bytesIfAny(k.LimitBytes),
 			bytesIfAny(k.SpilledBytes), bytesIfAny(k.LoadedBytes),
 		})
 	}
-	p.Table([]string{"rank", "host", "input rows", "received rows", "output rows",
+	p.Table([]string{"rank", "host", "input rows", "dropped rows", "received rows", "output rows", "uncompressed",
 		"sent", "received", "bandwidth", "peak memory", "limit", "spilled", "loaded"}, rows)
 }
 
 func (p *printer) mergeIterations(r *Run) {
 	header := []string{"iteration", "time", "throughput"}
-	for _, phase := range r.Phases {
+	phases := r.shownPhases()
+	for _, phase := range phases {
 		header = append(header, phase.Name)
 	}
 	var rows [][]string
@@ -191,7 +196,7 @@ func (p *printer) mergeIterations(r *Run) {
 		row := []string{
 			strconv.Itoa(i), units.Time(float64(ns)), units.Rate(sample.Rate(float64(r.InputBytes), r.WallNS[i:i+1])),
 		}
-		for _, phase := range r.Phases {
+		for _, phase := range phases {
 			cell := units.None
 			if i < len(phase.NS) {
 				cell = units.Time(float64(phase.NS[i]))

@@ -36,7 +36,8 @@ func (r *Run) Throughput() float64 { return sample.Rate(float64(r.InputBytes), r
 
 // Bandwidth returns the bytes per second that all ranks together sent to other
 // ranks: all iterations' bytes over all iterations' time. For a merge that is
-// the exchange time of the slowest rank. It is 0 when nothing was sent.
+// the exchange time of the slowest rank, hidden or not, and the bytes are those
+// that travelled, compressed or not. It is 0 when nothing was sent.
 func (r *Run) Bandwidth() float64 {
 	if r.countsMessages() {
 		return sample.Rate(float64(r.Bytes)*r.messages(), r.WallNS)
@@ -81,14 +82,16 @@ func (r *Run) exchangeNS() []int64 {
 	if i := slices.IndexFunc(r.Phases, func(p Phase) bool { return p.Name == "exchange" }); i >= 0 {
 		return r.Phases[i].NS
 	}
-	var largest []int64
+	return r.slowest(func(k Rank) []int64 { return k.ExchangeNS })
+}
+
+// exposedNS returns the longest time of any rank in which its exchange was not hidden, in
+// each iteration. It is empty unless the phases overlap.
+func (r *Run) exposedNS() []int64 { return r.slowest(func(k Rank) []int64 { return k.ExposedNS }) }
+
+func (r *Run) slowest(samples func(Rank) []int64) (largest []int64) {
 	for _, rank := range r.Ranks {
-		for i, ns := range rank.ExchangeNS {
-			if i == len(largest) {
-				largest = append(largest, 0)
-			}
-			largest[i] = max(largest[i], ns)
-		}
+		largest = sample.Largest(largest, samples(rank))
 	}
 	return largest
 }

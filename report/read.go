@@ -154,7 +154,10 @@ func (r *Run) validate() error {
 		times = append(times, phase.NS)
 	}
 	for _, rank := range r.Ranks {
-		times = append(times, rank.ExchangeNS)
+		if err := rank.validateSavings(); err != nil {
+			return fmt.Errorf("rank %d: %w", rank.Rank, err)
+		}
+		times = append(times, rank.ExchangeNS, rank.ExposedNS)
 		for _, phase := range rank.Phases {
 			times = append(times, phase.NS)
 		}
@@ -171,6 +174,19 @@ func (r *Run) validate() error {
 	}
 	if slices.ContainsFunc(times, func(ns []int64) bool { return len(ns) > 0 && slices.Min(ns) < 0 }) {
 		return errors.New("a phase, rank, link or ceiling has a negative time")
+	}
+	return nil
+}
+
+// validateSavings lets compressed bytes exceed the uncompressed: packing can add to random data.
+func (k Rank) validateSavings() error {
+	switch {
+	case min(k.UncompressedBytes, k.FilterBytes, k.FilteredRows) < 0:
+		return errors.New("uncompressed_bytes, filter_bytes or filtered_rows is negative")
+	case k.FilterBytes > max(k.SentBytes, 0):
+		return fmt.Errorf("filter_bytes is %d, but it is part of sent_bytes, which is %d", k.FilterBytes, k.SentBytes)
+	case k.FilteredRows > max(k.InputRows, 0):
+		return fmt.Errorf("filtered_rows is %d, but it is part of input_rows, which is %d", k.FilteredRows, k.InputRows)
 	}
 	return nil
 }

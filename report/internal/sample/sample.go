@@ -36,6 +36,15 @@ func (s Sample) Percentile(p float64) float64 {
 // Median returns the 50th percentile: always a value that was measured.
 func (s Sample) Median() float64 { return s.Percentile(50) }
 
+// Logarithms returns the sample on the scale where a ratio is a [Shift].
+func (s Sample) Logarithms() Sample {
+	logs := make(Sample, len(s))
+	for i, v := range s {
+		logs[i] = math.Log(v)
+	}
+	return logs
+}
+
 // Needed returns the fewest samples that tell percentile p from the maximum.
 func Needed(p float64) int { return int(math.Ceil(100/(100-p) - 1e-6)) }
 
@@ -56,6 +65,19 @@ func Sum(ns []int64) (total float64) {
 		total += float64(v)
 	}
 	return total
+}
+
+// Largest returns, for each index, the largest time that any of the series has there.
+func Largest(series ...[]int64) (largest []int64) {
+	for _, one := range series {
+		for i, ns := range one {
+			if i == len(largest) {
+				largest = append(largest, 0)
+			}
+			largest[i] = max(largest[i], ns)
+		}
+	}
+	return largest
 }
 
 // BusyShare returns busy over watched, two CPU times in nanoseconds. It is NaN for
