@@ -55,6 +55,26 @@ var columns = []column{
 	{name: "unpack_p50_ns", figure: number(cases.Phase("unpack"))},
 	{name: "engine", text: func(r *report.Run) string { return r.Params["engine"] }},
 	{name: "process_peak_bytes", figure: number(cases.ProcessMemory)},
+	{name: "batches", text: func(r *report.Run) string { return r.Params["batches"] }},
+	{name: "bloom_filter", text: func(r *report.Run) string { return r.Params["bloom-filter"] }},
+	{name: "compress", text: func(r *report.Run) string { return r.Params["compress"] }},
+	{name: "filter_p50_ns", figure: number(cases.Phase("filter"))},
+	{name: "compress_p50_ns", figure: number(cases.Phase("compress"))},
+	{name: "decompress_p50_ns", figure: number(cases.Phase("decompress"))},
+	{name: "exposed_p50_ns", figure: where(cases.Overlaps, cases.Exposed(cases.Exchange))},
+	{name: "sent_bytes", figure: where(exchangesRows, cases.SentBytes)},
+	{name: "uncompressed_bytes", figure: number(cases.Total(func(k report.Rank) int64 { return k.UncompressedBytes }))},
+	{name: "filter_bytes", figure: number(filterBytes)},
+	{name: "filtered_rows", figure: where(filtered, cases.Total(func(k report.Rank) int64 { return k.FilteredRows }))},
+}
+
+var filterBytes = cases.Total(func(k report.Rank) int64 { return k.FilterBytes })
+
+func filtered(r *report.Run) bool { return filterBytes(r) > 0 }
+
+// exchangesRows is false for another engine, which does not tell what it sends.
+func exchangesRows(r *report.Run) bool {
+	return benchmarks.Named(r.Benchmark).Counts == benchmarks.Rows && r.Engine == nil && len(r.Ranks) > 0
 }
 
 // formula matches where a spreadsheet would start one: at the head of a cell,
@@ -96,6 +116,16 @@ func percentile(p float64) func(*report.Run) string {
 
 func number(figure func(*report.Run) float64) func(*report.Run) string {
 	return func(r *report.Run) string { return positive(figure(r)) }
+}
+
+// where fills a column in which 0 is a measurement, for the runs that measured it.
+func where(measured func(*report.Run) bool, figure func(*report.Run) float64) func(*report.Run) string {
+	return func(r *report.Run) string {
+		if !measured(r) {
+			return ""
+		}
+		return strconv.FormatFloat(figure(r), 'f', -1, 64)
+	}
 }
 
 // positive leaves a cell empty for 0, which means that nothing was measured.

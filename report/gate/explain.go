@@ -67,8 +67,12 @@ func phaseClause(c *Case, sides *match, m Metric) string {
 		return ""
 	}
 	c.Phase = moved.phase
-	return fmt.Sprintf(", most of all in the %s phase (%s to %s)",
-		moved.phase, units.Time(moved.from), units.Time(moved.from+moved.by))
+	var part string
+	if moved.phase == cases.Exchange && (cases.Overlaps(sides.base.First()) || cases.Overlaps(sides.candidate.First())) {
+		part = " not hidden"
+	}
+	return fmt.Sprintf(", most of all in the %s phase (%s to %s%s)",
+		moved.phase, units.Time(moved.from), units.Time(max(moved.from+moved.by, 0)), part)
 }
 
 // pathClause names a change of path, which explains a change in time better than a phase does.
@@ -100,14 +104,15 @@ type move struct {
 // movedPhase returns the phase that moved most in the given direction, 1 or -1.
 //
 // One rank's slow phase makes the others wait as long, so waiting is named
-// only when no other phase accounts for half as much.
+// only when no other phase accounts for half as much. Of an exchange that
+// overlaps other phases, only the part that was not hidden can move the time.
 func movedPhase(m *match, direction float64) (move, bool) {
 	var moves []move
-	for _, phase := range m.candidate.First().Phases {
-		from, to := m.base.Each(cases.Phase(phase.Name)), m.candidate.Each(cases.Phase(phase.Name))
-		moved := move{phase: phase.Name, from: from.Median()}
+	for _, phase := range cases.PhaseNames(m.candidate, m.base) { // one side may not compress or filter
+		from, to := m.base.Each(cases.Exposed(phase)), m.candidate.Each(cases.Exposed(phase))
+		moved := move{phase: phase, from: from.Median()}
 		if len(m.pairs) > 0 {
-			moved.by = phaseShift(m.pairs, phase.Name)
+			moved.by = phaseShift(m.pairs, phase)
 		} else {
 			moved.by = sample.ShiftOf(from, to).Estimate
 		}
@@ -115,7 +120,7 @@ func movedPhase(m *match, direction float64) (move, bool) {
 			moves = append(moves, moved)
 		}
 	}
-	if len(moves) == 0 || len(m.base.First().Phases) == 0 {
+	if len(moves) == 0 || len(m.base.First().Phases) == 0 || len(m.candidate.First().Phases) == 0 {
 		return move{}, false
 	}
 	weight := func(m move) float64 {

@@ -25,7 +25,7 @@ const (
 func (j judge) metric(name string, m *match) Metric {
 	base, candidate := m.base.Each(m.figure(name)), m.candidate.Each(m.figure(name))
 	metric := Metric{Name: name, Base: base.Median(), New: candidate.Median()}
-	base, candidate = logarithms(base), logarithms(candidate)
+	base, candidate = base.Logarithms(), candidate.Logarithms()
 	ratios := m.logRatios(name)
 	floor := math.Log1p(j.floor) - 1e-12 // a change of exactly the floor counts
 
@@ -85,12 +85,4 @@ func (j judge) needed(base, candidate sample.Sample, shift float64) int {
 		estimate = 0 // one launch gives no measure of the noise
 	}
 	return max(int(min(estimate, mostLaunches)), sample.Fewest(j.alpha), min(len(base), len(candidate))+1)
-}
-
-func logarithms(s sample.Sample) sample.Sample {
-	logs := make(sample.Sample, len(s))
-	for i, v := range s {
-		logs[i] = math.Log(v)
-	}
-	return logs
 }

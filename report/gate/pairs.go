@@ -98,14 +98,13 @@ func (m *match) logRatios(metric string) sample.Sample {
 	return sample.Of(values)
 }
 
-// phaseShift returns by how many nanoseconds a phase is longer on the new side.
+// phaseShift returns how many more nanoseconds a phase adds to an iteration on the new side.
 func phaseShift(pairs []pair, phase string) float64 {
 	times := func(r *report.Run) []float64 {
 		ns := make([]float64, len(r.WallNS)) // zeros where a side lacks the phase
-		for _, p := range r.Phases {
-			for i := 0; p.Name == phase && i < min(len(ns), len(p.NS)); i++ {
-				ns[i] = float64(p.NS[i])
-			}
+		own := cases.ExposedNS(r, phase)
+		for i := range min(len(ns), len(own)) {
+			ns[i] = float64(own[i])
 		}
 		return ns
 	}

@@ -118,5 +118,12 @@ func (d *document) formulas() {
 				"and type; without one, of the fastest native case on the other type, or else of the fastest case"},
 		}...)
 	}
+	if slices.ContainsFunc(d.latest, func(c *cases.Case) bool { return len(cases.ExchangeFlags(c.First())) > 0 }) {
+		rows = append(rows, [][]string{
+			{"bytes sent", "those that travelled: after compression, and with a Bloom filter's own"},
+			{"exchange time", "all the time that the transport was busy; bandwidth is taken over it"},
+			{"exchange not hidden", "the part of it in which a rank did nothing else; the largest over the ranks"},
+		}...)
+	}
 	d.Table([]string{"figure", "definition"}, rows)
 }

@@ -154,11 +154,8 @@ func Time(r *report.Run) float64 { return r.Percentile(50) }
 func PoolMemory(r *report.Run) float64 { return float64(r.PeakBytes()) }
 
 // EngineMemory is what its host engines took beside their pools; 0 when not recorded.
-func EngineMemory(r *report.Run) (bytes float64) {
-	for _, rank := range r.Ranks {
-		bytes += float64(rank.EngineBytes)
-	}
-	return bytes
+func EngineMemory(r *report.Run) float64 {
+	return Total(func(k report.Rank) int64 { return k.EngineBytes })(r)
 }
 
 // ProcessMemory is the peak host memory of another engine's processes; 0 in a native
@@ -179,15 +176,18 @@ func Memory(r *report.Run) float64 {
 	return PoolMemory(r) + EngineMemory(r)
 }
 
-// Phase gives a launch's median time in the named phase; 0 without that phase.
-func Phase(name string) func(*report.Run) float64 {
-	return func(r *report.Run) float64 {
-		for _, phase := range r.Phases {
-			if phase.Name == name && len(phase.NS) > 0 {
-				return sample.Of(phase.NS).Median()
-			}
+// SentBytes is what a launch's ranks sent to other ranks in one iteration.
+func SentBytes(r *report.Run) float64 {
+	return Total(func(k report.Rank) int64 { return k.SentBytes })(r)
+}
+
+// Total gives the sum of a count over a launch's ranks.
+func Total(count func(report.Rank) int64) func(*report.Run) float64 {
+	return func(r *report.Run) (sum float64) {
+		for _, rank := range r.Ranks {
+			sum += float64(count(rank))
 		}
-		return 0
+		return sum
 	}
 }
 
