@@ -37,6 +37,7 @@ func Summary(w io.Writer, runs []report.Run, markdown bool) error {
 	d.summary(mostRows)
 	d.latestChanges(mostRows)
 	d.engineSection(4, mostRows)
+	d.variantSection(4, mostRows)
 	return d.Flush(w)
 }
 
@@ -127,6 +128,7 @@ func (d *document) full(w io.Writer) error {
 	d.Heading(1, "shufflebench results")
 	d.summary(len(d.latest) + len(d.failures))
 	d.engineSection(2, math.MaxInt)
+	d.variantSection(2, math.MaxInt)
 	for _, b := range benchmarks.All {
 		if len(d.of(b)) > 0 {
 			d.Heading(2, b.Title)

@@ -1,0 +1,45 @@
+package publish_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/report/internal/fixture"
+)
+
+func TestTheChartStacksOnlyTheExchangeThatWasNotHidden(t *testing.T) {
+	run := fixture.Batched(fixture.Merge(2))
+	for i := range run.Ranks {
+		run.Ranks[i].ExposedNS = fixture.Ramp(20, 1.5e6)
+	}
+	dir := t.TempDir()
+	expect(t, flat(folder(t, dir, []report.Run{run})),
+		"| exchange | not hidden | join |", "| 2.04 ms | 1.53 ms | 4.59 ms |", "/batches=4/", "exchange not hidden |")
+	picture := read(t, filepath.Join(dir, "plots/phases.svg"))
+	if expect(t, picture, ">1.53 ms<", ">exchange not hidden<"); strings.Contains(picture, "2.04 ms") {
+		t.Error("the busy time is stacked")
+	}
+}
+
+func TestNoPhaseIsLostWhenThereAreMoreThanColours(t *testing.T) {
+	spilling := fixture.Merge(2)
+	spilling.Phases = append(spilling.Phases, report.Phase{Name: "spill", NS: fixture.Ramp(20, 5e6)})
+	packed := fixture.Compressed(fixture.Merge(2))
+	for i, phase := range packed.Phases {
+		if !strings.HasSuffix(phase.Name, "compress") { // so that the bar has room to show the others' sum
+			packed.Phases[i].NS = []int64{1}
+		}
+	}
+	filtered := fixture.Filtered(fixture.Merge(2))
+	filtered.Phases[0].NS = []int64{1e6}
+	dir := t.TempDir()
+	text := folder(t, dir, []report.Run{spilling, fixture.Shuffle(2), filtered, packed})
+	expect(t, flat(text), "| filter | partition | compress | wait | exchange | decompress | join | spill | unpack |")
+	picture := read(t, filepath.Join(dir, "plots/phases.svg"))
+	expect(t, picture, ">other<", ">714 µs<", ">spill<", ">unpack<")
+	if strings.Contains(picture, "compress<") {
+		t.Error("the two shortest phases are not the ones folded")
+	}
+}
