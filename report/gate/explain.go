@@ -68,7 +68,8 @@ func phaseClause(c *Case, sides *match, m Metric) string {
 	}
 	c.Phase = moved.phase
 	var part string
-	if moved.phase == cases.Exchange && (cases.Overlaps(sides.base.First()) || cases.Overlaps(sides.candidate.First())) {
+	overlap := cases.Overlaps(sides.base.First()) || cases.Overlaps(sides.candidate.First())
+	if overlap && moved.phase == cases.Exchange {
 		part = " not hidden"
 	}
 	return fmt.Sprintf(", most of all in the %s phase (%s to %s%s)",

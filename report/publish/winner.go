@@ -33,7 +33,8 @@ func winner(a cases.Alternatives) string {
 		sentences = append(sentences, "Left out because a launch failed: "+some(failed)+".")
 	}
 	if a.Plain() == nil {
-		sentences = append(sentences, "There is no result of the plain variant, so nothing shows whether any flag pays.")
+		sentences = append(sentences,
+			"There is no result of the plain variant, so nothing shows whether any flag pays.")
 	}
 	if tested && !a.Interleaved() {
 		sentences = append(sentences, "The variants were not launched in turns, as a suite launches them, "+
@@ -54,8 +55,8 @@ func ranking(a cases.Alternatives) (answer string, tested bool) {
 	}
 	fewest := slices.MinFunc(a.Cases, func(x, y *cases.Case) int { return len(x.Launches) - len(y.Launches) })
 	if needed := a.LaunchesNeeded(); len(fewest.Launches) < needed {
-		return fmt.Sprintf("there are too few launches to tell which variant wins: each needs at least %d, and %s has %d",
-			needed, nameOf(fewest), len(fewest.Launches)), false
+		return fmt.Sprintf("there are too few launches to tell which variant wins: "+
+			"each needs at least %d, and %s has %d", needed, nameOf(fewest), len(fewest.Launches)), false
 	}
 
 	fastest, second, plain, floor := a.Cases[0], a.Cases[1], a.Plain(), a.Floor(gate.DefaultFloor)
@@ -87,7 +88,8 @@ func ranking(a cases.Alternatives) (answer string, tested bool) {
 		answer = fmt.Sprintf("no single variant wins: plain is beaten by %s, but %s has the lowest time and %s",
 			some(paying), name, tie(plainFirst(level), floor))
 	default:
-		answer = fmt.Sprintf("no flag is shown to pay: %s has the lowest time, but %s", name, tie(plainFirst(level), floor))
+		answer = fmt.Sprintf("no flag is shown to pay: %s has the lowest time, but %s",
+			name, tie(plainFirst(level), floor))
 	}
 	return answer, true
 }
@@ -98,7 +100,8 @@ func takes(c, plain *cases.Case) string {
 }
 
 func tie(rivals []string, floor float64) string {
-	return fmt.Sprintf("cannot be told from %s (within the noise, or under %s apart)", some(rivals), units.Percent(floor))
+	return fmt.Sprintf("cannot be told from %s (within the noise, or under %s apart)",
+		some(rivals), units.Percent(floor))
 }
 
 // plainFirst keeps plain among the names that [some] spells out.

@@ -149,7 +149,10 @@ func addDetail(all []Alternatives, shared []Facts) {
 	}
 	key := func(i int) string {
 		r := all[i].Example
-		said := Facts{"tables": all[i].Tables, "type": r.Type, "workers": count(int64(r.Workers)), "link": r.Transport + r.Media()}
+		said := Facts{
+			"tables": all[i].Tables, "type": r.Type, "workers": count(int64(r.Workers)),
+			"transport": r.Transport, "medium": r.MediaLabel(),
+		}
 		return said.Key() + all[i].Detail.Key()
 	}
 	for _, kind := range []func(int) Facts{
