@@ -36,6 +36,11 @@ func winner(a cases.Alternatives) string {
 		sentences = append(sentences,
 			"There is no result of the plain variant, so nothing shows whether any flag pays.")
 	}
+	const noisy = 1.5 // the slowest launch over the fastest
+	if spread := a.WidestSpread(); tested && spread >= noisy {
+		sentences = append(sentences, fmt.Sprintf("Launches of one variant differ by up to %.1f times, "+
+			"which can hide a real gain; a quieter machine would tell more.", spread))
+	}
 	if tested && !a.Interleaved() {
 		sentences = append(sentences, "The variants were not launched in turns, as a suite launches them, "+
 			"so a change in the machine's load can pass for a difference.")
@@ -87,6 +92,8 @@ func ranking(a cases.Alternatives) (answer string, tested bool) {
 	case len(paying) > 0:
 		answer = fmt.Sprintf("no single variant wins: plain is beaten by %s, but %s has the lowest time and %s",
 			some(paying), name, tie(plainFirst(level), floor))
+	case fastest != plain && cases.TimeRatio(fastest, plain).Estimate >= 1: // its median was only lucky
+		answer = "no flag is shown to pay: none beats plain, and the noise leaves open which is fastest"
 	default:
 		answer = fmt.Sprintf("no flag is shown to pay: %s has the lowest time, but %s",
 			name, tie(plainFirst(level), floor))

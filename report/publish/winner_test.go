@@ -21,6 +21,10 @@ func TestTheSentenceClaimsOnlyWhatTheLaunchesShow(t *testing.T) {
 	noisy := func(letters string, ms float64) []report.Run {
 		return taking(letters, ms-3, ms-2, ms-1, ms, ms+1, 150, 160, 170)
 	}
+	noise := func(times string) string {
+		return " Launches of one variant differ by up to " + times + " times, " +
+			"which can hide a real gain; a quieter machine would tell more."
+	}
 	with := func(edit func(*report.Run), all ...[]report.Run) runs {
 		return runs{edited(slices.Concat(all...), edit)}
 	}
@@ -41,9 +45,12 @@ func TestTheSentenceClaimsOnlyWhatTheLaunchesShow(t *testing.T) {
 				", but cannot be told from --batches 4 --compress" + tie},
 		"level with a noisy third": {runs{around("", 100), around("C", 50), around("B", 60), taking("F", 30, 35, 40, 70, 75, 80, 85, 90)},
 			"no single variant wins: --compress has the lowest time and beats plain, since it " + half +
-				", but cannot be told from --bloom-filter" + tie},
+				", but cannot be told from --bloom-filter" + tie + noise("3.0")},
 		"level with plain in the noise": {runs{around("", 100), noisy("C", 70)},
-			"no flag is shown to pay: --compress has the lowest time, but cannot be told from plain" + tie},
+			"no flag is shown to pay: --compress has the lowest time, but cannot be told from plain" + tie + noise("2.5")},
+		"a lucky median under changing load": {
+			runs{taking("", 22, 22, 22, 43, 43, 43, 43, 43), taking("C", 27, 27, 27, 27, 54, 54, 54, 54)},
+			"no flag is shown to pay: none beats plain, and the noise leaves open which is fastest." + noise("2.0")},
 		"surely faster, but under the floor": {runs{around("", 100), around("C", 97)},
 			"no flag is shown to pay: --compress has the lowest time, but cannot be told from plain" + tie},
 		"the suite's floor": {with(func(r *report.Run) { r.Limits.Floor = 0.02 }, around("", 100), around("C", 97)),
@@ -56,7 +63,7 @@ func TestTheSentenceClaimsOnlyWhatTheLaunchesShow(t *testing.T) {
 				"plain, --compress, --bloom-filter and 2 others" + tie},
 		"only a slower one surely pays": {runs{around("", 100), noisy("C", 70), around("F", 80)},
 			"no single variant wins: plain is beaten by --bloom-filter, but --compress has the lowest time and " +
-				"cannot be told from plain and --bloom-filter" + tie},
+				"cannot be told from plain and --bloom-filter" + tie + noise("2.5")},
 		"too few launches": {runs{around("", 100), around("C", 10)[:3]},
 			"there are too few launches to tell which variant wins: each needs at least 4, and --compress has 3."},
 		"just enough launches": {runs{taking("", 100, 100.1, 100.2, 100.3), taking("C", 50, 50.1, 50.2, 50.3)},

@@ -63,3 +63,12 @@ func (a Alternatives) Interleaved() bool {
 	}
 	return true
 }
+
+// WidestSpread returns the largest ratio between the times of two launches of one case.
+func (a Alternatives) WidestSpread() (widest float64) {
+	for _, c := range a.Cases {
+		times := c.Each(Time)
+		widest = max(widest, times[len(times)-1]/times[0])
+	}
+	return widest
+}
