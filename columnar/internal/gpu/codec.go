@@ -34,7 +34,7 @@ type frame struct {
 // summed mirrors Summed in codec.cu.
 type summed struct{ words, count, first uint64 }
 
-// codec has the descriptions of a call of [backend.Codec].
+// codec has the descriptions of a call of [packed.Codec].
 type codec struct {
 	backend.Plan
 	values  []uint64 // each run's address
@@ -57,7 +57,7 @@ func (c *codec) describeFrames(frames []memory.Buffer) {
 	}
 }
 
-// Compress implements [backend.Codec].
+// Compress implements [packed.Codec].
 func (b *Backend) Compress(runs []packed.Run, stamp uint64, owner backend.Allocator) ([]memory.Buffer, error) {
 	c := &b.codec
 	if c.describeRuns(runs); c.Blocks == 0 {
@@ -109,7 +109,7 @@ func (b *Backend) Compress(runs []packed.Run, stamp uint64, owner backend.Alloca
 		layoutsAt, valuesAt, n, blocks, basesAt, sumsAt, framesAt, stamp)
 }
 
-// Decompress implements [backend.Codec].
+// Decompress implements [packed.Codec].
 func (b *Backend) Decompress(runs []packed.Run, frames []memory.Buffer) (bool, error) {
 	c := &b.codec
 	c.describeRuns(runs)
@@ -133,7 +133,7 @@ func (b *Backend) Decompress(runs []packed.Run, frames []memory.Buffer) (bool, e
 	return err == nil && damaged == 0, err
 }
 
-// Checksums implements [backend.Codec].
+// Checksums implements [packed.Codec].
 func (b *Backend) Checksums(buffers []memory.Buffer) ([]uint64, error) {
 	c, sums, chunks := &b.codec, make([]uint64, len(buffers)), 0
 	c.buffers = c.buffers[:0]

@@ -11,7 +11,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/packed"
 )
 
-// codec is the scratch space of a call of [backend.Codec].
+// codec is the scratch space of a call of [packed.Codec].
 type codec struct {
 	backend.Plan
 	// bases and ends are the directories of all runs, end to end.
@@ -38,7 +38,7 @@ func (b *Backend) eachBlock(visit func(w *worker, run int, l *backend.Layout, bl
 	})
 }
 
-// Compress implements [backend.Codec].
+// Compress implements [packed.Codec].
 func (b *Backend) Compress(runs []packed.Run, stamp uint64, owner backend.Allocator) ([]memory.Buffer, error) {
 	c := &b.codec
 	c.Reset(runs)
@@ -86,7 +86,7 @@ func (c *codec) writeDirectory(frame []byte, l *backend.Layout, stamp uint64) {
 	copy(as[uint32](frame[l.EndsAt:l.PayloadAt]), c.endsOf(l))
 }
 
-// Decompress implements [backend.Codec].
+// Decompress implements [packed.Codec].
 func (b *Backend) Decompress(runs []packed.Run, frames []memory.Buffer) (bool, error) {
 	if b.codec.Reset(runs); !b.codec.Admits(runs, frames) {
 		return false, nil
@@ -129,7 +129,7 @@ func (w *worker) integers(run packed.Run, l *backend.Layout, block backend.Block
 // checksumBytes is the size of the chunks that have a CRC each.
 const checksumBytes = 256 << 10
 
-// Checksums implements [backend.Codec]. A checksum is the sum of the hashes of each chunk's number
+// Checksums implements [packed.Codec]. A checksum is the sum of the hashes of each chunk's number
 // and CRC-32C, so it does not depend on the number of threads.
 func (b *Backend) Checksums(buffers []memory.Buffer) ([]uint64, error) {
 	sums, table := make([]uint64, len(buffers)), crc32.MakeTable(crc32.Castagnoli)
