@@ -9,25 +9,19 @@ import (
 
 // allToAll carries out a post, and nothing else meanwhile. It starts from a barrier, so that a late
 // rank is not counted as transfer.
-func (p *pipeline) allToAll(post exchange.Post) error {
+func (p *pipeline) allToAll(post exchange.Post) (err error) {
 	if len(p.result.Links) == 0 {
 		return nil
 	}
 	messages := p.address(post)
-	if err := p.awaitAll(exchangePhase); err != nil {
+	p.enter(waitPhase)
+	if p.released, err = p.group.Barrier(); err != nil {
 		return err
 	}
+	p.clock.enterAt(exchangePhase, p.released)
 	defer p.clock.enter(nextPhase)
 	p.group.Enter(exchangePhase)
 	return p.send(messages, p.clock.lapStart)
-}
-
-// awaitAll is a barrier, whose time counts as waiting up to the release, and then goes to a phase.
-func (p *pipeline) awaitAll(then string) error {
-	p.enter(waitPhase)
-	release, err := p.group.Barrier()
-	p.clock.enterAt(then, release)
-	return err
 }
 
 // messages is a post as a transport takes it.

@@ -75,24 +75,3 @@ func (p *pipeline) dropReceived() (err error) {
 	}
 	return err
 }
-
-// untimed runs work with the clock stopped. Nothing may get on meanwhile, or its time
-// would vanish too: so the copies end first, and all ranks stop and start together.
-func (p *pipeline) untimed(work func() error) error {
-	if p.rounds != nil {
-		p.enter(spillPhase)
-		if err := p.rounds.Drain(); err != nil {
-			return err
-		}
-	}
-	if err := p.awaitAll(nextPhase); err != nil {
-		return err
-	}
-	p.group.Enter("check")
-	if err := work(); err != nil {
-		return err
-	}
-	release, err := p.group.Barrier()
-	p.clock.lapStart = release
-	return err
-}

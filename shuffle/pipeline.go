@@ -28,6 +28,8 @@ type pipeline struct {
 	clock  stopwatch
 	result *Result
 	rounds *exchange.Spill[*columnar.Table] // nil unless the call spills
+	// released is when the latest barrier let the ranks go.
+	released time.Time
 	// overlapping says that the transport is at work beside the engine.
 	overlapping bool
 	// unusedRoom has [packed.Strategy.UnusedRoom] for each batch of this round that was joined.

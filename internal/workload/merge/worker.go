@@ -85,10 +85,23 @@ func Open(g *group.Group, spec []byte, send func(message []byte) error) (*Worker
 		w.dropWireFlags()
 	}
 	if w.spec.Batches > 1 {
-		// Otherwise the transport would wait for the Go scheduler to interrupt a thread of the engine's.
-		runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), w.Threads+1))
+		w.makeRoomToOverlap()
 	}
 	return w, nil
+}
+
+// makeRoomToOverlap gives the transport a thread beside the engine's, and warns if it has no CPU for that.
+func (w *Worker) makeRoomToOverlap() {
+	threads := w.Threads
+	if w.Device != nil {
+		threads = 1
+	}
+	// Otherwise the transport would wait for the Go scheduler to interrupt one of those.
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), threads+1))
+	if w.CPUs <= threads {
+		w.Warnf("with --batches the transport and the engine share CPUs, so an exchange that counts as hidden may " +
+			"slow the join instead; compare the whole time, or give each worker one CPU more than its --threads")
+	}
 }
 
 // dropWireFlags turns off what only concerns rows that travel.
