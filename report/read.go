@@ -178,7 +178,6 @@ func (r *Run) validate() error {
 	return nil
 }
 
-// validateSavings lets compressed bytes exceed the uncompressed: packing can add to random data.
 func (k Rank) validateSavings() error {
 	switch {
 	case min(k.UncompressedBytes, k.FilterBytes, k.FilteredRows) < 0:

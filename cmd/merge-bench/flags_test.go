@@ -30,7 +30,7 @@ func TestBadFlagsGetOneLineThatNamesTheCause(t *testing.T) {
 		"--how outer --bloom-filter":            "--bloom-filter cannot do --how outer",
 		"--bloom-filter --shuffle-only":         "--shuffle-only has no join",
 		"--bloom-filter --broadcast-join":       "--broadcast-join sends none",
-		"--batches 0":                           "from 1 to 1024",
+		"--batches 0":                           "at least 1",
 		"--batches 700 --num-workers 3":         "give at most 682",
 		"--compress --engine polars":            "--compress is only for our own engine",
 		"--shuffle-only --output out":           "no result for --output",

@@ -27,11 +27,11 @@ var sabotages = []sabotage{
 	// Equal keys still meet, and the join is right.
 	{"internal/exchange/counts.go", "input.Count(buckets, 0)", `input.Count(buckets, map[bool]uint64{true: 1}[sabotaged("other-hash")])`},
 	// Some keys never reach the filter, so their partners are dropped.
-	{"columnar/bloom.go", "	return s.engine.backend.Insert(", `
+	{"columnar/internal/host/bloom.go", "keys backend.Words) error {\n", `keys backend.Words) error {
 		if sabotaged("forgets-keys") {
-			words.Rows -= words.Rows / 8
+			keys.Rows -= keys.Rows / 8
 		}
-		return s.engine.backend.Insert(`},
+		`},
 	// Whatever asks the planner for the output's columns is told the same.
 	{"columnar/join.go", "	p.renameClashes(", `
 		if sabotaged("drops-a-column") {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -15,10 +16,23 @@ import (
 
 const csvShape = "give a row for each sender and a column for each receiver, with no header and no labels"
 
+// separatorOf returns what separates the cells of a file that begins with start. A size has no semicolon, and a
+// spreadsheet that writes those may write a comma within a number.
+func separatorOf(start []byte) rune {
+	switch {
+	case bytes.ContainsRune(start, ';'):
+		return ';'
+	case bytes.ContainsRune(start, '\t') && !bytes.ContainsRune(start, ','):
+		return '\t'
+	}
+	return ','
+}
+
 // decodeCSV reads a square matrix of sizes.
-func decodeCSV(text io.Reader) (traffic sendrecv.Traffic, _ error) {
+func decodeCSV(text io.Reader, separator rune) (traffic sendrecv.Traffic, _ error) {
 	reader := csv.NewReader(text)
-	reader.FieldsPerRecord, reader.TrimLeadingSpace = -1, true
+	// Trimming would take the tab after an empty cell for a space.
+	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
 	for {
 		cells, err := reader.Read()
 		switch {
@@ -73,12 +87,12 @@ func parseCell(cell string) (int64, error) {
 	switch {
 	case cell == "":
 		return 0, errors.New("the cell is empty; write 0 for a pair that sends nothing, and end no line with a comma")
-	case strings.ContainsAny(cell, ";\t"):
-		return 0, errors.New("sizes are separated by commas, not by semicolons or tabs")
 	case strings.Contains(cell, "\r"):
 		return 0, errors.New("its lines end in a bare carriage return; save it as plain CSV, not as Macintosh CSV")
 	case grouped.MatchString(cell):
 		return 0, errors.New("write whole bytes with no separator of thousands and no decimals, as in 64000 or 64kB")
+	case strings.ContainsAny(cell, ",;\t"):
+		return 0, errors.New("separate all sizes by commas, or all by semicolons or by tabs, and write decimals with a point")
 	case len(cell) > 1 && cell[0] == '-':
 		return 0, errors.New("a size cannot be negative")
 	}

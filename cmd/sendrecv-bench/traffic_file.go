@@ -75,7 +75,7 @@ func (f *trafficFile) decode() (sendrecv.Traffic, error) {
 	if bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
 		return f.decodeResult(text)
 	}
-	return decodeCSV(text)
+	return decodeCSV(text, separatorOf(start))
 }
 
 func (f *trafficFile) warnf(format string, args ...any) {

@@ -38,6 +38,9 @@ func TestATrafficFileIsReadAsPeopleSaveIt(t *testing.T) {
 		` 0 , "2 KiB"` + "\n\n" + `"1.5kB", 0`,
 		"0.0,2.048e+03\n1_500,0\n",
 		utf16(t, "0,2048\r\n1500,0\r\n"),
+		`"0";"2048"` + "\r\n1500;0\r\n;\r\n",
+		utf16(t, "0\t2048\r\n1500\t0"),
+		"0,\t2048\n1500,\t0",
 	} {
 		mustRead(t, text, "[[0 2048] [1500 0]]", "")
 	}
@@ -64,10 +67,11 @@ func TestABadTrafficFileNamesTheCause(t *testing.T) {
 		"0,NaN\n1,0":                "want a size",
 		"0,1e19\n1,0":               "64 bits",
 		"0,2TiB\n1,0":               "rank 0 sends 2.00 TiB to rank 1; a message is at most 1.00 TiB",
-		"0;1\n1;0":                  "not by semicolons or tabs",
+		"0;1,5KiB\n1;0":             "write decimals with a point",
+		"0;1\n1,0":                  "separate all sizes by commas",
 		"0,1\r1,0\r":                "carriage return",
-		utf16(t, "0\t1\r\n1\t0"):    "not by semicolons or tabs",
-		`"0";"1"`:                   "with commas between the sizes",
+		"0\t\t1\n":                  "the cell is empty",
+		`"0" "1"`:                   "with commas between the sizes",
 		strings.Repeat("1,", 2049):  "more than 2048",
 		strings.Repeat("1\n", 2049): "more than 2048",
 		`{"schema": 1, "runs": [`:   "truncated",

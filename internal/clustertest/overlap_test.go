@@ -11,7 +11,8 @@ import (
 )
 
 // BenchmarkOverlap throttles the link between two hosts until a merge's exchange takes as long as its
-// join, and gives the share of the shorter of the two by which 8 batches shorten the merge.
+// join, and gives the share of the shorter of the two by which 8 batches shorten the merge. It takes
+// four CPUs: with fewer, the kernel's work on the packets competes with the join.
 func BenchmarkOverlap(b *testing.B) {
 	for name, tables := range map[string]string{
 		"default":   "--chunk-size 4e6",
@@ -20,12 +21,12 @@ func BenchmarkOverlap(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			l := newLab(b, 2, "tc")
 			merge := func(flags string) report.Run {
-				server, _ := l.manual("merge-bench --threads 1 --transport tcp --iter 15 --warmup-iter 2 "+tables+flags, 1, l.hosts, nil)
+				server, _ := l.manual("merge-bench --threads 1 --transport tcp --iter 9 --warmup-iter 2 "+tables+flags, 1, l.hosts, nil)
 				return server.result()
 			}
 			plain := merge("")
 			megabits := float64(plain.Ranks[0].SentBytes) * 8 / 1e3 / phaseMS(plain, "join")
-			for range 3 {
+			for range 2 {
 				for _, h := range l.hosts {
 					h.shell(fmt.Sprintf("tc qdisc replace dev beth3 root tbf rate %.0fmbit burst 256kb latency 100ms", megabits))
 				}
