@@ -14,7 +14,8 @@ import (
 
 // A pipeline is one call of Shuffle or Merge. It takes any number of tables through the
 // steps that package internal/exchange describes and draws: count, agree, scatter,
-// exchange, consume. A merge differs from a shuffle only in its routes and its consumer.
+// exchange, consume. A merge differs from a shuffle only in its routes, its consumer, and
+// the filter that it may have.
 type pipeline struct {
 	*Shuffler
 	options Options

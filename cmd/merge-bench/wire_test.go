@@ -132,6 +132,17 @@ func TestOneWorkerSaysThatTheFlagsHadNoEffect(t *testing.T) {
 	}
 }
 
+func TestBatchesWarnWhenTheTransportHasNoCPU(t *testing.T) {
+	const warning = "may slow the join instead"
+	warnings := func(flags string) string {
+		return strings.Join(merged(t, onHost+"--num-workers 2 -c 1000"+flags).Warnings, "\n")
+	}
+	contains(t, warnings(" --batches 2"), warning) // the engines take all CPUs by default
+	if without := warnings(" --compress"); strings.Contains(without, warning) {
+		t.Error(without)
+	}
+}
+
 // Nothing matches, so the output is right whatever arrives. Each exchange of one timed iteration is struck in turn.
 func TestDamageToAnyExchangeOfAnyCombinationGivesStatus3(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {

@@ -12,22 +12,25 @@
 //     and receive offsets, as for MPI_Alltoallv, and allocates exactly what it needs.
 //  3. Scatter. One pass moves each row to its place in the send buffer, or in the
 //     receive buffer if it stays. String bytes follow, with an agreement on their sizes.
-//  4. Exchange. The caller hands [Table.Outgoing] and [Table.Incoming] to a transport.
+//  4. Exchange. The caller hands the messages of a [Wire], compressed or not, to a transport.
 //  5. Consume. [Table.Finish] gives the rows, and where each partition lies in them.
+//
+// The last two steps may take the partitions in several batches; windows.go explains how those share
+// the receive buffer. A Bloom filter comes before the first; see [ShareFilter].
 //
 // # Buffers
 //
 // Each column has a send and a receive buffer. Here is rank 1 of three, with two
-// partitions p and q:
+// partitions p and q, in one batch:
 //
 //	input     rows in any order
 //	            |  scatter
-//	            +--------------------------+
-//	            v                          |  rows that stay
-//	send      | to 0: p q | to 2: p q |    |
-//	                                       v
-//	receive   | from 0: p q |   from 1: p q   | from 2: p q |
-//	                    ^               ^               ^
+//	            +--------------------------------+
+//	            v                                |  rows that stay
+//	send      | to 0: p q | to 2: p q |          |
+//	                                             v
+//	receive   | from 2: p q | from 0: p q | from 1: p q |
+//	                    ^             ^             ^
 //	                    partition p: one range of rows for each rank
 //
 // # Invariants
@@ -36,8 +39,8 @@
 //     count matrix. A send and its receive so have equal sizes with no header, and an
 //     empty partition is no special case.
 //   - A row is written once before the transport takes it, and arrives in its final place.
-//   - Within a piece, partitions lie in an order that all ranks know. A batch of
-//     partitions is thus one slice of each piece, and can be sent or consumed without the rest.
+//   - Partitions lie in an order that all ranks know, and a batch is consecutive ones. It
+//     holds all rows of its keys, and so can be consumed without the rest.
 //
 // # Why not simpler
 //

@@ -7,7 +7,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/owned"
 )
 
-// A Table is rows in transit, cut into a piece for each rank or round.
+// A Table is rows in transit, cut into a piece for each rank, batch or round.
 //
 // Arrow's own layout cannot be received in its final position: a piece of a bitmap
 // starts in the middle of a byte, and offsets depend on what lies before them. Here a
