@@ -49,17 +49,20 @@ func (p *pipeline) filter(tables []*columnar.Table) (passed *columnar.Table, sid
 	if err := p.engine.Accept(pair); err != nil {
 		return nil, 0, err
 	}
-	all, err := exchange.AllGather(p.peers(), []int64{pair[0].Rows, pair[1].Rows, pair[0].Bytes(), pair[1].Bytes()})
+	all, err := exchange.AllGather(p.peers(), []int64{
+		p.inputRows[0], p.inputRows[1], pair[0].Rows, pair[1].Rows, pair[0].Bytes(), pair[1].Bytes(),
+	})
 	if err != nil {
 		return nil, 0, err
 	}
-	var rows, bytes [2]int64
+	var totals [3][2]int64
 	for _, theirs := range all {
-		for side := range pair {
-			rows[side], bytes[side] = rows[side]+theirs[side], bytes[side]+theirs[2+side]
+		for i, n := range theirs {
+			totals[i/2][i%2] += n
 		}
 	}
-	side = joinkind.Of(join.Kind).Filtered(rows)
+	inputRows, rows, bytes := totals[0], totals[1], totals[2]
+	side = joinkind.Of(join.Kind).Filtered(inputRows) // the same in every round
 
 	size, hashes := exchange.SizeFilter(rows[1-side], bytes[side], p.group.Size())
 	filter := packed.Bloom{Hashes: hashes, Rotation: p.calls}

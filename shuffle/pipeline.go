@@ -22,6 +22,8 @@ type pipeline struct {
 	keys    Keys
 	routes  []exchange.Route
 	purpose string // what else the ranks must agree on
+	// inputRows is this rank's rows of a merge's two tables, of all rounds together.
+	inputRows [2]int64
 	// consume, if not nil, makes the output of the received tables. partitions has, for
 	// each of them, the ranges of rows that make each partition, or nil if it was left in place.
 	consume func(tables []*columnar.Table, partitions [][][]packed.RowRange) ([]*columnar.Table, error)

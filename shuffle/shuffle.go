@@ -97,7 +97,8 @@ type Options struct {
 	// Broadcast or ShuffleOnly.
 	BloomFilter bool
 	// AfterFilter, if not nil, sees this rank's rows that passed the filter, once they have been
-	// partitioned and before they are dropped. The clock stands still as for AfterRound.
+	// partitioned and before they are dropped. The side is the same in every round. The clock
+	// stands still as for AfterRound.
 	AfterFilter func(side Side, passed *columnar.Table) error
 
 	// Rounds, if not 0, takes tables that are too large for the engine's memory
@@ -160,6 +161,7 @@ func (s *Shuffler) Merge(left, right *columnar.Table, o Options) (_ *Result, err
 	if err := cmp.Or(s.engine.CheckJoin(left, right, o.Join), o.checkFilter()); err != nil {
 		return p.fail(err)
 	}
+	p.inputRows = [2]int64{left.Rows, right.Rows}
 	if !o.ShuffleOnly {
 		p.consume = p.join
 	}

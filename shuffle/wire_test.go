@@ -235,6 +235,19 @@ func TestTheFilterDropsMostRowsWithNoPartnerOfATableThatMayLoseThem(t *testing.T
 	})
 }
 
+// By chance, some rounds have more left rows and some more right ones.
+func TestEveryRoundFiltersTheSameTable(t *testing.T) {
+	o := on(columnar.Inner, "key")
+	o.Rounds, o.BloomFilter = 12, true
+	o.AfterFilter = func(side shuffle.Side, _ *columnar.Table) error {
+		if side != shuffle.Right {
+			return fmt.Errorf("side %d was filtered", side)
+		}
+		return nil
+	}
+	setup{ranks: 2}.expect(t, multiples(1000, 2), multiples(1000, 3), o)
+}
+
 // The fault strikes the second merge, when the buffers still hold the first one's right answers.
 func TestADamagedFrameOrFilterIsAnError(t *testing.T) {
 	table := multiples(3000, 1)
