@@ -12,7 +12,7 @@ func (o *Options) batches() int { return cmp.Or(o.Batches, 1) }
 // exchangeAndConsume takes the batches through the last two steps. While one is consumed, the next travels:
 //
 //	transport  | 0 |  1  |  2  |  3  |
-//	engine         | 0 | | 1 | | 2 | | 3 |
+//	engine         |  0  |  1  |  2  |  3  |
 //
 // Neither runs ahead of the other. Two windows allow no more, and between two such
 // steps the rank is at rest, so that the clock can stop for AfterRound.

@@ -51,7 +51,8 @@ func (p *pipeline) join(tables []*columnar.Table, partitions [][][]packed.RowRan
 	if len(p.unusedRoom) > 0 {
 		o.UnusedRoom = slices.Min(p.unusedRoom)
 	}
-	output, strategy, err := p.engine.Join([2]*columnar.Table(tables), [2][][]packed.RowRange(partitions), p.options.Join, o)
+	output, strategy, err := p.engine.Join(
+		[2]*columnar.Table(tables), [2][][]packed.RowRange(partitions), p.options.Join, o)
 	p.result.Method, p.result.Build = strategy.Method.String(), Left+Side(strategy.Build)
 	p.unusedRoom = append(p.unusedRoom, strategy.UnusedRoom)
 	return output, err

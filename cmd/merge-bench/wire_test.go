@@ -81,7 +81,10 @@ func TestTheFiguresOfEachCombinationAgree(t *testing.T) {
 
 func TestWhatTheFlagsSave(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
-		rows := cudatest.Size(400_000, 40_000)
+		rows := 400_000 // small batches would get the unpartitioned join, whose table outweighs their buffers
+		if engine == onGPU {
+			rows = cudatest.Size(rows, 40_000)
+		}
 		equal := fmt.Sprint(engine, "--num-workers 2 -c ", rows)
 		lopsided := fmt.Sprint(equal, " --frac-match 0.1 --left-chunk-size ", rows/10)
 		for _, c := range []struct {
