@@ -19,8 +19,8 @@ func (o *Options) checkFilter() error {
 	case o.ShuffleOnly || o.Broadcast != None:
 		return errors.New("a Bloom filter is for a join that shuffles both tables: drop it, or ShuffleOnly and Broadcast")
 	case !keeps.MayFilter(joinkind.Left) && !keeps.MayFilter(joinkind.Right):
-		return fmt.Errorf("an %s join outputs the rows that match nothing, so a Bloom filter may drop none: drop the filter",
-			o.Join.Kind)
+		return fmt.Errorf("an %s join outputs the rows that match nothing, so a Bloom filter may drop none: "+
+			"leave the filter out", o.Join.Kind)
 	}
 	return nil
 }

@@ -30,8 +30,8 @@ func (o *options) checkFilter() error {
 		return fmt.Errorf("--bloom-filter cannot do --how %s, which outputs the unmatched rows of both tables; "+
 			"drop --bloom-filter", o.Join.Kind)
 	case o.Broadcast:
-		return errors.New("--bloom-filter keeps rows of the large table from being sent, and --broadcast-join sends none " +
-			"of them; drop one of the two")
+		return errors.New("--bloom-filter keeps rows of the large table from being sent, " +
+			"and --broadcast-join sends none of them; drop one of the two")
 	}
 	return nil
 }

@@ -92,7 +92,8 @@ func parseCell(cell string) (int64, error) {
 	case grouped.MatchString(cell):
 		return 0, errors.New("write whole bytes with no separator of thousands and no decimals, as in 64000 or 64kB")
 	case strings.ContainsAny(cell, ",;\t"):
-		return 0, errors.New("separate all sizes by commas, or all by semicolons or by tabs, and write decimals with a point")
+		return 0, errors.New("separate all sizes by commas, or all by semicolons or by tabs, " +
+			"and write decimals with a point")
 	case len(cell) > 1 && cell[0] == '-':
 		return 0, errors.New("a size cannot be negative")
 	}

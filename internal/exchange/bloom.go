@@ -9,7 +9,7 @@ import (
 
 // The bounds on a filter's bits for each key. With the fewest it lets about a sixth of the rows
 // through that have no partner, and with the most one in 200.
-const LeastFilterBits, MostFilterBits = 4, 16
+const leastFilterBits, MostFilterBits = 4, 16
 
 // SizeFilter chooses a filter for so many keys, on all ranks together, by which a table of so many bytes
 // will be tested. It returns its size, which is equally many words for each rank, and its hashes.
@@ -20,7 +20,7 @@ func SizeFilter(keys, testedBytes int64, ranks int) (bytes int64, hashes int) {
 	const decay = 0.42 // with b bits a key, about exp(-decay*b) of the absent ones pass
 	// A bit for each key costs 2(ranks-1)*keys/8 bytes, and (ranks-1)/ranks of what passes is sent.
 	gain := 4 * decay * float64(testedBytes) / (float64(ranks) * float64(max(keys, 1)))
-	bits := min(max(math.Log(gain)/decay, LeastFilterBits), MostFilterBits)
+	bits := min(max(math.Log(gain)/decay, leastFilterBits), MostFilterBits)
 	each := min(int64(bits*float64(keys)/64)/int64(ranks)+1, math.MaxUint32/int64(ranks))
 	return 8 * each * int64(ranks), min(int(bits*0.55+0.5), packed.MaxHashes)
 }

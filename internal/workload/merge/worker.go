@@ -66,8 +66,8 @@ func Open(g *group.Group, spec []byte, send func(message []byte) error) (*Worker
 		return nil, err
 	}
 	if most := packed.MaxBatches(g.Size()); w.spec.Batches > max(most, 1) {
-		return nil, exit.Errorf(exit.BadInput, "--batches %d is too many for %d workers, each of which needs a partition "+
-			"in every batch; give at most %d", w.spec.Batches, g.Size(), most)
+		return nil, exit.Errorf(exit.BadInput, "--batches %d is too many for %d workers, "+
+			"each of which needs a partition in every batch; give at most %d", w.spec.Batches, g.Size(), most)
 	}
 	setup := harness.Setup{Group: g, Send: send, Settings: w.spec.Settings, GPU: gpu, Threads: w.spec.Threads}
 	if w.Rank, err = harness.Open(setup); err != nil {
@@ -107,9 +107,10 @@ func (w *Worker) makeRoomToOverlap() {
 // dropWireFlags turns off what only concerns rows that travel.
 func (w *Worker) dropWireFlags() {
 	s := &w.spec
+	flags := []string{"batches", "bloom-filter", "compress"}
 	for i, given := range []bool{s.Batches > 1, s.BloomFilter, s.Compress} {
 		if given {
-			w.Warnf("--%s had no effect, because one worker sends nothing", []string{"batches", "bloom-filter", "compress"}[i])
+			w.Warnf("--%s had no effect, because one worker sends nothing", flags[i])
 		}
 	}
 	s.Batches, s.BloomFilter, s.Compress = 1, false, false
