@@ -28,8 +28,8 @@ func (p *pipeline) untimed(work func() error) (err error) {
 }
 
 // stopTogether waits for the other ranks, and counts as waiting the time by which the slowest took longer
-// since the last barrier. The messages that say so are left out. Between hosts they take about a
-// millisecond, in every batch, and a merge that nobody checks would not send them.
+// since the last barrier. The messages that say so are left out. Between hosts they cost a round trip
+// to the coordinator, in every batch, and a merge that nobody checks would not send them.
 func (p *pipeline) stopTogether() error {
 	p.enter(waitPhase)
 	arrived := time.Now()
