@@ -25,13 +25,14 @@ type block struct {
 	notRun bool
 }
 
-// manual returns the README and the pages of this folder.
+// manual returns the README, the pages of this folder and the reference.
 func manual(t *testing.T) (pages []page) {
 	t.Helper()
-	paths, _ := filepath.Glob("*.md")
-	readme, _ := filepath.Glob("../*.md")
-	for _, path := range append(readme, paths...) {
-		pages = append(pages, readPage(t, path))
+	for _, pattern := range []string{"../*.md", "*.md", "reference/*.md"} {
+		paths, _ := filepath.Glob(pattern)
+		for _, path := range paths {
+			pages = append(pages, readPage(t, path))
+		}
 	}
 	if len(pages) == 0 {
 		t.Fatal("no pages found")

@@ -53,14 +53,14 @@ func TestStoredVersion1FileKeepsEveryFieldAndItsMeaning(t *testing.T) {
 }
 
 func TestSchemaPageNamesEveryField(t *testing.T) {
-	doc := string(must(os.ReadFile("../docs/results.md")))
+	doc := string(must(os.ReadFile("../docs/reference/results.md")))
 	for _, value := range []any{
 		report.Run{}, report.Phase{}, report.Rank{}, report.Link{}, report.Ceiling{}, report.Machine{}, report.GPU{},
 		report.Engine{},
 	} {
 		for field := range reflect.TypeOf(value).Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" && !strings.Contains(doc, "`"+name+"`") {
-				t.Errorf("docs/results.md does not describe %s", name)
+				t.Errorf("docs/reference/results.md does not describe %s", name)
 			}
 		}
 	}

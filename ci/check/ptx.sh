@@ -6,7 +6,7 @@ set -euo pipefail
 
 ci/ptx.sh --check
 if git grep --files-without-match '^\.version 6\.3$' -- '*.ptx'; then
-	echo "these need a newer driver than docs/gpus.md and internal/driver/cuda/start.go say" >&2
+	echo "these need a newer driver than docs/reference/gpus.md and internal/driver/cuda/start.go say" >&2
 	exit 1
 fi
 for architecture in sm_75 sm_90; do

@@ -155,7 +155,7 @@ func TestAMissingPackageIsOneLineThatSaysWhatToInstall(t *testing.T) {
 func TestTheManualsEngineWorksAndItsMistakesAreCaught(t *testing.T) {
 	needModules(t)
 	t.Parallel()
-	source := regexp.MustCompile("(?s)```python\n(.*?)```").FindStringSubmatch(string(must(os.ReadFile("../../docs/engine-protocol.md"))))[1]
+	source := regexp.MustCompile("(?s)```python\n(.*?)```").FindStringSubmatch(string(must(os.ReadFile("../../docs/reference/engine-protocol.md"))))[1]
 	if lines := strings.Count(source, "\n"); lines >= 40 {
 		t.Errorf("the example has %d lines", lines)
 	}

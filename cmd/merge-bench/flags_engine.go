@@ -31,7 +31,7 @@ func (o *options) defineEngine(b *cli.Benchmark) {
 	for _, adapter := range external.Adapters {
 		names = append(names, adapter.Name)
 	}
-	b.Section("Other engines (see docs/engines.md)")
+	b.Section("Other engines (see docs/reference/engines.md)")
 	b.Choice(&e.Name, "engine", "", "`NAME` of the engine that joins: "+strings.Join(names, ", "), names...)
 	// The versions that it has are in the result, and two installations must stay comparable.
 	b.Text(&e.Python, "python", "", "`PATH` of the Python that has the engine").NoParam()

@@ -10,7 +10,7 @@ import (
 )
 
 func (o *options) defineWire(b *cli.Benchmark) {
-	b.Section("Sending less (see docs/sending-less.md)")
+	b.Section("Sending less (see docs/reference/sending-less.md)")
 	o.Batches = 1
 	b.Between(&o.Batches, "batches", "", 1, packed.MaxBatches(2),
 		"exchange in `N` batches, and join each while the next travels")

@@ -1,5 +1,5 @@
 // Merge-bench times a distributed hash merge on GPUs or CPUs, and checks every
-// iteration's answer. See docs/merge-bench.md, or run it with --help.
+// iteration's answer. See docs/reference/merge-bench.md, or run it with --help.
 package main
 
 import (

@@ -1,5 +1,5 @@
 // Sendrecv-bench times messages between processes, in host or GPU memory, and
-// checks every one. See docs/sendrecv-bench.md, or run it with --help.
+// checks every one. See docs/reference/sendrecv-bench.md, or run it with --help.
 package main
 
 import (

@@ -1,5 +1,5 @@
 // Shufflebench runs suites of benchmarks, gates one side against another, and
-// turns results into reports. See docs/gate.md and docs/results.md, or run it with --help.
+// turns results into reports. See docs/reference/gate.md and docs/reference/results.md, or run it with --help.
 package main
 
 import (

@@ -33,7 +33,7 @@ func (b *Benchmark) ClusterFlags() *ClusterFlags {
 	if b.ShorthandLookup(listen) != nil {
 		listen = ""
 	}
-	b.Section("Several machines (see docs/clusters.md)")
+	b.Section("Several machines (see docs/reference/clusters.md)")
 	b.Text(&c.ServerFile, "server-file", "",
 		"`FILE` in which the coordinator publishes its address and the job's secret; "+
 			"all that mpirun and srun need").NoParam()

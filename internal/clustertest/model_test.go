@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// BenchmarkLinkModel holds the model of docs/clusters.md against merges over
+// BenchmarkLinkModel holds the model of docs/reference/clusters.md against merges over
 // links of a known speed, one worker to a host.
 func BenchmarkLinkModel(b *testing.B) {
 	const rows = 1_000_000

@@ -12,7 +12,7 @@ import (
 )
 
 // This file is the check's own statement of the rank that a key belongs on; see
-// "Placement" in docs/checking.md. A row's keys make one 64-bit word, and the
+// "Placement" in docs/reference/checking.md. A row's keys make one 64-bit word, and the
 // word picks the rank. sum.cu repeats the rule for the generator's two key types.
 
 // golden stands for a null that equals other nulls, and scales a string's length.

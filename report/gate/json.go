@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// The verdict as JSON. docs/gate.md describes the fields, and scripts rely on them.
+// The verdict as JSON. docs/reference/gate.md describes the fields, and scripts rely on them.
 type (
 	jsonComparison struct {
 		Verdict Verdict    `json:"verdict"`

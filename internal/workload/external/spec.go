@@ -1,5 +1,5 @@
 // Package external is the workload of merge-bench --engine: another program joins the tables,
-// and one worker times and checks it. docs/engines.md describes the protocol between them.
+// and one worker times and checks it. docs/reference/engines.md describes the protocol between them.
 //
 // The worker is a rank like any other, in a group of one. So the warm-up, the stopping rule, a
 // gate's turns and the description of the machine are the harness's.

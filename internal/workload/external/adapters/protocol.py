@@ -1,4 +1,4 @@
-"""The engine's side of merge-bench's protocol, which docs/engines.md describes."""
+"""The engine's side of merge-bench's protocol, which docs/reference/engines.md describes."""
 
 import json
 import platform
