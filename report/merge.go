@@ -27,9 +27,11 @@ func (p *printer) merges(runs []Run) {
 }
 
 func (p *printer) merge(r *Run) {
+	p.Fields(r.findingFields()...)
 	fields := []page.Field{
 		{Name: "Result", Value: r.mergeResult()},
 		{Name: "Time", Value: r.mergeTime()},
+		{Name: "Limited by", Value: r.Bottleneck().Text},
 		{Name: "Join", Value: r.joinMethods()},
 		{Name: "Throughput", Value: r.mergeThroughput()},
 		{Name: "Bandwidth", Value: r.mergeBandwidth()},
@@ -111,8 +113,6 @@ func (r *Run) mergeMemory() string {
 	return text
 }
 
-// spill holds only the busier direction against the one-way plain copy, since
-// both run at once, and takes it over the whole iteration, idle moments included.
 func (r *Run) spill() string {
 	spilled := r.total(func(k Rank) int64 { return k.SpilledBytes })
 	loaded := r.total(func(k Rank) int64 { return k.LoadedBytes })
@@ -124,7 +124,7 @@ func (r *Run) spill() string {
 	if rounds > 0 {
 		text += ", in " + units.Plural(rounds, "round")
 	}
-	rate := sample.Rate(float64(max(spilled, loaded)), r.WallNS)
+	rate := r.spillRate()
 	text += "; " + units.Rate(rate) + " in the busier direction over the whole iteration"
 	if pinned, ok := r.ceiling(HostDevice); ok {
 		text += fmt.Sprintf(" (%s of the plain host-device copy)", units.Percent(rate/pinned.Bandwidth()))

@@ -90,10 +90,27 @@ func (r *Run) total(field func(Rank) int64) (sum int64) {
 
 // exchangeNS returns the slowest rank's exchange time in each iteration.
 func (r *Run) exchangeNS() []int64 {
-	if i := slices.IndexFunc(r.Phases, func(p Phase) bool { return p.Name == "exchange" }); i >= 0 {
-		return r.Phases[i].NS
+	if ns := phaseNS(r.Phases, "exchange"); ns != nil {
+		return ns
 	}
 	return r.slowest(func(k Rank) []int64 { return k.ExchangeNS })
+}
+
+// phaseNS returns the times of the named phase, or nil.
+func phaseNS(phases []Phase, name string) []int64 {
+	if i := slices.IndexFunc(phases, func(p Phase) bool { return p.Name == name }); i >= 0 {
+		return phases[i].NS
+	}
+	return nil
+}
+
+func (k Rank) phaseNS(name string) []int64 { return phaseNS(k.Phases, name) }
+
+func medianOrZero(ns []int64) float64 {
+	if len(ns) == 0 {
+		return 0
+	}
+	return sample.Of(ns).Median()
 }
 
 // exposedNS returns the longest time of any rank in which its exchange was not hidden, in

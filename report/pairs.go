@@ -11,51 +11,12 @@ import (
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
-// slowShare is the part of its like's speed below which a link is marked.
-const slowShare = 2.0 / 3
-
-// slowLinks returns, by sender and receiver, each clearly slow link's speed as
-// a share of its like's. The yardstick is the upper quartile of the links of
-// one kind, since one bad rank among three slows four links of the six. The
-// link's own fastest quarter must fall short too, so a few stalls mark nothing.
-//
-// Concurrent pairs carry unequal loads, and a light load has a low bandwidth on
-// any link. So there a link must also have taken clearly longer than its like.
-func (r *Run) slowLinks() map[[2]int]float64 {
-	speed := func(l Link, percentile float64) float64 {
-		return float64(max(l.Bytes, 1)) / sample.Of(l.NS).Percentile(percentile)
-	}
-	slow := map[[2]int]float64{}
-	_, kinds := r.kinds()
-	for _, links := range kinds {
-		links = slices.DeleteFunc(r.timed(links), r.sharesProcessors)
-		speeds, times := make([]float64, len(links)), make([]float64, len(links))
-		for i, l := range links {
-			speeds[i], times[i] = speed(l, 50), sample.Of(l.NS).Median()
-		}
-		like, usualTime := sample.Of(speeds).Percentile(75), sample.Of(times).Percentile(25)
-		for i, l := range links {
-			heavy := !r.traits().ConcurrentPairs || slowShare*sample.Of(l.NS).Percentile(25) > usualTime
-			if heavy && speed(l, 25) < slowShare*like {
-				slow[[2]int{l.From, l.To}] = speeds[i] / like
-			}
-		}
-	}
-	return slow
-}
-
 // timed returns the links that have times of their own. Early result files also
 // time the pairs of a merge inside one card, which shows only their order in its queue.
 func (r *Run) timed(links []Link) []Link {
 	return slices.DeleteFunc(slices.Clone(links), func(l Link) bool {
 		return sample.Sum(l.NS) == 0 || r.traits().ConcurrentPairs && l.Medium == SameGPU
 	})
-}
-
-// sharesProcessors reports whether a link's bytes are moved by CPUs that serve
-// all other pairs meanwhile, so that a low speed is no sign of a fault.
-func (r *Run) sharesProcessors(l Link) bool {
-	return r.traits().ConcurrentPairs && (l.Medium == HostMemory || l.Medium == Loopback)
 }
 
 // widestGrid is the most ranks whose pairs are printed as a square table.

@@ -165,6 +165,9 @@ func (r *Run) validate() error {
 	for _, ceiling := range r.Ceilings {
 		times = append(times, ceiling.NS)
 	}
+	if r.InputCopy != nil {
+		times = append(times, r.InputCopy.NS)
+	}
 	for _, link := range r.Links {
 		if min(link.From, link.To) < 0 || max(link.From, link.To) >= r.Workers {
 			return fmt.Errorf("a link goes from rank %d to rank %d, but there are %d workers",

@@ -79,6 +79,9 @@ type Run struct {
 	Links []Link `json:"links,omitempty"`
 	// Ceilings holds plain copies timed in the same launch.
 	Ceilings []Ceiling `json:"ceilings,omitempty"`
+	// InputCopy is a plain copy of a merge's input, by every rank at once and within its own memory.
+	// It is nil with one worker, whose first ceiling is that copy, and in results from before it was kept.
+	InputCopy *Ceiling `json:"input_copy,omitempty"`
 	// Engine is nil unless another engine than ours did the merge. Such a run has no
 	// transport, phases, links or ceilings. Its Workers is the number of parts of each
 	// table, and its one rank stands for all the engine's processes.

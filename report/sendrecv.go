@@ -15,6 +15,7 @@ import (
 // sweep prints send/recv runs that differ only in size.
 func (p *printer) sweep(runs []Run) {
 	first := &runs[0]
+	p.Fields(runs[len(runs)-1].findingFields()...) // the grids below mark the other sizes' slow links
 	p.Fields(
 		page.Field{Name: "Result", Value: "verified"},
 		page.Field{Name: "Medium", Value: first.MediaLabel()},

@@ -29,6 +29,10 @@ func (w *Worker) describe(samples *harness.Samples) (report.Run, error) {
 	if err != nil {
 		return report.Run{}, err
 	}
+	inputCopy, err := w.inputCopy(inputBytes)
+	if err != nil {
+		return report.Run{}, err
+	}
 	allInputBytes, err := collective.AllGather(w.Group, inputBytes)
 	if err != nil {
 		return report.Run{}, err
@@ -39,7 +43,7 @@ func (w *Worker) describe(samples *harness.Samples) (report.Run, error) {
 	}
 
 	run.Benchmark, run.Phases = report.Merge, samples.Slowest
-	run.InputBytes, run.Ceilings = harness.AddBytes(allInputBytes...), ceilings
+	run.InputBytes, run.Ceilings, run.InputCopy = harness.AddBytes(allInputBytes...), ceilings, inputCopy
 	for _, rank := range run.Ranks {
 		if w.spec.ShuffleOnly {
 			run.Rows += rank.ReceivedRows
@@ -139,4 +143,16 @@ func (w *Worker) ceilings(traffic []harness.Traffic, input int64) (ceilings []re
 		ceilings = append(ceilings, pinned)
 	}
 	return slices.DeleteFunc(ceilings, func(c report.Ceiling) bool { return c.Bytes == 0 }), nil
+}
+
+// inputCopy times a plain copy of the input, where that is not among the ceilings already.
+func (w *Worker) inputCopy(input int64) (*report.Ceiling, error) {
+	if w.Group.Size() == 1 {
+		return nil, nil
+	}
+	c, err := w.PoolCeiling(w.LocalMedium(), w.pool, w.pool, input, w.Threads)
+	if err != nil || c.Bytes == 0 {
+		return nil, err
+	}
+	return &c, nil
 }

@@ -1,0 +1,77 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shufflebench/shufflebench/report/internal/page"
+)
+
+// A Finding is a part of a run that held up the rest.
+type Finding struct {
+	// Kind is "Slow rank", "Slow link" or "Skew". Later releases may add others.
+	Kind string
+	// Subject names the ranks or links, as in "rank 2". It holds no measurement, so
+	// launches that have the same fault agree on it.
+	Subject string
+	// Text says what was seen, in sentences for a reader. Its wording may change.
+	Text string
+	// Cost estimates the share of an iteration that was lost, from 0 to 1.
+	Cost float64
+}
+
+// fewestIterations is how many it takes to call a rank or a link slow.
+const fewestIterations = 3
+
+// Findings returns what the samples show of slow ranks, slow links and skew, the
+// costliest first. A healthy run has none.
+func (r *Run) Findings() []Finding {
+	if r.Failed() {
+		return nil
+	}
+	findings := r.skewFindings()
+	if len(r.WallNS) >= fewestIterations {
+		links := r.slowLinkFindings()
+		findings = slices.Concat(links, findings, r.slowRankFindings(len(links) > 0))
+	}
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Cost, a.Cost) })
+	return findings
+}
+
+// shareOfIteration returns nanoseconds as a part of the median iteration.
+func (r *Run) shareOfIteration(ns float64) float64 { return min(max(ns/r.Percentile(50), 0), 1) }
+
+func (r *Run) findingFields() (fields []page.Field) {
+	for _, f := range r.Findings() {
+		fields = append(fields, page.Field{Name: f.Kind, Value: f.Text})
+	}
+	return fields
+}
+
+// nameRanks words some ranks, as in "rank 2" or "ranks 4, 5 and 6".
+func nameRanks(ranks []int) string {
+	names := make([]string, len(ranks))
+	for i, rank := range ranks {
+		names[i] = strconv.Itoa(rank)
+	}
+	if len(names) == 1 {
+		return "rank " + names[0]
+	}
+	return "ranks " + enumerate(names)
+}
+
+// enumerate gives "a, b and c", and counts what would make a list too long to read.
+func enumerate(words []string) string {
+	if most := 8; len(words) > most {
+		words = append(words[:most-1:most-1], fmt.Sprintf("%d more", len(words)-most+1))
+	}
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " and " + words[last]
+	}
+	return strings.Join(words, "")
+}
+
+func capitalized(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
