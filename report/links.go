@@ -35,22 +35,22 @@ func (r *Run) kinds() (order []kind, links map[kind][]Link) {
 // to the run's bandwidth.
 func (p *printer) paths(r *Run, exchangeNS []int64) {
 	order, links := r.kinds()
-	var rows [][]string
+	var rows [][]any
 	var notes []page.Field
 	for _, k := range order {
 		where := "within a host"
 		if k.betweenHosts {
 			where = "between hosts"
 		}
-		var sent, rate string
+		var sent, rate units.Quantity
 		if len(exchangeNS) > 0 {
 			var bytes int64
 			for _, l := range links[k] {
 				bytes += l.Bytes
 			}
-			sent, rate = units.Bytes(bytes), units.Rate(sample.Rate(float64(bytes), exchangeNS))
+			sent, rate = units.Size(bytes), units.BytesPerSecond(sample.Rate(float64(bytes), exchangeNS))
 		}
-		rows = append(rows, []string{where, k.transport, k.medium, units.Count(len(links[k])), sent, rate})
+		rows = append(rows, []any{where, k.transport, k.medium, units.Count(len(links[k])), sent, rate})
 		why := distinct(links[k], func(l Link) string { return list(l.Reason, l.Detail) })
 		if shown := 3; len(why) > shown {
 			why = append(why[:shown], fmt.Sprintf("%d more in the result file", len(why)-shown))

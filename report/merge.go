@@ -147,9 +147,9 @@ func (r *Run) mergeImbalance() string {
 // phases gives the percentiles of the whole iteration and of each phase.
 func (p *printer) phases(r *Run, heading string) {
 	ps := percentiles{50, 90, 95, 99}
-	var rows [][]string
+	var rows [][]any
 	for _, phase := range append([]Phase{{Name: "iteration", NS: r.WallNS}}, r.shownPhases()...) {
-		rows = append(rows, append([]string{phase.Name}, ps.cells(sample.Of(phase.NS))...))
+		rows = append(rows, append([]any{phase.Name}, ps.cells(sample.Of(phase.NS))...))
 	}
 	p.Table(append([]string{heading}, ps.header()...), rows)
 	p.starNote(ps, len(r.WallNS))
@@ -158,9 +158,10 @@ func (p *printer) phases(r *Run, heading string) {
 
 func (p *printer) ranks(r *Run) {
 	severalHosts := len(distinct(r.Ranks, func(k Rank) string { return k.Host })) > 1
-	var rows [][]string
+	var rows [][]any
 	for _, k := range r.Ranks {
-		var host, filtered, output, sent, received, bandwidth string
+		var host, filtered, output string
+		var sent, received, bandwidth units.Quantity
 		if severalHosts {
 			host = k.Host
 		}
@@ -171,10 +172,10 @@ func (p *printer) ranks(r *Run) {
 			output = units.Count(k.OutputRows)
 		}
 		if r.Workers > 1 {
-			sent, received = units.Bytes(k.SentBytes), units.Bytes(k.ReceivedBytes)
-			bandwidth = units.Rate(sample.Rate(float64(k.SentBytes), k.ExchangeNS))
+			sent, received = units.Size(k.SentBytes), units.Size(k.ReceivedBytes)
+			bandwidth = units.BytesPerSecond(sample.Rate(float64(k.SentBytes), k.ExchangeNS))
 		}
-		rows = append(rows, []string{
+		rows = append(rows, []any{
 			strconv.Itoa(k.Rank), host, units.Count(k.InputRows), filtered, units.Count(k.ReceivedRows), output,
 			bytesIfAny(k.UncompressedBytes), sent, received, bandwidth,
 			bytesIfAny(k.PeakBytes + k.EngineBytes), bytesIfAny(k.LimitBytes),
@@ -191,15 +192,14 @@ func (p *printer) mergeIterations(r *Run) {
 	for _, phase := range phases {
 		header = append(header, phase.Name)
 	}
-	var rows [][]string
+	var rows [][]any
 	for i, ns := range r.WallNS {
-		row := []string{
-			strconv.Itoa(i), units.Time(float64(ns)), units.Rate(sample.Rate(float64(r.InputBytes), r.WallNS[i:i+1])),
-		}
+		throughput := sample.Rate(float64(r.InputBytes), r.WallNS[i:i+1])
+		row := []any{strconv.Itoa(i), units.Nanoseconds(ns), units.BytesPerSecond(throughput)}
 		for _, phase := range phases {
-			cell := units.None
+			var cell any = units.None
 			if i < len(phase.NS) {
-				cell = units.Time(float64(phase.NS[i]))
+				cell = units.Nanoseconds(phase.NS[i])
 			}
 			row = append(row, cell)
 		}
@@ -208,9 +208,9 @@ func (p *printer) mergeIterations(r *Run) {
 	p.Table(header, rows)
 }
 
-func bytesIfAny(n int64) string {
+func bytesIfAny(n int64) units.Quantity {
 	if n == 0 {
-		return ""
+		return units.Quantity{}
 	}
-	return units.Bytes(n)
+	return units.Size(n)
 }

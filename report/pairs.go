@@ -72,15 +72,15 @@ func (p *printer) pairs(r *Run) {
 	if !r.traits().ConcurrentPairs {
 		caption, fields = "Bandwidth per pair at "+units.Bytes(r.Bytes), r.copySpeeds()
 	}
-	cell := func(l Link) string {
-		text := units.Rate(l.Bandwidth())
+	cell := func(l Link) units.Quantity {
+		figure := units.BytesPerSecond(l.Bandwidth())
 		if r.countsMessages() && l.Bytes == 0 {
-			text = units.Time(sample.Of(l.NS).Median())
+			figure = units.Nanoseconds(sample.Of(l.NS).Median())
 		}
 		if _, marked := slow[[2]int{l.From, l.To}]; marked {
-			return "! " + text
+			return figure.Marked("! ")
 		}
-		return text
+		return figure
 	}
 	p.Caption(caption + prefixed(", across ", mediaLabel(timed)))
 	if r.Workers <= widestGrid {
@@ -98,12 +98,12 @@ func (p *printer) pairs(r *Run) {
 	p.Fields(append(fields, page.Field{Name: "Slow links", Value: prefixed(meaning, list(marked...))})...)
 }
 
-func (p *printer) grid(workers int, links []Link, cell func(Link) string) {
+func (p *printer) grid(workers int, links []Link, cell func(Link) units.Quantity) {
 	header := []string{"from"}
-	rows := make([][]string, workers)
+	rows := make([][]any, workers)
 	for rank := range workers {
 		header = append(header, "to "+strconv.Itoa(rank))
-		rows[rank] = append([]string{strconv.Itoa(rank)}, slices.Repeat([]string{units.None}, workers)...)
+		rows[rank] = append([]any{strconv.Itoa(rank)}, slices.Repeat([]any{units.None}, workers)...)
 	}
 	for _, l := range links {
 		if min(l.From, l.To) >= 0 && max(l.From, l.To) < workers {
@@ -113,13 +113,13 @@ func (p *printer) grid(workers int, links []Link, cell func(Link) string) {
 	p.Table(header, rows)
 }
 
-func (p *printer) slowestPairs(links []Link, cell func(Link) string) {
+func (p *printer) slowestPairs(links []Link, cell func(Link) units.Quantity) {
 	links = slices.SortedStableFunc(slices.Values(links), func(a, b Link) int {
 		return cmp.Compare(a.Bandwidth(), b.Bandwidth())
 	})
-	var rows [][]string
+	var rows [][]any
 	for _, l := range links[:min(len(links), widestGrid)] {
-		rows = append(rows, []string{strconv.Itoa(l.From), strconv.Itoa(l.To), l.mediumLabel(), cell(l)})
+		rows = append(rows, []any{strconv.Itoa(l.From), strconv.Itoa(l.To), l.mediumLabel(), cell(l)})
 	}
 	p.Table([]string{"from", "to", "medium", "bandwidth"}, rows)
 	p.Textf("These are the slowest %d of %s; the median pair has %s. The result file holds them all.",

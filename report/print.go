@@ -106,16 +106,16 @@ func (ps percentiles) header() []string {
 }
 
 // cells marks with a star each percentile that is only the maximum again.
-func (ps percentiles) cells(s sample.Sample) []string {
-	cells := []string{units.Time(s.Percentile(0))}
+func (ps percentiles) cells(s sample.Sample) []any {
+	cells := []any{units.Nanoseconds(s.Percentile(0))}
 	for _, p := range ps {
-		cell := units.Time(s.Percentile(p))
+		cell := units.Nanoseconds(s.Percentile(p))
 		if len(s) > 0 && len(s) < sample.Needed(p) {
-			cell = "*" + cell
+			cell = cell.Marked("*")
 		}
 		cells = append(cells, cell)
 	}
-	return append(cells, units.Time(s.Percentile(100)))
+	return append(cells, units.Nanoseconds(s.Percentile(100)))
 }
 
 // starNote explains the stars of a table whose smallest sample has size n.

@@ -52,8 +52,8 @@ func TestBytesThatStayLocalAreNotBandwidth(t *testing.T) {
 	}
 	text := words(t, run)
 	expect(t, text, "Bandwidth 3.00 GiB/s in all (same GPU", "Throughput 2.00 GiB/s")
-	if n := strings.Count(text, " 0.75 GiB/s "); n < 4 {
-		t.Errorf("%d workers at 0.75 GiB/s, want 4:\n%s", n, text)
+	if n := strings.Count(text, " 0.750 GiB/s "); n < 4 {
+		t.Errorf("%d workers at 0.750 GiB/s, want 4:\n%s", n, text)
 	}
 }
 

@@ -31,19 +31,19 @@ func (p *printer) sweep(runs []Run) {
 		ceilings = append(ceilings, r.Ceilings...)
 	}
 	copied := distinct(ceilings, func(c Ceiling) string { return string(c.Medium) })
-	var rows [][]string
+	var rows [][]any
 	for _, r := range runs {
 		var messages string
 		if batched {
 			messages = units.Count(int64(r.messages()))
 		}
-		row := append([]string{units.Bytes(r.Bytes), units.Count(len(r.WallNS)), messages},
+		row := append([]any{units.ExactSize(r.Bytes), units.Count(len(r.WallNS)), messages},
 			ps.cells(sample.Of(r.Times()))...)
-		row = append(row, units.Rate(r.Bandwidth()), messageRate(sample.Rate(r.messages(), r.WallNS)))
+		row = append(row, units.BytesPerSecond(r.Bandwidth()), messageRate(sample.Rate(r.messages(), r.WallNS)))
 		for _, medium := range copied {
-			var plainCopy string
+			var plainCopy units.Quantity
 			if c, ok := r.ceiling(Medium(medium)); ok {
-				plainCopy = units.Rate(c.Bandwidth())
+				plainCopy = units.BytesPerSecond(c.Bandwidth())
 			}
 			row = append(row, plainCopy)
 		}
@@ -114,10 +114,10 @@ func (p *printer) sendRecvIterations(r *Run) {
 	} else {
 		p.Caption("Iterations at " + units.Bytes(r.Bytes))
 	}
-	var rows [][]string
+	var rows [][]any
 	for i, ns := range r.Times() {
 		rate := sample.Rate(r.batchBytes(), r.WallNS[i:i+1])
-		rows = append(rows, []string{strconv.Itoa(i), units.Time(ns), units.Rate(rate)})
+		rows = append(rows, []any{strconv.Itoa(i), units.Nanoseconds(ns), units.BytesPerSecond(rate)})
 	}
 	p.Table([]string{"iteration", "latency", "bandwidth"}, rows)
 }

@@ -26,7 +26,7 @@ type PrintOptions struct {
 
 const compactCases = 20
 
-// Print writes the outcome, a row for each metric, the reason for each verdict,
+// Print writes the outcome, a table for each metric, the reason for each verdict,
 // what differs in the environment, and the commands that repeat the cases which
 // did not pass.
 func (c *Comparison) Print(w io.Writer, o PrintOptions) error {
@@ -43,11 +43,9 @@ func (c *Comparison) Print(w io.Writer, o PrintOptions) error {
 			shown = shown[:compactCases]
 		}
 	}
-	var rows [][]string
 	var reasons []page.Field
 	var commands [][]string
 	for _, one := range shown {
-		rows = append(rows, one.rows()...)
 		reasons = append(reasons, page.Field{Name: string(one.Verdict), Value: one.line()})
 		for _, command := range [][]string{one.baseCommand, one.Command} {
 			repeated := slices.ContainsFunc(commands, func(other []string) bool { return slices.Equal(command, other) })
@@ -56,7 +54,8 @@ func (c *Comparison) Print(w io.Writer, o PrintOptions) error {
 			}
 		}
 	}
-	p.Table([]string{"case", "launches", "metric", "base", "new", "ratio", "95% interval", "verdict"}, rows)
+	metricTable(p, shown, Time, units.Nanoseconds)
+	metricTable(p, shown, PeakMemory, units.Size)
 	p.Fields(reasons...)
 	p.Fields(c.environment(o.Compact)...)
 	p.Fields(c.caveats()...)
@@ -169,27 +168,30 @@ func (c Case) line() string {
 	return c.Label + ": " + c.Reason
 }
 
-func (c Case) rows() [][]string {
-	label, launches := c.Label, fmt.Sprintf("%d+%d", c.BaseLaunches, c.NewLaunches)
-	if len(c.shown()) == 0 {
-		return [][]string{{label, launches, "", "", "", "", "", string(c.Verdict)}}
-	}
-	var rows [][]string
-	for _, m := range c.shown() {
-		format, interval := units.Time, units.None
-		if m.Name == PeakMemory {
-			format = func(bytes float64) string { return units.Bytes(int64(bytes)) }
+// metricTable has a row for each case that shows the named metric. The cases that show none
+// are in the table of times.
+func metricTable(p *page.Page, all []Case, name string, quantity func(float64) units.Quantity) {
+	var rows [][]any
+	for _, c := range all {
+		launches := fmt.Sprintf("%d+%d", c.BaseLaunches, c.NewLaunches)
+		if len(c.shown()) == 0 && name == Time {
+			rows = append(rows, []any{c.Label, launches, "", "", "", "", "", string(c.Verdict)})
 		}
-		if !math.IsInf(m.High, 1) {
-			interval = fmt.Sprintf("%.3f to %.3f", m.Low, m.High)
+		for _, m := range c.shown() {
+			if m.Name != name {
+				continue
+			}
+			interval := units.None
+			if !math.IsInf(m.High, 1) {
+				interval = fmt.Sprintf("%.3f to %.3f", m.Low, m.High)
+			}
+			rows = append(rows, []any{
+				c.Label, launches, name, quantity(m.Base), quantity(m.New), fmt.Sprintf("%.3f", m.Ratio), interval,
+				string(m.Verdict),
+			})
 		}
-		rows = append(rows, []string{
-			label, launches, m.Name, format(m.Base), format(m.New), fmt.Sprintf("%.3f", m.Ratio), interval,
-			string(m.Verdict),
-		})
-		label, launches = "", ""
 	}
-	return rows
+	p.Table([]string{"case", "launches", "metric", "base", "new", "ratio", "95% interval", "verdict"}, rows)
 }
 
 // environment lists each difference once, however many cases share it.

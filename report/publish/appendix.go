@@ -94,7 +94,7 @@ func (d *document) commands() {
 
 func (d *document) formulas() {
 	d.Heading(2, "Formulas")
-	rows := [][]string{
+	rows := [][]any{
 		{"time of an iteration",
 			"from a common release until the result is in memory and GPU work has finished; " +
 				"the largest over the ranks"},
@@ -110,7 +110,7 @@ func (d *document) formulas() {
 		{"peak memory", "the most that each worker's pool had in use at once, summed over the workers"},
 	}
 	if slices.ContainsFunc(d.latest, func(c *cases.Case) bool { return !c.Native() }) {
-		rows = append(rows, [][]string{
+		rows = append(rows, [][]any{
 			{"time of another engine", "only what that engine does to join tables that it already holds; " +
 				"ours includes partition and exchange"},
 			{"peak memory of another engine", "the most host memory that its processes held in a join"},
@@ -119,7 +119,7 @@ func (d *document) formulas() {
 		}...)
 	}
 	if slices.ContainsFunc(d.latest, func(c *cases.Case) bool { return len(cases.ExchangeFlags(c.First())) > 0 }) {
-		rows = append(rows, [][]string{
+		rows = append(rows, [][]any{
 			{"bytes sent", "those that travelled: after compression, and with a Bloom filter's own"},
 			{"exchange time", "all the time that the transport was busy; bandwidth is taken over it"},
 			{"exchange not hidden", "the part of it in which a rank did nothing else; the largest over the ranks"},

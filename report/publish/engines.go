@@ -45,7 +45,7 @@ func (d *document) engineSection(level, mostRows int) {
 }
 
 func (d *document) ratioTable(all []engineRow) {
-	var rows [][]string
+	var rows [][]any
 	for i, row := range all {
 		tables, against := row.tables, row.against()
 		if i > 0 && tables == all[i-1].tables {
@@ -54,9 +54,9 @@ func (d *document) ratioTable(all []engineRow) {
 		if row.reference == row.Case {
 			against = "itself"
 		}
-		rows = append(rows, []string{
+		rows = append(rows, []any{
 			tables, row.Engine(), row.version, row.kind, row.method,
-			units.Time(row.Each(cases.Time).Median()), spread(row.Case), units.Ratio(row.ratio()), against,
+			units.Nanoseconds(row.Each(cases.Time).Median()), spread(row.Case), units.Ratio(row.ratio()), against,
 			peak(row.Case),
 		})
 	}
@@ -68,7 +68,7 @@ func (d *document) ratioTable(all []engineRow) {
 // settingsTable has a row for each engine of the table of ratios, and names the tables
 // only where that engine's settings differ between them.
 func (d *document) settingsTable(all []engineRow) {
-	var rows [][]string
+	var rows [][]any
 	for _, same := range cases.GroupBy(all, engineRow.key) {
 		variants := cases.GroupBy(same, engineRow.settings)
 		for _, variant := range variants {
@@ -79,7 +79,7 @@ func (d *document) settingsTable(all []engineRow) {
 				}
 			}
 			if row := variant[0]; row.settings() != "" {
-				rows = append(rows, []string{
+				rows = append(rows, []any{
 					row.Engine(), row.version, row.kind, row.method, strings.Join(tables, "; "), row.settings(),
 				})
 			}

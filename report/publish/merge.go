@@ -9,12 +9,12 @@ import (
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
-func (d *document) mergeSummary(b benchmarks.Benchmark) (header []string, rows [][]string) {
+func (d *document) mergeSummary(b benchmarks.Benchmark) (header []string, rows [][]any) {
 	for _, c := range d.of(b) {
 		pooled := c.Pooled()
-		rows = append(rows, []string{
-			c.Label, units.Count(len(c.Launches)), units.Time(c.Each(cases.Time).Median()), spread(c),
-			units.Rate(pooled.Throughput()), bandwidth(pooled), peak(c),
+		rows = append(rows, []any{
+			c.Label, units.Count(len(c.Launches)), units.Nanoseconds(c.Each(cases.Time).Median()), spread(c),
+			units.BytesPerSecond(pooled.Throughput()), bandwidth(pooled), peak(c),
 		})
 	}
 	return []string{

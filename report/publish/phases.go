@@ -22,15 +22,15 @@ func (d *document) phaseTable(merges []*cases.Case) {
 			header = append(header, "not hidden")
 		}
 	}
-	var rows [][]string
+	var rows [][]any
 	timed, overlap := false, slices.ContainsFunc(merges, overlaps)
 	for _, c := range merges {
-		row := []string{c.Label, units.Count(c.First().Rows), units.Time(c.Each(cases.Time).Median())}
+		row := []any{c.Label, units.Count(c.First().Rows), units.Nanoseconds(c.Each(cases.Time).Median())}
 		for _, phase := range phases {
 			ns := c.Each(cases.Phase(phase)).Median()
 			row, timed = append(row, timeIfAny(ns)), timed || ns > 0
 			if phase == cases.Exchange {
-				var cell string // a column with nothing in it is left out
+				var cell any = "" // a column with nothing in it is left out
 				if overlap {
 					cell = notHidden(c)
 				}
@@ -52,18 +52,18 @@ func (d *document) phaseTable(merges []*cases.Case) {
 	}
 }
 
-func timeIfAny(ns float64) string {
+func timeIfAny(ns float64) any {
 	if ns > 0 {
-		return units.Time(ns)
+		return units.Nanoseconds(ns)
 	}
 	return units.None
 }
 
-// notHidden words what the exchange adds to a case's time. Without batches that is all of it.
-func notHidden(c *cases.Case) string {
+// notHidden gives what the exchange adds to a case's time. Without batches that is all of it.
+func notHidden(c *cases.Case) any {
 	ns := c.Each(cases.Exposed(cases.Exchange)).Median()
 	if overlaps(c) {
-		return units.Time(ns) // 0 is a measurement
+		return units.Nanoseconds(ns) // 0 is a measurement
 	}
 	return timeIfAny(ns)
 }

@@ -107,7 +107,7 @@ type document struct {
 // A renderer writes a benchmark's parts of a report.
 type renderer struct {
 	// summary returns its table in the summary: a row for each case or sweep.
-	summary func(*document, benchmarks.Benchmark) (header []string, rows [][]string)
+	summary func(*document, benchmarks.Benchmark) (header []string, rows [][]any)
 	// section writes what follows its heading in the full report.
 	section func(*document, benchmarks.Benchmark)
 }

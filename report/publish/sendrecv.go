@@ -11,23 +11,25 @@ import (
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
-func (d *document) sendRecvSummary(b benchmarks.Benchmark) (header []string, rows [][]string) {
+func (d *document) sendRecvSummary(b benchmarks.Benchmark) (header []string, rows [][]any) {
 	for _, sweep := range d.sweeps(b) {
 		smallest, largest := sweep[0], sweep[len(sweep)-1]
-		latency := units.None
+		var size, latency any = units.None, units.None
 		if pingPong(smallest) {
-			latency = units.Time(smallest.Each(cases.Time).Median()) + " at " + units.Bytes(smallest.First().Bytes)
+			size, latency = messageSize(smallest.First()), units.Nanoseconds(smallest.Each(cases.Time).Median())
 		}
-		rows = append(rows, []string{cases.WithoutSize(smallest), units.Count(len(smallest.Launches)),
-			latency, messageSize(largest.First()), bandwidth(largest.Pooled())})
+		rows = append(rows, []any{cases.WithoutSize(smallest), units.Count(len(smallest.Launches)),
+			size, latency, messageSize(largest.First()), bandwidth(largest.Pooled())})
 	}
-	return []string{strings.ToLower(b.Title), "launches", "latency", "largest size", "its bandwidth"}, rows
+	return []string{
+		strings.ToLower(b.Title), "launches", "smallest size", "its latency", "largest size", "its bandwidth",
+	}, rows
 }
 
 func (d *document) sendRecvSection(b benchmarks.Benchmark) {
 	var rates, latencies []chart.Series
 	var smallest, matrices []*cases.Case
-	var rows [][]string
+	var rows [][]any
 	for _, sweep := range d.sweeps(b) {
 		label := cases.WithoutSize(sweep[0])
 		rate, latency := chart.Series{Label: label}, chart.Series{Label: label}
@@ -36,8 +38,8 @@ func (d *document) sendRecvSection(b benchmarks.Benchmark) {
 		}
 		for _, c := range sweep {
 			pooled, time := c.Pooled(), c.Each(cases.Time).Median()
-			rows = append(rows, []string{label, messageSize(pooled), units.Count(len(pooled.WallNS)),
-				units.Time(time), spread(c), tail(pooled, 99), bandwidth(pooled)})
+			rows = append(rows, []any{label, messageSize(pooled), units.Count(len(pooled.WallNS)),
+				units.Nanoseconds(time), spread(c), tail(pooled, 99), bandwidth(pooled)})
 			if size := float64(pooled.Bytes); size > 0 { // zero has no place on a logarithmic axis
 				rate.Points = append(rate.Points, chart.Point{X: size, Y: pooled.Bandwidth()})
 				latency.Points = append(latency.Points, chart.Point{X: size, Y: time})
@@ -73,20 +75,20 @@ func (d *document) sendRecvSection(b benchmarks.Benchmark) {
 }
 
 // messageSize marks the size of a run with --traffic, which none of its messages need have.
-func messageSize(r *report.Run) string {
+func messageSize(r *report.Run) units.Quantity {
 	if r.Params["traffic"] != "" {
-		return "mean " + units.Bytes(r.Bytes)
+		return units.ExactSize(r.Bytes).Marked("mean ")
 	}
-	return units.Bytes(r.Bytes)
+	return units.ExactSize(r.Bytes)
 }
 
 // pingPong reports whether a case's time is the latency of one message.
 func pingPong(c *cases.Case) bool { return c.Setup["pattern"] == "pingpong" && c.First().Messages <= 2 }
 
 // tail gives a high percentile only where the samples tell it from the maximum.
-func tail(r *report.Run, p float64) string {
+func tail(r *report.Run, p float64) any {
 	if len(r.WallNS) < sample.Needed(p) {
 		return units.None
 	}
-	return units.Time(r.Percentile(p))
+	return units.Nanoseconds(r.Percentile(p))
 }

@@ -101,34 +101,34 @@ func processor(c *cases.Case) string {
 	return cmp.Or(c.Setup[cases.GPUModel], c.Setup[cases.CPUModel])
 }
 
-func spread(c *cases.Case) string {
+func spread(c *cases.Case) units.Quantity {
 	if len(c.Launches) < 2 {
-		return ""
+		return units.Quantity{}
 	}
 	times := c.Each(cases.Time)
-	return units.Time(times[0]) + " to " + units.Time(times[len(times)-1])
+	return units.Nanoseconds(times[0]).To(times[len(times)-1])
 }
 
 // bandwidth never gives a rate without what the bytes crossed, when known.
-func bandwidth(r *report.Run) string {
+func bandwidth(r *report.Run) units.Quantity {
 	if r.Engine != nil {
-		return ""
+		return units.Quantity{}
 	}
-	if r.Bandwidth() == 0 || r.Media() == "" {
-		return units.Rate(r.Bandwidth())
+	if r.Media() == "" {
+		return units.BytesPerSecond(r.Bandwidth())
 	}
-	return units.Rate(r.Bandwidth()) + " (" + r.MediaLabel() + ")"
+	return units.BytesPerSecond(r.Bandwidth()).Noted(r.MediaLabel())
 }
 
-func peak(c *cases.Case) string {
+func peak(c *cases.Case) units.Quantity {
 	bytes := int64(c.Each(cases.Memory).Median())
 	switch {
 	case bytes <= 0:
-		return ""
+		return units.Quantity{}
 	case c.Native():
-		return units.Bytes(bytes)
+		return units.Size(bytes)
 	}
-	return units.Bytes(bytes) + " (processes)"
+	return units.Size(bytes).Noted("processes")
 }
 
 // memoryNote explains the mark that [peak] puts on another engine's figure, if any case has one.

@@ -98,14 +98,14 @@ func (d *document) trendSection() {
 	if len(d.trends) == 0 {
 		return
 	}
-	var rows [][]string
+	var rows [][]any
 	var steps []page.Field
 	var charts []chart.Chart
 	stepped, drifted := 0, 0
 	for _, t := range d.trends {
 		for _, c := range t.changes {
-			rows = append(rows, []string{t.label(), kind(c), t.describe(c.From), t.describe(c.To),
-				units.Time(math.Exp(c.Before)), units.Time(math.Exp(c.After)), size(c)})
+			rows = append(rows, []any{t.label(), kind(c), t.describe(c.From), t.describe(c.To),
+				units.Nanoseconds(math.Exp(c.Before)), units.Nanoseconds(math.Exp(c.After)), size(c)})
 			if !c.Drift() {
 				steps = append(steps, t.finding(c))
 			}
@@ -133,13 +133,14 @@ func (d *document) trendSection() {
 // latestChanges is the trend in brief: each case's latest point against the one
 // before, and its latest step or drift. It stops at mostRows cases.
 func (d *document) latestChanges(mostRows int) {
-	var rows [][]string
+	var rows [][]any
 	var findings []page.Field
 	for _, t := range d.trends[:min(len(d.trends), mostRows)] {
 		last := len(t.times) - 1
 		ratio := t.times[last] / t.times[last-1]
-		rows = append(rows, []string{
-			t.label(), units.Count(len(t.times)), units.Time(t.times[last-1]), units.Time(t.times[last]), signed(ratio),
+		rows = append(rows, []any{
+			t.label(), units.Count(len(t.times)),
+			units.Nanoseconds(t.times[last-1]), units.Nanoseconds(t.times[last]), signed(ratio),
 		})
 		if len(t.changes) > 0 {
 			findings = append(findings, t.finding(t.changes[len(t.changes)-1]))

@@ -52,7 +52,7 @@ func variantCaption(a cases.Alternatives) string {
 }
 
 // variantRows has the fastest first, and last those that failed.
-func variantRows(a cases.Alternatives) (rows [][]string) {
+func variantRows(a cases.Alternatives) (rows [][]any) {
 	plain := a.Plain()
 	for _, c := range a.Cases {
 		var ratio, bounds string
@@ -62,14 +62,14 @@ func variantRows(a cases.Alternatives) (rows [][]string) {
 			r := cases.TimeRatio(c, plain)
 			ratio, bounds = units.Ratio(r.Estimate), interval(r)
 		}
-		rows = append(rows, []string{
-			nameOf(c), units.Count(len(c.Launches)), units.Time(c.Each(cases.Time).Median()), ratio, bounds,
-			units.Bytes(int64(c.Each(cases.SentBytes).Median())),
+		rows = append(rows, []any{
+			nameOf(c), units.Count(len(c.Launches)), units.Nanoseconds(c.Each(cases.Time).Median()), ratio, bounds,
+			units.Size(c.Each(cases.SentBytes).Median()),
 			timeIfAny(c.Each(cases.Phase(cases.Exchange)).Median()), notHidden(c),
 		})
 	}
 	for _, r := range a.Failures {
-		rows = append(rows, []string{cases.FlagsName(r) + " (failed)", "", units.None, "", "", "", "", ""})
+		rows = append(rows, []any{cases.FlagsName(r) + " (failed)", "", units.None, "", "", "", "", ""})
 	}
 	return rows
 }

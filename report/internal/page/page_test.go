@@ -28,7 +28,7 @@ func rendered(t *testing.T, text string) (elements []string, shown string) {
 	p.Heading(2, "h "+text)
 	p.Textf("p %s", text)
 	p.Fields(Field{"name", "v " + text})
-	p.Table([]string{"a", "b"}, [][]string{{"c " + text, "last"}})
+	p.Table([]string{"a", "b"}, [][]any{{"c " + text, "last"}})
 	p.Commands([]string{"program", text})
 	var markdown, out strings.Builder
 	if err := p.Flush(&markdown); err != nil {

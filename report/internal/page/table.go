@@ -2,6 +2,7 @@ package page
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,10 +16,39 @@ import (
 
 // Table adds a table whose rows are as long as its header. A column with
 // nothing in it is left out, and a column of figures is aligned to the right.
-func (p *Page) Table(header []string, rows [][]string) {
+//
+// A cell is a string, which is shown as it is, or a [units.Quantity]. The table
+// chooses the units, so that one column has one unit.
+func (p *Page) Table(header []string, rows [][]any) {
 	if len(rows) == 0 {
 		return
 	}
+	columns := make([][]units.Quantity, len(header))
+	for _, row := range rows {
+		for column := range header {
+			q, _ := row[column].(units.Quantity)
+			columns[column] = append(columns[column], q)
+		}
+	}
+	figures := units.Format(columns)
+	texts := make([][]string, len(rows))
+	for i, row := range rows {
+		for column, name := range header {
+			switch cell := row[column].(type) {
+			case string:
+				texts[i] = append(texts[i], cell)
+			case units.Quantity:
+				texts[i] = append(texts[i], figures[column][i])
+			default:
+				p.err = errors.Join(p.err, fmt.Errorf("column %q has a cell of type %T", name, cell))
+				return
+			}
+		}
+	}
+	p.layOut(header, texts)
+}
+
+func (p *Page) layOut(header []string, rows [][]string) {
 	plain := escape.Line
 	if p.markdown {
 		plain = markdownText

@@ -1,5 +1,7 @@
 // Package units formats measurements for people. Sizes and rates are binary:
 // a GiB is 2^30 bytes.
+//
+// [Time], [Bytes] and [Rate] word one figure for a sentence. A table takes a [Quantity].
 package units
 
 import (
@@ -39,7 +41,7 @@ func Bytes(n int64) string {
 }
 
 // Rate formats bytes per second. Every rate from 0.1 GiB/s up is in GiB/s, so
-// that a column of them can be compared by eye.
+// that they can be compared by eye.
 func Rate(bytesPerSecond float64) string {
 	if !finite(bytesPerSecond) || bytesPerSecond <= 0 {
 		return None
@@ -89,11 +91,11 @@ func Ratio(ratio float64) string {
 }
 
 func binary(value float64) (float64, string) {
-	names := []string{"B", "KiB", "MiB", "GiB", "TiB"}
-	for math.Abs(value) >= 1024 && len(names) > 1 {
-		value, names = value/1024, names[1:]
+	larger := binaryUnits
+	for math.Abs(value) >= 1024 && len(larger) > 1 {
+		value, larger = value/1024, larger[1:]
 	}
-	return value, names[0]
+	return value, larger[0].name
 }
 
 func threeDigits(v float64) string {
