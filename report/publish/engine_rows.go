@@ -5,9 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
-	"github.com/shufflebench/shufflebench/report/internal/units"
 	"github.com/shufflebench/shufflebench/report/internal/versions"
 )
 
@@ -29,7 +27,7 @@ func engineRows(peers cases.Peers) []engineRow {
 		r := c.First()
 		row := engineRow{Case: c, reference: peers.Reference(c), tables: peers.Label, kind: strings.ToUpper(r.Type)}
 		if c.Native() {
-			row.method = workers(r)
+			row.method = cases.Workers(r)
 		} else if row.version = versions.OfEngine(c.Engine(), r.Versions); partsVary {
 			row.method = parts(c)
 		}
@@ -88,20 +86,8 @@ func (row engineRow) settings() string {
 	return commas(assignments(own, own.Names()), assignments(r.Params, []string{"engine-command"}))
 }
 
-// workers words what a native run had to work with, as in "4 workers on 2 GPUs over ipc".
-func workers(r *report.Run) string {
-	text := units.Plural(r.Workers, "worker")
-	if gpus := len(cases.GroupBy(r.Ranks, func(k report.Rank) string { return k.UUID })); gpus > 1 {
-		text += " on " + units.Plural(gpus, "GPU")
-	}
-	if r.Workers > 1 && r.Transport != "" {
-		text += " over " + r.Transport
-	}
-	return text
-}
-
 // parts words the workers of another engine's case.
-func parts(c *cases.Case) string { return "tables in " + units.Plural(c.First().Workers, "part") }
+func parts(c *cases.Case) string { return cases.Workers(c.First()) }
 
 // assignments lists those of the named facts that have a value, as name=value.
 func assignments(facts cases.Facts, names []string) string {

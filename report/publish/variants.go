@@ -44,7 +44,7 @@ func (d *document) variantSection(level, mostRows int) {
 
 func variantCaption(a cases.Alternatives) string {
 	r := a.Example
-	how := workers(r)
+	how := cases.Workers(r)
 	if r.Media() != "" {
 		how += " (" + r.MediaLabel() + ")"
 	}

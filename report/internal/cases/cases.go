@@ -20,6 +20,7 @@ type Case struct {
 	ID string
 	// Label is ID without the settings that tell no cases apart.
 	Label string
+	Description
 	Setup Facts
 	// Launches is never empty.
 	Launches []report.Run
@@ -56,7 +57,7 @@ func Group(runs []report.Run) (all []*Case, failures []report.Run) {
 	return all, failures
 }
 
-// Label sets each case's ID and Label so that they tell these cases apart.
+// Label sets each case's ID, Label and Description so that they tell these cases apart.
 func Label(all []*Case) {
 	params := map[string][]Facts{}
 	for _, c := range all {
@@ -74,6 +75,7 @@ func Label(all []*Case) {
 			c.Label = name(c.First(), isShown) + suffix
 		}
 	}
+	describe(all)
 }
 
 // suffixes tells cases of one name apart, by the briefest kind of fact that can.

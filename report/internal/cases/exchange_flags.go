@@ -20,12 +20,8 @@ func ExchangeFlags(r *report.Run) (flags []string) {
 		values, _ = splitCommand(r)
 	}
 	for _, name := range exchangeParams(r) {
-		switch value := values[name]; value {
-		case "", "false", "1": // one batch is none
-		case "true":
-			flags = append(flags, "--"+name)
-		default:
-			flags = append(flags, "--"+name+" "+value)
+		if value := values[name]; value != "" && value != "false" && value != "1" { // one batch is none
+			flags = append(flags, flag(name, value))
 		}
 	}
 	return flags
@@ -37,8 +33,8 @@ func exchangeParams(r *report.Run) []string { return benchmarks.Named(r.Benchmar
 func splitCommand(r *report.Run) (values Facts, rest []string) {
 	values = Facts{}
 	for i := 0; i < len(r.Command); i++ {
-		flag, isFlag := strings.CutPrefix(r.Command[i], "--")
-		name, value, joined := strings.Cut(flag, "=")
+		word, isFlag := strings.CutPrefix(r.Command[i], "--")
+		name, value, joined := strings.Cut(word, "=")
 		if name = strings.ReplaceAll(name, "_", "-"); !isFlag || !slices.Contains(exchangeParams(r), name) {
 			rest = append(rest, r.Command[i])
 			continue

@@ -46,7 +46,7 @@ func Lines(all []*Case) (lines []Line) {
 	Label(latest)
 	for i, line := range lines {
 		for _, point := range line {
-			point.ID, point.Label = latest[i].ID, latest[i].Label
+			point.ID, point.Label, point.Description = latest[i].ID, latest[i].Label, latest[i].Description
 		}
 	}
 	return lines

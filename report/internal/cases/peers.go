@@ -2,7 +2,6 @@ package cases
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -28,8 +27,8 @@ func FindPeers(all []*Case) (found []Peers) {
 	})
 	key := func(c *Case) string {
 		r := c.First()
-		size, params := tables(r)
-		return r.Benchmark + strconv.Quote(size) + params.Key() + totals(r).Key() + hosts(r).Key()
+		size, params := input(r)
+		return r.Benchmark + strconv.Quote(size+parts(r)) + params.Key() + totals(r).Key() + hosts(r).Key()
 	}
 	for _, same := range GroupBy(joins, key) {
 		for _, group := range byGPUModel(same) {
@@ -39,6 +38,15 @@ func FindPeers(all []*Case) (found []Peers) {
 		}
 	}
 	labelPeers(found)
+	namesakes := map[string]int{}
+	for _, p := range found {
+		namesakes[p.Label]++
+	}
+	for i, p := range found {
+		if words := parts(p.Cases[0].First()); namesakes[p.Label] > 1 && words != "" {
+			found[i].Label += "," + words
+		}
+	}
 	return found
 }
 
@@ -77,43 +85,23 @@ func ordered(group []*Case) []*Case {
 	return group
 }
 
-// tables words a run's tables and their size, and returns the other settings that decide
+// input words a run's tables and their size, and returns the other settings that decide
 // them and the join. A setting that is not known to be a matter of method counts.
-//
-// The generator's rows depend on the number of workers. Files do not, and a dataset
-// depends only on its rows in all.
-func tables(r *report.Run) (size string, params Facts) {
-	params = Facts{}
-	maps.Copy(params, r.Params)
+func input(r *report.Run) (size string, params Facts) {
+	params = settings(r)
 	for _, name := range benchmarks.Named(r.Benchmark).MethodParams {
 		delete(params, name)
 	}
-	take := func(name string) string {
-		defer delete(params, name)
-		return params[name]
+	return tables(r, params), params
+}
+
+// parts words the number of workers where the rows depend on it, as the generator's do.
+// Files do not, and a dataset depends only on its rows in all.
+func parts(r *report.Run) string {
+	if r.Params["left"] != "" || r.Params["dataset"] != "" {
+		return ""
 	}
-	// rows words a number of rows for each worker, times n.
-	rows := func(name string, n int) string {
-		text := take(name)
-		if each, err := strconv.ParseInt(text, 10, 64); err == nil {
-			return units.Count(each * int64(n))
-		}
-		return strconv.Itoa(n) + " × " + text
-	}
-	each := func(name string) string { return units.Count(r.Workers) + " × " + rows(name, 1) }
-	switch {
-	case params["left"] != "":
-		size = take("left") + " with " + take("right")
-	case params["dataset"] != "":
-		size = take("dataset") + ", " + rows("chunk-size", r.Workers) + " rows"
-	case params["chunk-size"] != "":
-		size = each("chunk-size") + " rows"
-	case params["left-chunk-size"] != "":
-		size = each("left-chunk-size") + " with " + each("right-chunk-size") + " rows"
-	default:
-		size = "tables in " + units.Plural(r.Workers, "part")
-	}
-	return size, params
+	return " in " + units.Plural(r.Workers, "part")
 }
 
 func totals(r *report.Run) Facts {
@@ -148,7 +136,7 @@ func byGPUModel(all []*Case) (groups [][]*Case) {
 func labelPeers(all []Peers) {
 	var pointers []*Peers
 	for i := range all {
-		all[i].Label, _ = tables(all[i].Cases[0].First())
+		all[i].Label, _ = input(all[i].Cases[0].First())
 		pointers = append(pointers, &all[i])
 	}
 	// The last case is on a GPU, if any is.
@@ -171,9 +159,9 @@ func labelPeers(all []Peers) {
 	source := func(p *Peers) string { // the generator, files and each dataset have settings of their own
 		return last(p).Params["dataset"] + strconv.FormatBool(last(p).Params["left"] != "")
 	}
-	tellApart(source, func(r *report.Run) Facts { _, params := tables(r); return params })
+	tellApart(source, func(r *report.Run) Facts { _, params := input(r); return params })
 	tellApart(func(*Peers) string { return "" }, hosts)
 	tellApart(func(p *Peers) string { return last(p).Type },
 		func(r *report.Run) Facts { return Facts{GPUModel: Setup(r)[GPUModel]} })
-	tellApart(func(p *Peers) string { return p.Label }, totals)
+	tellApart(func(p *Peers) string { return p.Label + parts(last(p)) }, totals)
 }

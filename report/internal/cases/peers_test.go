@@ -52,7 +52,7 @@ func TestOnlyTheSameJoinOnTheSameHardwareIsCompared(t *testing.T) {
 
 func TestDatasetsAndFilesAreTheSameAtAnyNumberOfWorkers(t *testing.T) {
 	for label, params := range map[string][2]map[string]string{
-		"dbbench-q1, 4,000 rows": {
+		"db-benchmark join 1, 4K rows": {
 			{"dataset": "dbbench-q1", "chunk-size": "4000"}, {"dataset": "dbbench-q1", "chunk-size": "1000"},
 		},
 		"a.csv with b.csv": {{"left": "a.csv", "right": "b.csv"}, {"left": "a.csv", "right": "b.csv"}},
@@ -72,7 +72,7 @@ func TestACPUEngineIsComparedWithEachModelOfGPU(t *testing.T) {
 	for _, p := range peersOf(fixture.Merge(1), other, fixture.ByEngine("duckdb", fixture.HostMerge(1), 2)) {
 		labels = append(labels, p.Label)
 	}
-	want := []string{"1 × 4,194,304 rows, GPU model=Card 100", "1 × 4,194,304 rows, GPU model=Card 200"}
+	want := []string{"4,194,304 × 4,194,304 rows, GPU model=Card 100", "4,194,304 × 4,194,304 rows, GPU model=Card 200"}
 	if !slices.Equal(labels, want) {
 		t.Errorf("got %q, want %q", labels, want)
 	}

@@ -54,6 +54,9 @@ func (q Quantity) Noted(note string) Quantity {
 	return q
 }
 
+// String words q by itself, outside a table.
+func (q Quantity) String() string { return Format([][]Quantity{{q}})[0][0] }
+
 type unit struct {
 	name string
 	size float64

@@ -7,6 +7,7 @@ package units
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -55,6 +56,18 @@ func Rate(bytesPerSecond float64) string {
 
 // Count formats a whole number with thousands separators.
 func Count[T int | int64](n T) string { return humanize.Comma(int64(n)) }
+
+// Short abbreviates a count where three digits say it exactly: "12.5M", but "4,194,304".
+func Short(n int64) string {
+	if len(strings.TrimRight(strconv.FormatInt(n, 10), "0")) <= 3 {
+		for _, u := range []unit{{"B", 1e9}, {"M", 1e6}, {"K", 1e3}} {
+			if float64(n) >= u.size {
+				return humanize.Commaf(float64(n)/u.size) + u.name
+			}
+		}
+	}
+	return Count(n)
+}
 
 // Plural formats a count and its noun: "1 worker", "2 launches".
 func Plural[T int | int64](n T, noun string) string {
