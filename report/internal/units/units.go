@@ -1,10 +1,13 @@
 // Package units formats measurements for people. Sizes and rates are binary:
 // a GiB is 2^30 bytes.
+//
+// [Time], [Bytes] and [Rate] word one figure for a sentence. A table takes a [Quantity].
 package units
 
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -39,7 +42,7 @@ func Bytes(n int64) string {
 }
 
 // Rate formats bytes per second. Every rate from 0.1 GiB/s up is in GiB/s, so
-// that a column of them can be compared by eye.
+// that they can be compared by eye.
 func Rate(bytesPerSecond float64) string {
 	if !finite(bytesPerSecond) || bytesPerSecond <= 0 {
 		return None
@@ -53,6 +56,18 @@ func Rate(bytesPerSecond float64) string {
 
 // Count formats a whole number with thousands separators.
 func Count[T int | int64](n T) string { return humanize.Comma(int64(n)) }
+
+// Short abbreviates a count where three digits say it exactly: "12.5M", but "4,194,304".
+func Short(n int64) string {
+	if len(strings.TrimRight(strconv.FormatInt(n, 10), "0")) <= 3 {
+		for _, u := range []unit{{"B", 1e9}, {"M", 1e6}, {"K", 1e3}} {
+			if float64(n) >= u.size {
+				return humanize.Commaf(float64(n)/u.size) + u.name
+			}
+		}
+	}
+	return Count(n)
+}
 
 // Plural formats a count and its noun: "1 worker", "2 launches".
 func Plural[T int | int64](n T, noun string) string {
@@ -89,11 +104,11 @@ func Ratio(ratio float64) string {
 }
 
 func binary(value float64) (float64, string) {
-	names := []string{"B", "KiB", "MiB", "GiB", "TiB"}
-	for math.Abs(value) >= 1024 && len(names) > 1 {
-		value, names = value/1024, names[1:]
+	larger := binaryUnits
+	for math.Abs(value) >= 1024 && len(larger) > 1 {
+		value, larger = value/1024, larger[1:]
 	}
-	return value, names[0]
+	return value, larger[0].name
 }
 
 func threeDigits(v float64) string {
