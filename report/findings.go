@@ -23,20 +23,14 @@ type Finding struct {
 	Cost float64
 }
 
-// fewestIterations is how many it takes to call a rank or a link slow.
-const fewestIterations = 3
-
 // Findings returns what the samples show of slow ranks, slow links and skew, the
 // costliest first. A healthy run has none.
 func (r *Run) Findings() []Finding {
 	if r.Failed() {
 		return nil
 	}
-	findings := r.skewFindings()
-	if len(r.WallNS) >= fewestIterations {
-		links := r.slowLinkFindings()
-		findings = slices.Concat(links, findings, r.slowRankFindings(len(links) > 0))
-	}
+	links := r.slowLinkFindings()
+	findings := slices.Concat(links, r.skewFindings(), r.slowRankFindings(len(links) > 0))
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Cost, a.Cost) })
 	return findings
 }

@@ -43,6 +43,7 @@ func (p *printer) merge(r *Run) {
 		page.Field{Name: "Imbalance", Value: r.mergeImbalance()},
 		page.Field{Name: "Settings", Value: pairs(r.Params, "=")})...)
 	p.phases(r, "slowest rank")
+	p.phasesByRank(r)
 	p.ranks(r)
 	p.paths(r, r.exchangeNS())
 	p.pairs(r)
@@ -154,6 +155,26 @@ func (p *printer) phases(r *Run, heading string) {
 	p.Table(append([]string{heading}, ps.header()...), rows)
 	p.starNote(ps, len(r.WallNS))
 	p.overlapNote(r)
+}
+
+// phasesByRank gives each rank's median time in each phase.
+func (p *printer) phasesByRank(r *Run) {
+	if len(r.Ranks) < 2 || len(r.Ranks[0].Phases) == 0 {
+		return
+	}
+	header := []string{"p50 of rank"}
+	for _, phase := range r.Phases {
+		header = append(header, phase.Name)
+	}
+	var rows [][]any
+	for _, k := range r.Ranks {
+		row := []any{strconv.Itoa(k.Rank)}
+		for _, phase := range r.Phases {
+			row = append(row, units.Nanoseconds(medianOrZero(k.phaseNS(phase.Name))))
+		}
+		rows = append(rows, row)
+	}
+	p.Table(header, rows)
 }
 
 func (p *printer) ranks(r *Run) {

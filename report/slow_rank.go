@@ -23,8 +23,8 @@ const (
 	slowFactor = 1.5
 	// queueMargin is by how much a rank must also exceed what the last turn in a queue takes.
 	queueMargin = 1.25
-	// A slow rank is behind in mostIterations, and loses leastCost of each.
-	mostIterations, leastCost = 0.9, 0.1
+	// A slow rank is behind in mostIterations of at least fewestIterations, and loses leastCost of each.
+	mostIterations, fewestIterations, leastCost = 0.9, 5, 0.1
 )
 
 // A lag is one rank's time in one phase, against its peers'.
@@ -41,15 +41,17 @@ func (l lag) lost() float64 { return l.own - l.peers }
 // slowRankFindings has a finding for each set of ranks that is slow in the same phases. A slow
 // link makes its receiver late, so beside one the exchange is not looked at.
 func (r *Run) slowRankFindings(slowLink bool) (findings []Finding) {
+	if len(r.WallNS) < fewestIterations {
+		return nil
+	}
 	var subjects []string
 	lags, queues := map[string][][]lag{}, r.queues()
 	for _, phase := range r.Phases {
-		// In batches an exchange may be long and cost nothing.
-		if phase.Name == "wait" || phase.Name == "exchange" && (slowLink || len(r.exposedNS()) > 0) {
+		if phase.Name == "wait" {
 			continue
 		}
 		slow := r.lags(phase.Name, queues)
-		if len(slow) == 0 {
+		if len(slow) == 0 || phase.Name == "exchange" && (slowLink || !r.lateOnItsOwn(slow)) {
 			continue
 		}
 		subject := nameRanks(ranksOf(slow))
@@ -62,6 +64,13 @@ func (r *Run) slowRankFindings(slowLink bool) (findings []Finding) {
 		findings = append(findings, r.slowRankFinding(subject, lags[subject]))
 	}
 	return findings
+}
+
+// lateOnItsOwn reports whether a long exchange is the fault of the rank that has it. A rank also
+// waits there for its senders, but a slow sender makes all others late, which takes three ranks
+// to tell. In batches an exchange may be long and cost nothing.
+func (r *Run) lateOnItsOwn(slow []lag) bool {
+	return len(slow) == 1 && len(r.Ranks) >= 3 && len(r.exposedNS()) == 0
 }
 
 // lags returns the ranks that are slow in a phase.
@@ -114,10 +123,8 @@ func (r *Run) slowRankFinding(subject string, byPhase [][]lag) Finding {
 		"It was behind in %d of %d iterations.",
 		capitalized(subject), r.place(ranks), verb, enumerate(phases),
 		who, worst.phase, units.Time(worst.own), units.Time(worst.peers), worst.behind, len(r.WallNS))
-	if worst.phase == "exchange" {
-		text += " Its data arrive late, so look at its senders too."
-	} else if wait := r.usualTime("wait", ranks); wait-medianOrZero(r.Ranks[worst.rank].phaseNS("wait")) > lost/2 {
-		text += " The others are not slow: their " + units.Time(wait) + " in the wait phase is mostly spent on it."
+	if wait := r.usualTime("wait", ranks); wait-medianOrZero(r.Ranks[worst.rank].phaseNS("wait")) > lost/2 {
+		text += " The others are not slow: their " + units.Time(wait) + " in the wait phase is mostly spent waiting for it."
 	}
 	return Finding{Kind: "Slow rank", Subject: subject, Text: text, Cost: r.shareOfIteration(lost)}
 }
