@@ -42,7 +42,7 @@ func (o *Output) Commit(workers int) (err error) {
 		return fmt.Errorf("output %s was already committed or discarded", o.dir)
 	}
 	defer o.Discard()
-	if _, err := o.earlierParts(); err != nil {
+	if err := o.checkReplaceable(); err != nil {
 		return err
 	}
 	if err := o.keepOnlyParts(workers); err != nil {

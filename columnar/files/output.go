@@ -137,7 +137,7 @@ func (o *Output) claim() (err error) {
 	if err := o.finishInPlace(); err != nil { // of a run that was killed
 		return tablefiles.PathError("output "+o.dir, err)
 	}
-	if _, err := o.earlierParts(); err != nil {
+	if err := o.checkReplaceable(); err != nil {
 		return err
 	}
 	os.RemoveAll(o.twin()) // the folder above may be read-only, and then holds none
@@ -147,25 +147,24 @@ func (o *Output) claim() (err error) {
 	return nil
 }
 
-// earlierParts returns the names of the files of an earlier result, and fails
-// if the folder holds anything else but hidden files, which are left alone.
-func (o *Output) earlierParts() (names []string, err error) {
+// checkReplaceable fails if the folder holds anything but the files of an earlier
+// result and hidden files, which are left alone.
+func (o *Output) checkReplaceable() error {
 	entries, err := os.ReadDir(o.dir)
 	if err != nil {
-		return nil, tablefiles.PathError("output "+o.dir, err)
+		return tablefiles.PathError("output "+o.dir, err)
 	}
 	for _, entry := range entries {
 		if entry.Name()[0] == '.' {
 			continue
 		}
 		if !entry.Type().IsRegular() || !isResultPart(filepath.Join(o.dir, entry.Name())) {
-			return nil, fmt.Errorf(
+			return fmt.Errorf(
 				"output %s holds %q, which is not part of an earlier result; name a new or empty folder",
 				o.dir, entry.Name())
 		}
-		names = append(names, entry.Name())
 	}
-	return names, nil
+	return nil
 }
 
 // isResultPart reports whether WritePart wrote the file, under this very name.

@@ -45,9 +45,6 @@ type Info struct {
 	Exclusive, Prohibited bool
 }
 
-// IsMIG reports whether this is a MIG instance and not a whole card.
-func (i Info) IsMIG() bool { return strings.HasPrefix(i.UUID, "MIG-") }
-
 // Devices lists the visible GPUs without making a context on any. When there
 // is none, the error says why; see [IsAbsent].
 func Devices() ([]Info, error) {

@@ -3,6 +3,7 @@ package nvml
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -83,7 +84,8 @@ func TestGPUPairsHaveOneInterconnectBothWays(t *testing.T) {
 	for _, gpu := range gpus[1:] {
 		peer := open(t, gpu)
 		there, back := first.Interconnect(peer), peer.Interconnect(first)
-		if t.Log("0 to", gpu.Index, strconv.Quote(there)); there != back || there == "" && !gpu.IsMIG() {
+		t.Log("0 to", gpu.Index, strconv.Quote(there))
+		if there != back || there == "" && !strings.HasPrefix(gpu.UUID, "MIG-") {
 			t.Errorf("GPU 0 and %d are wired by %q and %q", gpu.Index, there, back)
 		}
 	}
