@@ -47,17 +47,19 @@ func (e *Engine) bitmap(owner *Table, bytes memory.Buffer) (memory.Buffer, error
 	return bits, e.backend.Pack(bits, bytes)
 }
 
-// scan turns lengths into offsets that owner holds, and gives their total.
-func (e *Engine) scan(owner *Table, lengths memory.Buffer) (offsets memory.Buffer, total int64, err error) {
-	rows := lengths.Len() / lengthBytes
-	if offsets, err = owner.Allocate(offsetBytes(rows)); err != nil {
-		return offsets, 0, err
+// scan turns strings' lengths into offsets that owner holds. It also gives the bytes of
+// each piece, where piece i is rows [bounds[i], bounds[i+1]).
+func (e *Engine) scan(
+	owner *Table, lengths memory.Buffer, bounds ...int64,
+) (offsets memory.Buffer, pieceBytes []int64, err error) {
+	if offsets, err = owner.Allocate(offsetBytes(lengths.Len() / lengthBytes)); err != nil {
+		return offsets, nil, err
 	}
-	ends, err := e.backend.Scan(offsets, lengths, rows)
-	if err != nil {
-		return offsets, 0, err
+	starts, err := e.backend.Scan(offsets, lengths, bounds...)
+	for i := 1; i < len(starts); i++ {
+		pieceBytes = append(pieceBytes, starts[i]-starts[i-1])
 	}
-	return offsets, ends[0], nil
+	return offsets, pieceBytes, err
 }
 
 // startMove moves where each of a column's strings starts, for a later

@@ -73,8 +73,8 @@ func (s *scatter) moveRows(routed backend.Routed, histogram backend.Histogram) e
 }
 
 func (s *scatter) Send(column int) (keptBytes []int64, err error) {
-	send := s.to.Send
-	offsets, sendBytes, err := s.measure(send, column)
+	send, kept := s.to.Send, s.to.Kept
+	offsets, sendBytes, err := s.engine.scan(s.columnScratch, send.Columns[column].Values, send.Bounds...)
 	if err != nil {
 		return nil, err
 	}
@@ -82,22 +82,10 @@ func (s *scatter) Send(column int) (keptBytes []int64, err error) {
 		return nil, err
 	}
 	err = s.moveText(column, s.kept, s.table.Rows, offsets, send.Columns[column].Text)
-	if err == nil && s.to.Kept != nil {
-		s.keptOffsets, keptBytes, err = s.measure(s.to.Kept, column)
+	if err == nil && kept != nil {
+		s.keptOffsets, keptBytes, err = s.engine.scan(s.columnScratch, kept.Columns[column].Values, kept.Bounds...)
 	}
 	return keptBytes, err
-}
-
-// measure turns a column's scattered lengths into offsets, and gives the bytes of each piece.
-func (s *scatter) measure(rows *packed.Table, column int) (offsets memory.Buffer, pieceBytes []int64, err error) {
-	if offsets, err = s.columnScratch.Allocate(offsetBytes(rows.Rows())); err != nil {
-		return offsets, nil, err
-	}
-	bounds, err := s.engine.backend.Scan(offsets, rows.Columns[column].Values, rows.Bounds...)
-	for piece := 1; piece < len(bounds); piece++ {
-		pieceBytes = append(pieceBytes, bounds[piece]-bounds[piece-1])
-	}
-	return offsets, pieceBytes, err
 }
 
 func (s *scatter) Keep(column int) error {

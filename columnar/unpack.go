@@ -35,10 +35,11 @@ func (e *Engine) unpackColumn(table *Table, column *Column, from *packed.Column)
 	case Variable:
 		table.transit = append(table.transit, from.Values)
 		column.Values = from.Text
-		var total int64
-		if column.Offsets, total, err = e.scan(table, from.Values); err == nil && total != from.Text.Len() {
+		var text []int64
+		column.Offsets, text, err = e.scan(table, from.Values, 0, table.Rows)
+		if err == nil && text[0] != from.Text.Len() {
 			err = fmt.Errorf("%w: the strings of column %q add up to %d bytes, and %d were sent",
-				ErrDamaged, from.Field.Name, total, from.Text.Len())
+				ErrDamaged, from.Field.Name, text[0], from.Text.Len())
 		}
 	}
 	return err
