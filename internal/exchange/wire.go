@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/owned"
@@ -28,7 +29,8 @@ type Wire struct {
 
 // A message stands for one run.
 type message struct {
-	run packed.Run
+	run  packed.Run
+	peer int // the rank that it goes to or comes from
 	seal
 	frame memory.Buffer
 }
@@ -47,10 +49,10 @@ func NewWire(peers Peers, pool *memory.Pool, batches int, tables []*Table) *Wire
 		for piece := range pieces {
 			batch, peer := piece/peers.Ranks, piece%peers.Ranks
 			for _, run := range t.Outgoing(batch, peer) {
-				w.out[piece] = append(w.out[piece], message{run: run})
+				w.out[piece] = append(w.out[piece], message{run: run, peer: peer})
 			}
 			for _, run := range t.Incoming(batch, peer) {
-				w.in[piece] = append(w.in[piece], message{run: run})
+				w.in[piece] = append(w.in[piece], message{run: run, peer: peer})
 			}
 		}
 		w.mostRuns += t.send.MostRuns()
@@ -160,25 +162,19 @@ func (w *Wire) Decompress(batch int) error {
 	if batch == len(w.received)-1 {
 		w.sent.Release()
 	}
-	var runs []packed.Run
-	var frames []memory.Buffer
-	var checksums []int64
-	var senders []int
-	for from, messages := range w.in[batch*w.peers.Ranks:][:w.peers.Ranks] {
-		for _, m := range messages {
-			if m.bytes > 0 {
-				runs, frames = append(runs, m.run), append(frames, m.frame)
-				checksums, senders = append(checksums, m.checksum), append(senders, from)
-			}
-		}
+	arrived := slices.Concat(w.in[batch*w.peers.Ranks:][:w.peers.Ranks]...)
+	compressed := slices.DeleteFunc(arrived, func(m message) bool { return m.bytes == 0 })
+	runs, frames := make([]packed.Run, len(compressed)), make([]memory.Buffer, len(compressed))
+	for i, m := range compressed {
+		runs[i], frames[i] = m.run, m.frame
 	}
 	got, err := w.codec.Checksums(frames)
 	if err != nil {
 		return err
 	}
-	for i, want := range checksums {
-		if int64(got[i]) != want {
-			return errChanged("a compressed frame", senders[i], w.peers.Rank)
+	for i, m := range compressed {
+		if int64(got[i]) != m.checksum {
+			return errChanged("a compressed frame", m.peer, w.peers.Rank)
 		}
 	}
 	ok, err := w.codec.Decompress(runs, frames)
