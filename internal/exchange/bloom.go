@@ -49,7 +49,7 @@ func ShareFilter(peers Peers, engine FilterEngine, bits memory.Buffer, transfer 
 	slice := func(rank int) memory.Buffer { return bits.Slice(int64(rank)*each, each) }
 	own := slice(peers.Rank)
 
-	err = sendSealed(peers, engine.Codec(), transfer, func(peer int) (out, in memory.Buffer) {
+	err = checkedAllToAll(peers, engine.Codec(), transfer, func(peer int) (out, in memory.Buffer) {
 		others := (peer - peers.Rank - 1 + peers.Ranks) % peers.Ranks
 		return slice(peer), collected.Slice(int64(others)*each, each)
 	})
@@ -59,12 +59,15 @@ func ShareFilter(peers Peers, engine FilterEngine, bits memory.Buffer, transfer 
 	if err := engine.Or(own, collected); err != nil {
 		return err
 	}
-	return sendSealed(peers, engine.Codec(), transfer, func(peer int) (out, in memory.Buffer) { return own, slice(peer) })
+	return checkedAllToAll(peers, engine.Codec(), transfer, func(peer int) (out, in memory.Buffer) {
+		return own, slice(peer)
+	})
 }
 
-// sendSealed trades one slice with each peer, and compares checksums. A bit that is set by mistake
-// would change no row of the result, so nothing later could tell that the transport had failed.
-func sendSealed(
+// checkedAllToAll sends one slice to each peer and receives one, and compares checksums. A bit
+// that is set by mistake would change no row of the result, so nothing later could tell that the
+// transport had failed.
+func checkedAllToAll(
 	peers Peers, codec packed.Codec, transfer func(Post) error, slices func(peer int) (out, in memory.Buffer),
 ) error {
 	out, in := make([]memory.Buffer, peers.Ranks), make([]memory.Buffer, peers.Ranks)

@@ -31,12 +31,12 @@ type Wire struct {
 type message struct {
 	run  packed.Run
 	peer int // the rank that it goes to or comes from
-	seal
+	frameInfo
 	frame memory.Buffer
 }
 
-// A seal describes a frame. It is zero for a run that goes as it is.
-type seal struct{ bytes, checksum int64 }
+// A frameInfo is what the receiver must know of a frame beforehand. It is zero for a run that goes as it is.
+type frameInfo struct{ bytes, checksum int64 }
 
 // NewWire lists the messages of the tables that [Prepare] returned for so many batches.
 func NewWire(peers Peers, pool *memory.Pool, batches int, tables []*Table) *Wire {
@@ -85,15 +85,16 @@ func (w *Wire) Compress(codec packed.Codec, stamp uint64) error {
 		for i := range messages {
 			m := &messages[i]
 			if at := index[m.run.Values.Address()]; frames[at].Len() > 0 {
-				m.frame, m.seal = frames[at], seal{bytes: frames[at].Len(), checksum: int64(checksums[at])}
+				m.frame = frames[at]
+				m.frameInfo = frameInfo{bytes: m.frame.Len(), checksum: int64(checksums[at])}
 			}
 		}
 	}
-	return w.shareSeals()
+	return w.shareFrameInfo()
 }
 
-// shareSeals gives each incoming message the seal that it has at its sender.
-func (w *Wire) shareSeals() error {
+// shareFrameInfo tells each incoming message the length and checksum that it has at its sender.
+func (w *Wire) shareFrameInfo() error {
 	at := func(piece, i int) int { return 2 * (piece*w.mostRuns + i) }
 	mine := make([]int64, at(len(w.out), 0))
 	for piece, messages := range w.out {
@@ -109,7 +110,7 @@ func (w *Wire) shareSeals() error {
 		batch, from := piece/w.peers.Ranks, piece%w.peers.Ranks
 		for i := range messages {
 			theirs := all[from][at(batch*w.peers.Ranks+w.peers.Rank, i):]
-			messages[i].seal = seal{bytes: theirs[0], checksum: theirs[1]}
+			messages[i].frameInfo = frameInfo{bytes: theirs[0], checksum: theirs[1]}
 		}
 	}
 	return nil

@@ -155,9 +155,9 @@ const (
 
 type handlerParameters struct {
 	_        structs.HostLayout
-	mask     uint64  `c:"field_mask"`
-	id       uint32  `c:"id"`
-	flags    uint32  `c:"flags"`
-	callback uintptr `c:"cb"`
-	argument *inbox  `c:"arg"`
+	mask     uint64        `c:"field_mask"`
+	id       uint32        `c:"id"`
+	flags    uint32        `c:"flags"`
+	callback uintptr       `c:"cb"`
+	argument *receiveQueue `c:"arg"`
 }

@@ -14,17 +14,17 @@ import (
 
 const (
 	activeMessageID = 0
-	// inboxCapacity is several times what one call to Progress can deliver. Only
+	// queueCapacity is several times what one call to Progress can deliver. Only
 	// the part in use takes memory.
-	inboxCapacity = 1 << 20
+	queueCapacity = 1 << 20
 )
 
-// An inbox is where UCX's callback notes the active messages that arrive during
+// A receiveQueue is where UCX's callback notes the active messages that arrive during
 // Progress. The callback is a few lines of assembly, because one in Go would
 // allocate and take longer than a small message does.
-type inbox struct {
+type receiveQueue struct {
 	count    uint64
-	arrivals [inboxCapacity]arrival
+	arrivals [queueCapacity]arrival
 }
 
 // An arrival is a message, or the offer of one, that UCX holds for us.
@@ -38,7 +38,7 @@ type arrival struct {
 // A matcher pairs active messages with receives by tag, as UCX does with tagged
 // ones. They come nearly in order, so the match is near the front of each list.
 type matcher struct {
-	inbox      *inbox
+	queue      *receiveQueue
 	unexpected []arrival
 	waiting    []*Operation
 }
@@ -48,15 +48,15 @@ func (w *Worker) listen() error {
 	if onArrival == 0 {
 		return errors.New("active messages are not supported on " + runtime.GOARCH)
 	}
-	memory, err := unix.MmapPtr(-1, 0, nil, unsafe.Sizeof(inbox{}),
+	memory, err := unix.MmapPtr(-1, 0, nil, unsafe.Sizeof(receiveQueue{}),
 		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
 	if err != nil {
 		return err
 	}
-	w.matcher = &matcher{inbox: (*inbox)(memory)}
+	w.matcher = &matcher{queue: (*receiveQueue)(memory)}
 	parameters := handlerParameters{
 		mask: handlerID | handlerFlags | handlerCallback | handlerArgument,
-		id:   activeMessageID, flags: amWholeMessage | amPersistentData, callback: onArrival, argument: w.matcher.inbox,
+		id:   activeMessageID, flags: amWholeMessage | amPersistentData, callback: onArrival, argument: w.matcher.queue,
 	}
 	return call(ucpWorkerSetAMRecvHandler, w.handle, uintptr(unsafe.Pointer(&parameters)))
 }
@@ -79,14 +79,14 @@ func (w *Worker) receiveActive(op *Operation) {
 	m.unexpected = slices.Delete(m.unexpected, i, i+1)
 }
 
-// match empties the inbox, and reports whether it held anything.
+// match empties the queue, and reports whether it held anything.
 func (w *Worker) match() bool {
 	m := w.matcher
-	if m.inbox.count == 0 {
+	if m.queue.count == 0 {
 		return false
 	}
-	for next := uint64(0); next < m.inbox.count; next++ {
-		a := m.inbox.arrivals[next]
+	for next := uint64(0); next < m.queue.count; next++ {
+		a := m.queue.arrivals[next]
 		i := slices.IndexFunc(m.waiting, func(op *Operation) bool { return op.Tag == a.tag })
 		if i < 0 {
 			m.unexpected = append(m.unexpected, a)
@@ -95,7 +95,7 @@ func (w *Worker) match() bool {
 		w.fetch(m.waiting[i], a)
 		m.waiting = slices.Delete(m.waiting, i, i+1)
 	}
-	m.inbox.count = 0
+	m.queue.count = 0
 	return true
 }
 
@@ -133,5 +133,5 @@ func (w *Worker) dropArrivals() {
 }
 
 func (m *matcher) close() {
-	_ = unix.MunmapPtr(unsafe.Pointer(m.inbox), unsafe.Sizeof(inbox{}))
+	_ = unix.MunmapPtr(unsafe.Pointer(m.queue), unsafe.Sizeof(receiveQueue{}))
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func TestCallbackNotesArrivalsAndDropsWhatItCannotHold(t *testing.T) {
-	in, tag, attributes := new(inbox), new(uint64), uint64(amRendezvous)
+	in, tag, attributes := new(receiveQueue), new(uint64), uint64(amRendezvous)
 	deliver := func(value uint64, headerBytes uintptr) status {
 		*tag = value
 		callback := native.Function{Address: onArrival}
@@ -21,10 +21,10 @@ func TestCallbackNotesArrivalsAndDropsWhatItCannotHold(t *testing.T) {
 		t.Error("the wrong messages were held")
 	}
 	if want := [3]arrival{{10, 11, 1 << 33, amRendezvous}, {30, 31, 1 << 33, amRendezvous}}; in.count != 2 || [3]arrival(in.arrivals[:]) != want {
-		t.Errorf("on %s the inbox has %d: %v", runtime.GOARCH, in.count, in.arrivals[:3])
+		t.Errorf("on %s the queue has %d: %v", runtime.GOARCH, in.count, in.arrivals[:3])
 	}
-	in.count = inboxCapacity - 1
-	if deliver(40, 8) != statusInProgress || deliver(50, 8) != statusOK || in.count != inboxCapacity || in.arrivals[inboxCapacity-1].tag != 40 {
-		t.Errorf("a full inbox has %d", in.count)
+	in.count = queueCapacity - 1
+	if deliver(40, 8) != statusInProgress || deliver(50, 8) != statusOK || in.count != queueCapacity || in.arrivals[queueCapacity-1].tag != 40 {
+		t.Errorf("a full queue has %d", in.count)
 	}
 }

@@ -4,16 +4,16 @@
 GLOBL ·onArrival(SB), RODATA|NOPTR, $8
 DATA ·onArrival(SB)/8, $arrive<>(SB)
 
-// Called from C with DI inbox, SI header, DX header length, CX descriptor, R8 length, R9 attributes.
+// Called from C with DI queue, SI header, DX header length, CX descriptor, R8 length, R9 attributes.
 TEXT arrive<>(SB), NOSPLIT|NOFRAME, $0
-	MOVQ  inbox_count(DI), AX
+	MOVQ  receiveQueue_count(DI), AX
 	CMPQ  DX, $8
 	JNE   drop
-	CMPQ  AX, $const_inboxCapacity
+	CMPQ  AX, $const_queueCapacity
 	JAE   drop
-	INCQ  inbox_count(DI)
+	INCQ  receiveQueue_count(DI)
 	IMULQ $arrival__size, AX
-	LEAQ  inbox_arrivals(DI)(AX*1), DI
+	LEAQ  receiveQueue_arrivals(DI)(AX*1), DI
 	MOVQ  (SI), AX
 	MOVQ  AX, arrival_tag(DI)
 	MOVQ  CX, arrival_descriptor(DI)
