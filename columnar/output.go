@@ -28,8 +28,8 @@ func (e *TooLargeError) Error() string {
 func (e *TooLargeError) Unwrap() error { return e.cause }
 
 func isFull(err error) bool {
-	var full *memory.OutOfMemoryError
-	return errors.As(err, &full)
+	_, full := errors.AsType[*memory.OutOfMemoryError](err)
+	return full
 }
 
 // An output is a table being written by a join. The join's own pass gathers

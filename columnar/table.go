@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -46,7 +47,7 @@ func NewTable(pool *memory.Pool, rows int64) *Table {
 // table must have come from [NewTable].
 func (t *Table) Allocate(n int64) (memory.Buffer, error) {
 	if t.buffers.Pool() == nil {
-		return memory.Buffer{}, fmt.Errorf("this table has no pool to allocate from: make it with NewTable")
+		return memory.Buffer{}, errors.New("this table has no pool to allocate from: make it with NewTable")
 	}
 	return t.buffers.Allocate(n)
 }

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -63,7 +64,7 @@ func validate(peers Peers, o Options) error {
 	case peers.Rank < 0 || peers.Rank >= peers.Ranks:
 		return fmt.Errorf("rank %d is not one of %d ranks", peers.Rank, peers.Ranks)
 	case slices.ContainsFunc(routes, mixed):
-		return fmt.Errorf("either both tables are spread by key or neither is")
+		return errors.New("either both tables are spread by key or neither is")
 	case o.Batches < 1 || o.Batches > packed.MaxBatches(peers.Ranks):
 		return fmt.Errorf("%d ranks can exchange in 1 to %d batches, not %d",
 			peers.Ranks, packed.MaxBatches(peers.Ranks), o.Batches)

@@ -1,6 +1,8 @@
 package host
 
 import (
+	"slices"
+
 	"github.com/shufflebench/shufflebench/columnar/internal/backend"
 )
 
@@ -56,7 +58,7 @@ func (b *Backend) Count(inputs ...backend.Routed) ([]backend.Histogram, error) {
 			for ; from < to; from += batchRows {
 				b.workers[thread].stage.count(&counts, in, from, min(from+batchRows, to))
 			}
-			h.ByThread[thread] = append([]uint32{}, counts[:in.Buckets]...)
+			h.ByThread[thread] = slices.Clone(counts[:in.Buckets])
 		})
 		for _, counts := range h.ByThread {
 			for bucket, n := range counts {
@@ -77,7 +79,7 @@ func (b *Backend) Scatter(job backend.Scatter) error {
 	b.split(job.Rows, func(thread, from, to int) {
 		// Count split the rows in the same way. So within each bucket this thread
 		// starts where the earlier ones end, and no two need to coordinate.
-		cursors := append([]uint32{}, job.Starts...)
+		cursors := slices.Clone(job.Starts)
 		for _, earlier := range job.Histogram.ByThread[:thread] {
 			for bucket, n := range earlier {
 				cursors[bucket] += n

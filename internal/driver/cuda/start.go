@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -97,10 +98,8 @@ func explainInit(err error) error {
 		return noDevice()
 	}
 	broken := &DriverError{fmt.Errorf("the NVIDIA driver did not start: %w", err), generalCure}
-	for code, cure := range cures {
-		if hasCode(err, code) {
-			broken.Cure = cure
-		}
+	if failed, ok := errors.AsType[*Error](err); ok {
+		broken.Cure = cmp.Or(cures[failed.Code], generalCure)
 	}
 	return broken
 }

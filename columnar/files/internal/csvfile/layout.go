@@ -2,6 +2,7 @@ package csvfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"regexp"
@@ -53,9 +54,7 @@ func findLayout(in io.Reader, dialect Dialect, isKey func(name string) bool) (la
 		if errors.Is(err, errTooWide) && len(rows) == 0 {
 			return layout{}, err
 		}
-		if firstErr == nil {
-			firstErr = err
-		}
+		firstErr = cmp.Or(firstErr, err)
 		if len(rows) == 0 {
 			continue
 		}
@@ -93,9 +92,7 @@ func sampleWith(s *scanner, firstLine int64, isKey func(string) bool) ([]sampleR
 			break
 		}
 		if err != nil { // a title need not be valid CSV; the full pass reports errors in the table
-			if failure == nil {
-				failure = err
-			}
+			failure = cmp.Or(failure, err)
 			continue
 		}
 		row := sampleRow{line: s.line, cells: len(s.cells)}
