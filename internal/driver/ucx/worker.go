@@ -72,19 +72,19 @@ func (w *Worker) createContext() error {
 		return fmt.Errorf("a UCX_* variable has a value that UCX rejects: %w", err)
 	}
 	defer ucpConfigRelease.Call(settings)
+	set := func(name, value string) error {
+		return call(ucpConfigModify, settings,
+			uintptr(unsafe.Pointer(native.CString(name))), uintptr(unsafe.Pointer(native.CString(value))))
+	}
 	if devices := w.config.NetDevices; devices != "" {
-		err := call(ucpConfigModify, settings,
-			uintptr(unsafe.Pointer(native.CString("NET_DEVICES"))), uintptr(unsafe.Pointer(native.CString(devices))))
-		if err != nil {
+		if err := set("NET_DEVICES", devices); err != nil {
 			return fmt.Errorf("network devices %q: %w", devices, err)
 		}
 	}
 	// A process killed while UCX sets up a POSIX segment leaves its file in
 	// /dev/shm. System V segments serve the same lanes.
 	if os.Getenv("UCX_TLS") == "" {
-		err := call(ucpConfigModify, settings,
-			uintptr(unsafe.Pointer(native.CString("TLS"))), uintptr(unsafe.Pointer(native.CString("^posix"))))
-		if err != nil {
+		if err := set("TLS", "^posix"); err != nil {
 			return fmt.Errorf("leaving out the posix transport: %w", err)
 		}
 	}
