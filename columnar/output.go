@@ -68,7 +68,7 @@ func (j *hashJoin) newOutput(sources [2]*Table, capacity int64) (*output, error)
 		if err := out.addMoves(i); err != nil {
 			out.release()
 			if isFull(err) {
-				err = &TooLargeError{capacity, capacity * rowBytes, err}
+				err = &TooLargeError{Rows: capacity, Bytes: capacity * rowBytes, cause: err}
 			}
 			return nil, err
 		}

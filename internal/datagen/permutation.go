@@ -16,7 +16,7 @@ type Permutation struct {
 // NewPermutation returns the shuffles of [0, size).
 func NewPermutation(size int64) Permutation {
 	lowBits := bits.Len64(uint64(size)) / 2
-	return Permutation{uint64(size), uint64(lowBits), (uint64(size) + 1<<lowBits - 1) >> lowBits}
+	return Permutation{size: uint64(size), lowBits: uint64(lowBits), high: (uint64(size) + 1<<lowBits - 1) >> lowBits}
 }
 
 // round is the round function. Only its upper half is well mixed.

@@ -41,7 +41,8 @@ func counterOf(t arrow.DataType) (counter, bool) {
 			return counter{}, false
 		}
 	}
-	return counter{t.(arrow.FixedWidthDataType).BitWidth() / 8, arrow.IsUnsignedInteger(t.ID()), unit}, true
+	width := t.(arrow.FixedWidthDataType).BitWidth() / 8
+	return counter{width: width, unsigned: arrow.IsUnsignedInteger(t.ID()), unit: unit}, true
 }
 
 // factor returns how many of a unit that is no coarser make one of c's.

@@ -41,7 +41,10 @@ type stringGather struct {
 // written, which takes two passes. The first leaves each string's extent where its offset will
 // be, so that the second need not visit the source's offsets again, and can prefetch the text.
 func (b *Backend) GatherStrings(job backend.StringGather, owner backend.Allocator) (memory.Buffer, error) {
-	g := stringGather{memory.View[uint32](job.Rows), memory.View[int64](job.SrcOffsets), job.Offsets.Bytes()}
+	g := stringGather{
+		rows: memory.View[uint32](job.Rows), srcOffsets: memory.View[int64](job.SrcOffsets),
+		offsets: job.Offsets.Bytes(),
+	}
 	tasks, threads := make([]textTask, (len(g.rows)+textRows-1)/textRows), b.threadsFor(int64(len(g.rows)))
 	b.share(threads, len(tasks), func(w *worker, i int) { tasks[i] = g.measure(&w.spool, i*textRows) })
 	var total int64

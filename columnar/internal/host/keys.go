@@ -18,7 +18,10 @@ type key struct {
 }
 
 func viewKey(k backend.Key) key {
-	return key{k.Coding, k.Validity.Bytes(), k.Values.Bytes(), memory.View[int64](k.Offsets)}
+	return key{
+		Coding: k.Coding, validity: k.Validity.Bytes(), values: k.Values.Bytes(),
+		offsets: memory.View[int64](k.Offsets),
+	}
 }
 
 func viewKeys(keys backend.Keys) []key {

@@ -15,7 +15,9 @@ func viewMoves(moves []backend.ColumnMove) []move {
 	views := make([]move, 0, len(moves))
 	for i := 0; i < len(moves); i += moves[i].Stride / moves[i].Width {
 		m := &moves[i]
-		views = append(views, move{m.Form, m.Stride, m.Src.Bytes(), [2][]byte{m.Dst.Bytes(), m.Beyond.Bytes()}})
+		views = append(views, move{
+			form: m.Form, width: m.Stride, src: m.Src.Bytes(), dst: [2][]byte{m.Dst.Bytes(), m.Beyond.Bytes()},
+		})
 	}
 	return views
 }

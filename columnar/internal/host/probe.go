@@ -113,7 +113,8 @@ func (p *probing) write(w *worker, from int, keys, rows []uint32) {
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
 		for skip := int64(0); skip < pairs; skip += sharedPairs {
-			p.deferred = append(p.deferred, product{from, skip, min(sharedPairs, pairs-skip), at + skip})
+			share := product{from: from, skip: skip, pairs: min(sharedPairs, pairs-skip), at: at + skip}
+			p.deferred = append(p.deferred, share)
 		}
 	}
 }

@@ -88,7 +88,9 @@ func Import(h Handle, file int, device *cuda.Device) (*Mapping, error) {
 	if err != nil {
 		return nil, fmt.Errorf("mapping a peer's memory: %w", err)
 	}
-	return &Mapping{address, hostBytes(address, size), func() error { return unmap(address, size) }}, nil
+	return &Mapping{
+		address: address, bytes: hostBytes(address, size), unmap: func() error { return unmap(address, size) },
+	}, nil
 }
 
 func importGPU(h Handle, device *cuda.Device) (*Mapping, error) {

@@ -56,15 +56,15 @@ func Type(columns []*Column, exact bool) arrow.DataType {
 
 func (d digits) union(o digits) digits {
 	return digits{
-		max(d.whole, o.whole), max(d.fraction, o.fraction),
-		d.inexact || o.inexact, d.beyondInt64 || o.beyondInt64, d.beyondFloat64 || o.beyondFloat64,
+		whole: max(d.whole, o.whole), fraction: max(d.fraction, o.fraction), inexact: d.inexact || o.inexact,
+		beyondInt64: d.beyondInt64 || o.beyondInt64, beyondFloat64: d.beyondFloat64 || o.beyondFloat64,
 	}
 }
 
 func (t times) union(o times) times {
 	return times{
-		t.clock || o.clock, t.zoned || o.zoned, t.local || o.local,
-		t.nanoseconds || o.nanoseconds, t.beyondNanoseconds || o.beyondNanoseconds,
+		clock: t.clock || o.clock, zoned: t.zoned || o.zoned, local: t.local || o.local,
+		nanoseconds: t.nanoseconds || o.nanoseconds, beyondNanoseconds: t.beyondNanoseconds || o.beyondNanoseconds,
 	}
 }
 
