@@ -71,7 +71,9 @@ func recognise(path string) (Format, error) {
 		strings.HasPrefix(start, "PAR1") && end == "PAR1",
 		strings.HasPrefix(start, "PARE") && end == "PARE": // encrypted
 		return Parquet, nil
-	case strings.HasPrefix(start, "ARROW1\x00"), strings.HasPrefix(start, "\xff\xff\xff\xff"), isOldStream([]byte(start)):
+	case strings.HasPrefix(start, "ARROW1\x00"),
+		strings.HasPrefix(start, "\xff\xff\xff\xff"),
+		isOldStream([]byte(start)):
 		return Arrow, nil
 	}
 	return formatByName(path), nil

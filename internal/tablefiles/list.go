@@ -37,7 +37,8 @@ func List(path string) (found []File, notes []string, err error) {
 		format, err := recognise(path)
 		return []File{{Path: path, Format: format}}, nil, err
 	default:
-		return nil, nil, fmt.Errorf("%s is a pipe or a device, which several workers cannot each read: save it to a file", path)
+		return nil, nil, fmt.Errorf(
+			"%s is a pipe or a device, which several workers cannot each read: save it to a file", path)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -61,8 +62,8 @@ func PathError(path string, err error) error {
 // _metadata, .crc files, _temporary folders and the like.
 func isSideFile(name string) bool {
 	isPartition := strings.Contains(name, "=") && !strings.HasPrefix(name, ".")
-	return !isPartition && (strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$")) ||
-		strings.HasSuffix(name, ".crc") || strings.HasSuffix(name, "_$folder$")
+	isHidden := strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$")
+	return isHidden && !isPartition || strings.HasSuffix(name, ".crc") || strings.HasSuffix(name, "_$folder$")
 }
 
 type lister struct {
@@ -112,14 +113,15 @@ func (l *lister) chooseFormat(path string) (kept []File, notes []string, err err
 		case err != nil:
 			return nil, nil, err
 		case filepath.Base(file.Path) == Unfinished:
-			return nil, nil, fmt.Errorf("%s is in the middle of being replaced, or its run was killed then: run merge-bench with that --output again",
-				filepath.Dir(file.Path))
+			return nil, nil, fmt.Errorf("%s is in the middle of being replaced, or its run was killed then: "+
+				"run merge-bench with that --output again", filepath.Dir(file.Path))
 		case file.Format == Unknown:
 			notes = append(notes, file.Path+" is skipped: it is not named or marked as Parquet, Arrow IPC, CSV or TSV")
 		case kept != nil && file.Format != kept[0].Format:
 			first := kept[0]
+			glob := filepath.Join(filepath.Dir(first.Path), "*"+filepath.Ext(first.Path))
 			return nil, nil, fmt.Errorf("%s holds both %s (%s) and %s (%s): choose one with a glob such as '%s'",
-				path, first.Format, first.Path, file.Format, file.Path, filepath.Join(filepath.Dir(first.Path), "*"+filepath.Ext(first.Path)))
+				path, first.Format, first.Path, file.Format, file.Path, glob)
 		default:
 			kept = append(kept, file)
 		}

@@ -27,7 +27,8 @@ func Members(table string) func(path string) bool {
 	}
 	root = atomicfile.RealPath(root)
 	return func(path string) bool {
-		if info, err := os.Stat(path); err == nil && slices.ContainsFunc(infos, func(i os.FileInfo) bool { return os.SameFile(i, info) }) {
+		info, err := os.Stat(path)
+		if err == nil && slices.ContainsFunc(infos, func(i os.FileInfo) bool { return os.SameFile(i, info) }) {
 			return true
 		}
 		below, err := filepath.Rel(root, atomicfile.RealPath(path))

@@ -151,7 +151,8 @@ func (b *Backend) Checksums(buffers []memory.Buffer) ([]uint64, error) {
 		return nil, err
 	}
 	defer b.pool.Release(uploaded)
-	if err := b.launch(sumWords, warpEach(chunks), buffersAt, uint64(len(buffers)), uint64(chunks), sumsAt); err != nil {
+	err = b.launch(sumWords, warpEach(chunks), buffersAt, uint64(len(buffers)), uint64(chunks), sumsAt)
+	if err != nil {
 		return nil, err
 	}
 	pinned, err := b.download(sumsAt, 8*len(sums))

@@ -28,7 +28,8 @@ build_nvml() { library "$1" libnvidia-ml.so.1 $sim/nvml/*.cpp; }
 # for_host rewrites what no macro can: inline PTX, and the declaration of dynamic shared memory.
 for_host() {
 	sed -E -e 's/asm\("cvt\.f32\.f16 [^"]*" : "=f"\((\w+)\) : "h"\((.*)\)\);/\1 = simgpu::half_to_float(\2);/' \
-		-e 's/extern __shared__ (\w+) (\w+)\[\];/\1* const \2 = static_cast<\1*>(simgpu::dynamic_shared_memory());/' "$1"
+		-e 's/extern __shared__ (\w+) (\w+)\[\];/\1* const \2 = static_cast<\1*>(simgpu::dynamic_shared_memory());/' \
+		"$1"
 }
 
 # module OUT FILE.cu compiles one file's kernels. cuda/access.h explains the sanitizer.
