@@ -32,7 +32,8 @@ func ExampleFromDevicePtr() {
 	device, err := memory.OpenDevice(0)
 	check(err)
 	defer device.Close()
-	column, err := columnar.FromDevicePtr(device, arrow.Field{Name: "key", Type: arrow.PrimitiveTypes.Int64}, keys, rows)
+	field := arrow.Field{Name: "key", Type: arrow.PrimitiveTypes.Int64}
+	column, err := columnar.FromDevicePtr(device, field, keys, rows)
 	check(err)
 	table := &columnar.Table{Rows: rows, Columns: []columnar.Column{column}}
 	fmt.Println(table.Bytes(), "bytes, ready for Shuffler.Merge")

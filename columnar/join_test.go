@@ -12,7 +12,8 @@ import (
 
 var types = map[string]arrow.DataType{
 	"int32": arrow.PrimitiveTypes.Int32, "int64": arrow.PrimitiveTypes.Int64, "float64": arrow.PrimitiveTypes.Float64,
-	"utf8": arrow.BinaryTypes.String, "decimal": &arrow.Decimal128Type{Precision: 9, Scale: 2}, "list": arrow.ListOf(arrow.Null),
+	"utf8": arrow.BinaryTypes.String, "decimal": &arrow.Decimal128Type{Precision: 9, Scale: 2},
+	"list":  arrow.ListOf(arrow.Null),
 	"local": &arrow.TimestampType{}, "zoned": &arrow.TimestampType{TimeZone: "UTC"},
 }
 
@@ -37,13 +38,15 @@ func TestTheColumnsOfAJoin(t *testing.T) {
 		{columnar.Outer, "k:int32 a:utf8", "k:int64 b:utf8", "k", "k:int64? a:utf8? b:utf8?"},
 		{columnar.Anti, "k:int32 v:utf8", "k:int32 v:utf8", "k", "k:int32 v:utf8"},
 	} {
-		out, err := columnar.Join{Kind: c.kind, LeftOn: []string{"k"}, RightOn: []string{c.rightOn}}.Schema(schema(c.left), schema(c.right))
+		join := columnar.Join{Kind: c.kind, LeftOn: []string{"k"}, RightOn: []string{c.rightOn}}
+		out, err := join.Schema(schema(c.left), schema(c.right))
 		if err != nil {
 			t.Fatal(err)
 		}
 		var got []string
 		for _, field := range out.Fields() {
-			got = append(got, fmt.Sprintf("%s:%s%s", field.Name, field.Type, map[bool]string{true: "?"}[field.Nullable]))
+			got = append(got, fmt.Sprintf("%s:%s%s", field.Name, field.Type,
+				map[bool]string{true: "?"}[field.Nullable]))
 		}
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s join of %q and %q: got %q, want %q", c.kind, c.left, c.right, got, c.want)

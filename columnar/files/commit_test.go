@@ -23,7 +23,8 @@ func changesTo(dir string, work func()) (names []string) {
 	events := make([]byte, 1<<16)
 	for events = events[:must(unix.Read(watcher, events))]; len(events) > 0; {
 		end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(events[12:])
-		if name := strings.TrimRight(string(events[unix.SizeofInotifyEvent:end]), "\x00"); !strings.HasPrefix(name, ".") {
+		name := strings.TrimRight(string(events[unix.SizeofInotifyEvent:end]), "\x00")
+		if !strings.HasPrefix(name, ".") {
 			names = append(names, name)
 		}
 		events = events[end:]
@@ -45,7 +46,8 @@ func TestNoPartOfAnEarlierResultGoesBeforeTheWholeFolderHas(t *testing.T) {
 		t.Errorf("the folder changed in place: %q", changes)
 	}
 	shows(t, open(t, parent+"/link"), "k:int64", "4", "5")
-	if snapshot(dir)[".notes"] != "keep" || must(os.Stat(dir)).Mode().Perm() != 0o750 || len(must(os.ReadDir(parent))) != 2 {
+	if snapshot(dir)[".notes"] != "keep" || must(os.Stat(dir)).Mode().Perm() != 0o750 ||
+		len(must(os.ReadDir(parent))) != 2 {
 		t.Errorf("hidden files or permissions were lost, or something was left: %v", must(os.ReadDir(parent)))
 	}
 }
@@ -61,7 +63,8 @@ func TestAFolderThatCannotBeSwappedChangesBehindAMarker(t *testing.T) {
 		}
 		before, out := must(os.Stat(dir)), stage(dir, "[4]", "[5]")
 		changes := changesTo(dir, func() { must(0, out.Commit(2)) })
-		if changes[0] != tablefiles.Unfinished || changes[len(changes)-1] != tablefiles.Unfinished || !os.SameFile(before, must(os.Stat(dir))) {
+		if changes[0] != tablefiles.Unfinished || changes[len(changes)-1] != tablefiles.Unfinished ||
+			!os.SameFile(before, must(os.Stat(dir))) {
 			t.Errorf("%s: the changes were %q", why, changes)
 		}
 		shows(t, open(t, dir), "k:int64", "4", "5")

@@ -31,15 +31,18 @@ func gzipped(text string) string {
 func TestSavedFormsOfACSVGiveTheCleanTable(t *testing.T) {
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(cleanCSV) }
 	for name, form := range map[string]struct{ content, note string }{
-		"clean":               {content: cleanCSV},
-		"tabs":                {content: with(",", "\t")},
-		"bars":                {content: with(",", "|")},
-		"decimal commas":      {content: with(",", ";", ".", ",")},
-		"German":              {content: with(",", ";", "1234.5", "1.234,5", ".", ",", "2024-01-15", "15.01.2024", "2024-02-03", "03.02.2024", "2024-11-30", "30.11.2024")},
-		"American":            {content: with("1234.5", `"1,234.50"`, "2024-01-15", "1/15/2024", "2024-02-03", "2/3/2024", "2024-11-30", `"Nov 30, 2024"`)},
-		"separator line":      {content: "sep=^\n" + with(",", "^")},
-		"byte order mark":     {content: "\ufeff" + cleanCSV},
-		"UTF-16":              {content: encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), with(",", "\t", "\n", "\r\n"))},
+		"clean":          {content: cleanCSV},
+		"tabs":           {content: with(",", "\t")},
+		"bars":           {content: with(",", "|")},
+		"decimal commas": {content: with(",", ";", ".", ",")},
+		"German": {content: with(",", ";", "1234.5", "1.234,5", ".", ",", "2024-01-15", "15.01.2024",
+			"2024-02-03", "03.02.2024", "2024-11-30", "30.11.2024")},
+		"American": {content: with("1234.5", `"1,234.50"`, "2024-01-15", "1/15/2024", "2024-02-03",
+			"2/3/2024", "2024-11-30", `"Nov 30, 2024"`)},
+		"separator line":  {content: "sep=^\n" + with(",", "^")},
+		"byte order mark": {content: "\ufeff" + cleanCSV},
+		"UTF-16": {content: encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+			with(",", "\t", "\n", "\r\n"))},
 		"UTF-16 with no mark": {content: encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), cleanCSV)},
 		"UTF-32":              {content: encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), cleanCSV)},
 		"Windows-1252":        {encoded(charmap.Windows1252, cleanCSV), "line 2, is read as Windows-1252"},
@@ -47,7 +50,9 @@ func TestSavedFormsOfACSVGiveTheCleanTable(t *testing.T) {
 		"CR":                  {content: with("\n", "\r")},
 		"no last line end":    {content: strings.TrimSpace(cleanCSV)},
 		"NA":                  {content: with(",,", ",NA,")},
-		"all quoted":          {content: `"` + strings.TrimSuffix(with(",,", `","NA","`, ",", `","`, "\n", "\"\n\""), `"`)},
+		"all quoted": {
+			content: `"` + strings.TrimSuffix(with(",,", `","NA","`, ",", `","`, "\n", "\"\n\""), `"`),
+		},
 		"blank lines":         {content: "\n" + with("\n", "\n\n")},
 		"blank rows":          {with("\n", "\n,,,\n"), "only empty cells are skipped (4)"},
 		"title":               {"Orders, by \"day\n# exported today\n\n" + cleanCSV, "header is on line 4"},
@@ -63,7 +68,8 @@ func TestSavedFormsOfACSVGiveTheCleanTable(t *testing.T) {
 			s := open(t, put(t, t.TempDir(), "orders.csv", form.content), "order id")
 			shows(t, s, "order id:int64|name:utf8|amount:float64|day:date32",
 				"1|Jörg|1234.5|2024-01-15", "2|(null)|-7.25|2024-02-03", "3|Zoë|(null)|2024-11-30")
-			if notes := strings.Join(s.Notes(), "\n"); !strings.Contains(notes, form.note) || (notes == "") != (form.note == "") {
+			notes := strings.Join(s.Notes(), "\n")
+			if !strings.Contains(notes, form.note) || (notes == "") != (form.note == "") {
 				t.Errorf("notes %q, want %q", notes, form.note)
 			}
 		})
@@ -88,7 +94,10 @@ func TestAColumnGetsATypeOnlyIfItKeepsEveryValue(t *testing.T) {
 		{"NA NULL", "null (null) (null)"},
 		{"2024-02-30 2024-02-03", "utf8 2024-02-30 2024-02-03"},
 		{"1969-12-31 2024-02-03T01:02:03.5", "timestamp[us] 1969-12-31 00:00:00Z 2024-02-03 01:02:03.5Z"},
-		{"2024-02-03T01:00+02:00 2024-02-03T01:00:00.000000001Z", "timestamp[ns, tz=UTC] 2024-02-02 23:00:00Z 2024-02-03 01:00:00.000000001Z"},
+		{
+			"2024-02-03T01:00+02:00 2024-02-03T01:00:00.000000001Z",
+			"timestamp[ns, tz=UTC] 2024-02-02 23:00:00Z 2024-02-03 01:00:00.000000001Z",
+		},
 		{"2024-02-03T01:00Z 2024-02-03T01:00", "utf8 2024-02-03T01:00Z 2024-02-03T01:00"},
 		{"23:59:59 12:05AM", "time64[us] 23:59:59.000000 00:05:00.000000"},
 		{`"a""b" 5" "x,y"`, `utf8 a"b 5" x,y`},
@@ -122,7 +131,8 @@ func TestOtherColumnsSettleAnAmbiguousOne(t *testing.T) {
 
 func TestOneColumnAndLineEndsInCells(t *testing.T) {
 	shows(t, open(t, put(t, t.TempDir(), "t.csv", "k\n1,5\n2,25\n"), "k"), "k:float64", "1.5", "2.25")
-	shows(t, open(t, put(t, t.TempDir(), "t.csv", ",k\n0,\" a\r\n\nb\"\n"), "k"), "column_1:int64|k:utf8", "0| a\r\n\nb")
+	shows(t, open(t, put(t, t.TempDir(), "t.csv", ",k\n0,\" a\r\n\nb\"\n"), "k"), "column_1:int64|k:utf8",
+		"0| a\r\n\nb")
 }
 
 func TestTextIsReadFromZstandardAndBzip2(t *testing.T) {
@@ -135,7 +145,8 @@ func TestTextIsReadFromZstandardAndBzip2(t *testing.T) {
 
 func TestDoubtfulRowsAndWordsAreNoted(t *testing.T) {
 	s := open(t, put(t, t.TempDir(), "t.csv", "country,n\nDE,1\nNA,2\nFR,#DIV/0!\nIT,4\nTotal,7\n"), "country")
-	mentions(t, strings.Join(s.Notes(), "\n"), `"Total" on line 6`, `"NA" on line 3, which is read as a null`, `because of "#DIV/0!" on line 4`)
+	mentions(t, strings.Join(s.Notes(), "\n"), `"Total" on line 6`, `"NA" on line 3, which is read as a null`,
+		`because of "#DIV/0!" on line 4`)
 }
 
 func TestBrokenTextIsRefusedWithItsLine(t *testing.T) {

@@ -13,7 +13,9 @@ import (
 
 func samples() map[string]string {
 	r := randomRecord(rand.New(rand.NewPCG(1, 0)), 40)
-	return map[string]string{"t.parquet": parquetOf(r), "t.arrow": arrowOf(false, r), "t.arrows": arrowOf(true, r), "t.csv": cleanCSV}
+	return map[string]string{
+		"t.parquet": parquetOf(r), "t.arrow": arrowOf(false, r), "t.arrows": arrowOf(true, r), "t.csv": cleanCSV,
+	}
 }
 
 // survives requires that a file is read, or refused in one line with its name.
@@ -62,7 +64,8 @@ func publicFile(t *testing.T, name string) string {
 
 func TestFilesThatMakeArrowPanicAreRead(t *testing.T) {
 	shows(t, open(t, publicFile(t, "datapage_v2_empty_datapage.snappy")), "value:float32", "(null)")
-	mentions(t, show(t, open(t, publicFile(t, "unknown-logical-type"))), "column with unknown type:binary", "known string 3")
+	mentions(t, show(t, open(t, publicFile(t, "unknown-logical-type"))), "column with unknown type:binary",
+		"known string 3")
 
 	// Each column stands there twice, once plain and once split into streams.
 	twice := must(open(t, publicFile(t, "byte_stream_split_extended.gzip")).Read(0, 1))[0]
@@ -75,7 +78,8 @@ func TestFilesThatMakeArrowPanicAreRead(t *testing.T) {
 
 func TestLZ4RawIsRead(t *testing.T) {
 	s := must(Open(publicFile(t, "lz4_raw_compressed"), Options{Columns: []string{"c0", "v11"}}))
-	if got := strings.ReplaceAll(show(t, s), "\n", " "); got != "c0:int64|v11:float64 1593604800|42 1593604800|7.7 1593604801|42.125 1593604801|7.7" {
+	got := strings.ReplaceAll(show(t, s), "\n", " ")
+	if got != "c0:int64|v11:float64 1593604800|42 1593604800|7.7 1593604801|42.125 1593604801|7.7" {
 		t.Error(got)
 	}
 }

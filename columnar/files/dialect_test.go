@@ -20,11 +20,14 @@ func openAs(t *testing.T, content string, d Dialect, keys ...string) (*Source, e
 func TestEncodingDecodesWhatIsNeitherMarkedNorUTF8(t *testing.T) {
 	const cities = "k|v\nМосква|1\n"
 	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	for _, content := range []string{encoded(charmap.Windows1251, cities), cities, "\ufeff" + cities, encoded(utf16, cities)} {
+	for _, content := range []string{
+		encoded(charmap.Windows1251, cities), cities, "\ufeff" + cities, encoded(utf16, cities),
+	} {
 		shows(t, must(openAs(t, content, Dialect{Encoding: "CP1251"})), "k:utf8|v:int64", "Москва|1")
 	}
 	// The second byte of ポ is the separator.
-	shows(t, must(openAs(t, encoded(japanese.ShiftJIS, "k|v\nポ|1\n"), Dialect{Encoding: "shift_jis"})), "k:utf8|v:int64", "ポ|1")
+	shows(t, must(openAs(t, encoded(japanese.ShiftJIS, "k|v\nポ|1\n"), Dialect{Encoding: "shift_jis"})),
+		"k:utf8|v:int64", "ポ|1")
 	shows(t, must(openAs(t, encoded(charmap.CodePage850, "k\nü\n"), Dialect{Encoding: "cp850"})), "k:utf8", "ü")
 	shows(t, must(openAs(t, encoded(utf16, "名前\n東京\n")[2:], Dialect{Encoding: "utf-16le"})), "名前:utf8", "東京")
 	shows(t, must(openAs(t, "k\nü\n\xfc\n", Dialect{})), "k:utf8", "ü", "ü")
@@ -40,14 +43,17 @@ func TestNullValuesAreTheOnlyWordsThatAreNull(t *testing.T) {
 	const content = "k,n\nNA,NaN\n-,1\n,2\n"
 	shows(t, must(openAs(t, content, Dialect{})), "k:utf8|n:int64", "(null)|(null)", "-|1", "(null)|2")
 	shows(t, must(openAs(t, content, Dialect{NullValues: []string{}})), "k:utf8|n:float64", "NA|NaN", "-|1", "(null)|2")
-	shows(t, must(openAs(t, content, Dialect{NullValues: []string{"-", "2"}})), "k:utf8|n:float64", "NA|NaN", "(null)|1", "(null)|(null)")
+	shows(t, must(openAs(t, content, Dialect{NullValues: []string{"-", "2"}})), "k:utf8|n:float64", "NA|NaN",
+		"(null)|1", "(null)|(null)")
 }
 
 func TestNoHeaderReadsEveryRow(t *testing.T) {
 	d := Dialect{NoHeader: true}
-	shows(t, must(openAs(t, "a||1|\na||1|\n", d)), "column_1:utf8|column_2:null|column_3:int64", "a|(null)|1", "a|(null)|1")
+	shows(t, must(openAs(t, "a||1|\na||1|\n", d)), "column_1:utf8|column_2:null|column_3:int64", "a|(null)|1",
+		"a|(null)|1")
 	shows(t, must(openAs(t, "sep=^\n1^2\n", d)), "column_1:int64|column_2:int64", "1|2")
-	shows(t, must(Open(folderOf(t, "1,\n", "2,x\n"), Options{Dialect: d})), "column_1:int64|column_2:utf8", "1|(null)", "2|x")
+	shows(t, must(Open(folderOf(t, "1,\n", "2,x\n"), Options{Dialect: d})), "column_1:int64|column_2:utf8", "1|(null)",
+		"2|x")
 	_, err := openAs(t, "1,2\n3,4\n5\n", d)
 	refused(t, err, "line 3", "the first row has 2")
 	_, err = openAs(t, "1,2\n3,4\n", Dialect{}, "column_1")
@@ -86,7 +92,8 @@ func TestQuotedTextSurvivesEveryQuoting(t *testing.T) {
 				want = append(want, string(value))
 				content += fmt.Sprint(row, ",", write(string(value)), []string{"\n", "\r\n", "\r"}[seed%3])
 			}
-			got := must(must(openAs(t, content, Dialect{Quoting: quoting}, "k")).Read(0, 1))[0].Column(1).(*array.String)
+			records := must(must(openAs(t, content, Dialect{Quoting: quoting}, "k")).Read(0, 1))
+			got := records[0].Column(1).(*array.String)
 			for row := range want {
 				if got.Len() != len(want) || got.Value(row) != want[row] {
 					t.Fatalf("%s, seed %d: got %v, want %q", quoting, seed, got, want)

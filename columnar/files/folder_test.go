@@ -35,7 +35,8 @@ func TestHiveFoldersBecomeColumns(t *testing.T) {
 	put(t, dir, "year=2024/shop=a%2Fb/0.parquet", keysFile("[3]"))
 	put(t, dir, "year=__HIVE_DEFAULT_PARTITION__/shop=7/0.parquet", keysFile("[4]"))
 	for _, path := range []string{dir, dir + "/*/*/*.parquet", dir + "/**/*.parquet", dir + "/year=*"} {
-		shows(t, open(t, path, "year"), "k:int64|year:int64|shop:utf8", "1|2023|007", "2|2023|007", "3|2024|a/b", "4|(null)|7")
+		shows(t, open(t, path, "year"), "k:int64|year:int64|shop:utf8", "1|2023|007", "2|2023|007", "3|2024|a/b",
+			"4|(null)|7")
 	}
 	shows(t, must(Open(dir, Options{Columns: []string{"year"}})), "year:int64", "2023", "2023", "2024", "(null)")
 	shows(t, open(t, dir+"/year=2024"), "k:int64|shop:utf8", "3|a/b")
@@ -49,10 +50,13 @@ func TestPartsMayDifferInOrderAndWidth(t *testing.T) {
 	dir, category := t.TempDir(), &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: stringType}
 	seconds, micros := &arrow.TimestampType{Unit: arrow.Millisecond}, &arrow.TimestampType{Unit: arrow.Microsecond}
 	put(t, dir, "0.parquet", parquetOf(record(
-		"k", int32Type, "[-1]", "s", category, `["a"]`, "n", arrow.Null, "[null]", "f", int32Type, "[-3]", "t", seconds, `["2024-01-01T00:00:01"]`)))
+		"k", int32Type, "[-1]", "s", category, `["a"]`, "n", arrow.Null, "[null]", "f", int32Type, "[-3]",
+		"t", seconds, `["2024-01-01T00:00:01"]`)))
 	put(t, dir, "1.parquet", parquetOf(record(
-		"t", micros, "[null]", "f", float64Type, "[0.5]", "n", int32Type, "[2]", "s", arrow.BinaryTypes.LargeString, `["b"]`, "k", int64Type, "[5]")))
-	shows(t, open(t, dir), "k:int64|s:large_utf8|n:int32|f:float64|t:timestamp[us]", "-1|a|(null)|-3|2024-01-01 00:00:01Z", "5|b|2|0.5|(null)")
+		"t", micros, "[null]", "f", float64Type, "[0.5]", "n", int32Type, "[2]",
+		"s", arrow.BinaryTypes.LargeString, `["b"]`, "k", int64Type, "[5]")))
+	shows(t, open(t, dir), "k:int64|s:large_utf8|n:int32|f:float64|t:timestamp[us]",
+		"-1|a|(null)|-3|2024-01-01 00:00:01Z", "5|b|2|0.5|(null)")
 
 	text := t.TempDir()
 	put(t, text, "a.csv", "k,v\n1,7\n")
@@ -66,9 +70,15 @@ func TestFoldersThatAreNotOneTableAreRefused(t *testing.T) {
 		name, content string
 		words         []string
 	}{
-		{"1.parquet", parquetOf(record("k", stringType, `["1"]`)), []string{"int64 in", "0.parquet", "utf8 in", "1.parquet"}},
+		{
+			"1.parquet", parquetOf(record("k", stringType, `["1"]`)),
+			[]string{"int64 in", "0.parquet", "utf8 in", "1.parquet"},
+		},
 		{"1.parquet", keysFile("[2]"), []string{`1.parquet has no column "v"`, "--columns k"}},
-		{"1.parquet", parquetOf(record("k", float64Type, "[1]", "v", int64Type, "[1]")), []string{"9007199254740993 does not fit float64"}},
+		{
+			"1.parquet", parquetOf(record("k", float64Type, "[1]", "v", int64Type, "[1]")),
+			[]string{"9007199254740993 does not fit float64"},
+		},
 		{"1.parquet", "", []string{"1.parquet", "cut short"}},
 		{"1.csv", "k,v\n1,2\n", []string{"holds both", "*.parquet"}},
 		{"_delta_log/0.json", "{}", []string{"Delta"}},
@@ -123,7 +133,9 @@ func TestZeroPaddedFoldersMeetIntegers(t *testing.T) {
 	file := func(content string) string { return put(t, t.TempDir(), "t", content) }
 	integers := file(parquetOf(record("v", int32Type, "[1]")))
 	pair := func(left, right string) (*Source, error) {
-		s, _, err := OpenPair(Pair{Left: left, Right: right, LeftOn: []string{"v"}, RightOn: []string{"v"}, Columns: []string{}})
+		s, _, err := OpenPair(Pair{
+			Left: left, Right: right, LeftOn: []string{"v"}, RightOn: []string{"v"}, Columns: []string{},
+		})
 		return s, err
 	}
 	for _, other := range []string{integers, file("v\n1\n11\n"), partitioned(t, "1")} {
@@ -135,15 +147,19 @@ func TestZeroPaddedFoldersMeetIntegers(t *testing.T) {
 	shows(t, must(pair(partitioned(t, "1.1", "1.10"), file("v\n1.1\n"))), "v:utf8", "1.1", "1.10")
 	_, err := pair(partitioned(t, "01", "1"), integers)
 	refused(t, err, `"01" and "1"`)
-	_, err = pair(partitioned(t, "0.100000001", "0.100000002"), file(parquetOf(record("v", arrow.PrimitiveTypes.Float32, "[1]"))))
+	_, err = pair(partitioned(t, "0.100000001", "0.100000002"),
+		file(parquetOf(record("v", arrow.PrimitiveTypes.Float32, "[1]"))))
 	refused(t, err, "one value as float32")
 }
 
 func TestAPartWithoutValuesHasNoSayInAType(t *testing.T) {
-	for _, write := range []func(...arrow.Record) string{parquetOf, func(r ...arrow.Record) string { return arrowOf(false, r...) }} {
+	for _, write := range []func(...arrow.Record) string{
+		parquetOf, func(r ...arrow.Record) string { return arrowOf(false, r...) },
+	} {
 		nulls, text := write(record("v", float64Type, "[null, null]")), write(record("v", stringType, `[null, "x"]`))
 		shows(t, open(t, folderOf(t, nulls, text)), "v:utf8", "(null)", "(null)", "(null)", "x")
-		shows(t, open(t, folderOf(t, write(record("v", int64Type, "[9007199254740993]")), nulls)), "v:int64", "9007199254740993", "(null)", "(null)")
+		shows(t, open(t, folderOf(t, write(record("v", int64Type, "[9007199254740993]")), nulls)), "v:int64",
+			"9007199254740993", "(null)", "(null)")
 		shows(t, open(t, folderOf(t, write(record("other", int64Type, "[]")), text)), "v:utf8", "(null)", "x")
 		refused(t, readAll(folderOf(t, write(record("v", float64Type, "[null, 1]")), text)), "float64 in", "utf8 in")
 	}
@@ -172,7 +188,8 @@ func TestGlobsTakeEachFileOnce(t *testing.T) {
 	put(t, dir, "_tmp/3.parquet", keysFile("[3]"))
 	must(0, os.Symlink("{a}", dir+"/latest"))
 	for pattern, want := range map[string]string{
-		"**/*.parquet": "2 1", "*/*.parquet": "1 1", "l*/**/*.parquet": "1", "*{a}/*": "1", "_*/*": "3", "b*/c/[0-9].parquet": "2", "b*/**": "2",
+		"**/*.parquet": "2 1", "*/*.parquet": "1 1", "l*/**/*.parquet": "1", "*{a}/*": "1", "_*/*": "3",
+		"b*/c/[0-9].parquet": "2", "b*/**": "2",
 	} {
 		if got := strings.ReplaceAll(show(t, open(t, dir+"/"+pattern)), "\n", " "); got != "k:int64 "+want {
 			t.Errorf("%s gives %s, want %s", pattern, got, want)

@@ -76,7 +76,9 @@ func FuzzArrow(f *testing.F) {
 }
 
 func FuzzCSV(f *testing.F) {
-	for _, content := range []string{cleanCSV, gzipped(cleanCSV), "sep=^\r\n\"a\\\"\"^=\"07\"\r1.234,5^NA", "\xff\xfek\x00\n\x001\x00"} {
+	for _, content := range []string{
+		cleanCSV, gzipped(cleanCSV), "sep=^\r\n\"a\\\"\"^=\"07\"\r1.234,5^NA", "\xff\xfek\x00\n\x001\x00",
+	} {
 		f.Add([]byte(content), uint8(0))
 		f.Add([]byte(content), uint8(0xff))
 	}

@@ -43,7 +43,8 @@ func inSmallBatches(rows int, stream bool) string {
 	for i := range rows {
 		must(0, b.AppendString(fmt.Sprint("value ", i)))
 	}
-	whole := array.NewRecord(arrow.NewSchema([]arrow.Field{{Name: "k", Type: kind}}, nil), []arrow.Array{b.NewArray()}, -1)
+	whole := array.NewRecord(arrow.NewSchema([]arrow.Field{{Name: "k", Type: kind}}, nil),
+		[]arrow.Array{b.NewArray()}, -1)
 	var batches []arrow.Record
 	for from := int64(0); from < int64(rows); from += 500 {
 		batches = append(batches, whole.NewSlice(from, from+500))

@@ -57,7 +57,8 @@ func record(columns ...any) arrow.Record {
 	var arrays []arrow.Array
 	for ; len(columns) > 0; columns = columns[3:] {
 		field := arrow.Field{Name: columns[0].(string), Type: columns[1].(arrow.DataType), Nullable: true}
-		values, _, err := array.FromJSON(memory.DefaultAllocator, field.Type, strings.NewReader(columns[2].(string)), array.WithUseNumber())
+		values, _, err := array.FromJSON(memory.DefaultAllocator, field.Type, strings.NewReader(columns[2].(string)),
+			array.WithUseNumber())
 		fields, arrays = append(fields, field), append(arrays, must(values, err))
 	}
 	return array.NewRecord(arrow.NewSchema(fields, nil), arrays, -1)

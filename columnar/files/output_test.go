@@ -124,7 +124,8 @@ func TestAFullDiskIsReportedWhereverItStrikes(t *testing.T) {
 	r := distinct(400_000)
 	size := len(parquetOf(r))
 	for _, free := range []int{0, size / 2, size - 1} {
-		if err := parquetfile.Write(&smallDisk{free}, r.Schema().Fields(), nil, yielding(r)); !errors.Is(err, syscall.ENOSPC) {
+		err := parquetfile.Write(&smallDisk{free}, r.Schema().Fields(), nil, yielding(r))
+		if !errors.Is(err, syscall.ENOSPC) {
 			t.Errorf("with %d of %d bytes free: %v", free, size, err)
 		}
 	}

@@ -10,7 +10,10 @@ import (
 
 func pairOf(t *testing.T, left, right string) Pair {
 	dir := t.TempDir()
-	return Pair{Left: put(t, dir, "left", left), Right: put(t, dir, "right", right), LeftOn: []string{"k"}, RightOn: []string{"k"}}
+	return Pair{
+		Left: put(t, dir, "left", left), Right: put(t, dir, "right", right),
+		LeftOn: []string{"k"}, RightOn: []string{"k"},
+	}
 }
 
 func TestBothSidesAgreeOnAKeysType(t *testing.T) {
@@ -24,7 +27,10 @@ func TestBothSidesAgreeOnAKeysType(t *testing.T) {
 		{"k\n7\n", stated(stringType, `["007"]`), "utf8 7", "utf8 007", ""},
 		{"k\n7\n", stated(int32Type, `[7]`), "int64 7", "int32 7", ""},
 		{"k\n0.1\n", stated(arrow.PrimitiveTypes.Float32, `[0.1]`), "float32 0.1", "float32 0.1", ""},
-		{"k\n0.25\n", stated(&arrow.Decimal128Type{Precision: 5, Scale: 3}, `["0.25"]`), "decimal(38, 2) 0.25", "decimal(5, 3) 0.25", ""},
+		{
+			"k\n0.25\n", stated(&arrow.Decimal128Type{Precision: 5, Scale: 3}, `["0.25"]`), "decimal(38, 2) 0.25",
+			"decimal(5, 3) 0.25", "",
+		},
 	} {
 		for range 2 {
 			p := pairOf(t, c.left, c.right)

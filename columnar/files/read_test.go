@@ -40,7 +40,8 @@ func arrowOf(stream bool, records ...arrow.Record) string {
 func randomRecord(random *rand.Rand, rows int) arrow.Record {
 	var columns []any
 	for i, t := range []arrow.DataType{
-		int64Type, arrow.PrimitiveTypes.Int8, arrow.PrimitiveTypes.Uint16, float64Type, arrow.FixedWidthTypes.Boolean, stringType,
+		int64Type, arrow.PrimitiveTypes.Int8, arrow.PrimitiveTypes.Uint16, float64Type,
+		arrow.FixedWidthTypes.Boolean, stringType,
 		&arrow.Decimal128Type{Precision: 7, Scale: 2}, &arrow.Decimal256Type{Precision: 50},
 		&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: stringType},
 	} {
@@ -82,7 +83,8 @@ func TestSharesAreEvenAndMakeUpTheTable(t *testing.T) {
 		s := open(t, dir)
 		for _, workers := range []int{1, 2, 5, 200} {
 			for rank := range workers {
-				got, share := rowsOf(must(s.Read(rank, workers))...), want[len(want)*rank/workers:len(want)*(rank+1)/workers]
+				got := rowsOf(must(s.Read(rank, workers))...)
+				share := want[len(want)*rank/workers : len(want)*(rank+1)/workers]
 				if !slices.Equal(got, share) {
 					t.Fatalf("seed %d, rank %d of %d: got %q, want %q", seed, rank, workers, got, share)
 				}
@@ -97,7 +99,8 @@ func distinct(rows int) arrow.Record {
 	for i := range rows {
 		b.Append(int64(i) * 0x9e3779b97f4a7c1)
 	}
-	return array.NewRecord(arrow.NewSchema([]arrow.Field{{Name: "k", Type: int64Type}}, nil), []arrow.Array{b.NewArray()}, -1)
+	return array.NewRecord(arrow.NewSchema([]arrow.Field{{Name: "k", Type: int64Type}}, nil),
+		[]arrow.Array{b.NewArray()}, -1)
 }
 
 func bytesRead(t *testing.T) (n int64) {
@@ -132,9 +135,12 @@ func TestRecordsAreCutToFitANarrowDictionaryIndex(t *testing.T) {
 	for i := range 300 {
 		cells, want = append(cells, fmt.Sprintf(`"%d"`, i)), append(want, fmt.Sprint(i))
 	}
-	field := arrow.Field{Name: "k", Type: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: stringType}}
+	field := arrow.Field{
+		Name: "k", Type: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: stringType},
+	}
 	var file bytes.Buffer
-	must(0, parquetfile.Write(&file, []arrow.Field{field}, nil, yielding(record("k", stringType, "["+strings.Join(cells, ",")+"]"))))
+	must(0, parquetfile.Write(&file, []arrow.Field{field}, nil,
+		yielding(record("k", stringType, "["+strings.Join(cells, ",")+"]"))))
 	if got := rowsOf(must(open(t, put(t, t.TempDir(), "t", file.String())).Read(0, 1))...); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
@@ -145,7 +151,8 @@ func TestPyarrowPolarsAndDuckDBReadOurCopiesAsTheirOwnFiles(t *testing.T) {
 		t.Skipf("needs python3 with duckdb, polars and pyarrow: %v %s", err, out)
 	}
 	python := func(args ...string) {
-		if out, err := exec.Command("python3", append([]string{"testdata/interop.py"}, args...)...).CombinedOutput(); err != nil {
+		out, err := exec.Command("python3", append([]string{"testdata/interop.py"}, args...)...).CombinedOutput()
+		if err != nil {
 			t.Fatalf("%v\n%s", err, out)
 		}
 	}

@@ -48,7 +48,10 @@ func TestEveryEncodingGivesTheValuesOfItsRule(t *testing.T) {
 					for i, got := range strings.Split(line, "|") {
 						name := s.Schema().Field(i).Name
 						want := fmt.Sprint(rules[name](row))
-						if bytes += map[string]float64{"int32": 4, "int64": 8, "double": 8, "bool": 0.125, "text": 8, "decimal": 16}[name]; row%7 == 3 {
+						bytes += map[string]float64{
+							"int32": 4, "int64": 8, "double": 8, "bool": 0.125, "text": 8, "decimal": 16,
+						}[name]
+						if row%7 == 3 {
 							want = "(null)"
 						} else if name == "text" {
 							bytes += float64(len(want))
@@ -82,13 +85,20 @@ func ticks(s *Source) string {
 const farTicks = "[-62135596800000000 -1 (null) 253402300799999999]"
 
 func TestInt96IsReadOverItsWholeRange(t *testing.T) {
-	utc := parquetOf(record("k", &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"}, "[253402300799999999]"))
+	utc := parquetOf(record("k", &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"},
+		"[253402300799999999]"))
 	for want, parts := range map[string][]string{
-		"timestamp[ns] [-1000]":                                  {sample("int96_near.parquet")},
-		"timestamp[ns] [-1000] [-1 1000000000000000001]":         {sample("int96_near.parquet"), sample("int96_nanoseconds.parquet")},
-		"timestamp[us] [-1] " + farTicks:                         {sample("int96_near.parquet"), sample("int96_far.parquet")},
-		"timestamp[us, tz=Asia/Tokyo] " + farTicks:               {sample("int96_far_zoned.parquet")},
-		"timestamp[us, tz=Asia/Tokyo] [-1] " + farTicks:          {sample("int96_near.parquet"), sample("int96_far_zoned.parquet")},
+		"timestamp[ns] [-1000]": {sample("int96_near.parquet")},
+		"timestamp[ns] [-1000] [-1 1000000000000000001]": {
+			sample("int96_near.parquet"), sample("int96_nanoseconds.parquet"),
+		},
+		"timestamp[us] [-1] " + farTicks: {
+			sample("int96_near.parquet"), sample("int96_far.parquet"),
+		},
+		"timestamp[us, tz=Asia/Tokyo] " + farTicks: {sample("int96_far_zoned.parquet")},
+		"timestamp[us, tz=Asia/Tokyo] [-1] " + farTicks: {
+			sample("int96_near.parquet"), sample("int96_far_zoned.parquet"),
+		},
 		"timestamp[us, tz=UTC] [-1] [253402300799999999]":        {sample("int96_near.parquet"), utc},
 		"timestamp[us, tz=UTC] [253402300799999999] " + farTicks: {utc, sample("int96_far.parquet")},
 	} {
@@ -96,7 +106,8 @@ func TestInt96IsReadOverItsWholeRange(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	refused(t, readAll(folderOf(t, sample("int96_nanoseconds.parquet"), sample("int96_far.parquet"))), `"k"`, "no unit holds both")
+	refused(t, readAll(folderOf(t, sample("int96_nanoseconds.parquet"), sample("int96_far.parquet"))), `"k"`,
+		"no unit holds both")
 
 	for _, zoned := range []string{utc, sample("int96_far_zoned.parquet"), "k\n9999-12-31T00:00:00Z\n"} {
 		left, _, err := OpenPair(pairOf(t, sample("int96_near.parquet"), zoned))
@@ -112,7 +123,8 @@ func TestIntegersOf128BitsAreExactDecimals(t *testing.T) {
 		s := open(t, samplePath(name))
 		r := must(s.Read(0, 1))[0]
 		large, unsigned := r.Column(1).(*array.Decimal256), r.Column(2).(*array.Decimal256)
-		got := fmt.Sprint(r.Column(0).DataType(), " ", r.Column(0).ValueStr(1), " ", large.Value(0).BigInt(), " ", large.Value(1).BigInt(), " ",
+		got := fmt.Sprint(r.Column(0).DataType(), " ", r.Column(0).ValueStr(1), " ", large.Value(0).BigInt(), " ",
+			large.Value(1).BigInt(), " ",
 			unsigned.Value(0).BigInt(), " ", unsigned.IsNull(2), " ", r.Column(3).ValueStr(0))
 		want := "decimal(38, 0) -2 -170141183460469231731687303715884105728 170141183460469231731687303715884105727 " +
 			"340282366920938463463374607431768211455 true 1ms"
@@ -124,7 +136,8 @@ func TestIntegersOf128BitsAreExactDecimals(t *testing.T) {
 
 func TestEveryNestedLayoutIsSteppedOver(t *testing.T) {
 	path := samplePath("nested.arrow")
-	shows(t, must(Open(path, Options{Columns: []string{"k"}})), "k:large_utf8", "another long string, not inline", "short")
+	shows(t, must(Open(path, Options{Columns: []string{"k"}})), "k:large_utf8", "another long string, not inline",
+		"short")
 	refused(t, readAll(path, "k"), `"list" is nested`, "--columns nothing")
 }
 
@@ -149,9 +162,10 @@ func TestAnUnknownArrowTypeCostsOnlyItsColumn(t *testing.T) {
 	stored := func(r arrow.Record) string { return string(must(arrowfile.EncodeSchema(r.Schema()))) }
 	encode := func(schema string) string { return base64.StdEncoding.EncodeToString([]byte(schema)) }
 	for name, content := range map[string]string{
-		"stream":  withNewerKind(arrowOf(true, text), arrowOf(true, binary)),
-		"file":    withNewerKind(arrowOf(false, text), arrowOf(false, binary)),
-		"Parquet": strings.Replace(parquetOf(binary), encode(stored(binary)), encode(withNewerKind(stored(text), stored(binary))), 1),
+		"stream": withNewerKind(arrowOf(true, text), arrowOf(true, binary)),
+		"file":   withNewerKind(arrowOf(false, text), arrowOf(false, binary)),
+		"Parquet": strings.Replace(parquetOf(binary), encode(stored(binary)),
+			encode(withNewerKind(stored(text), stored(binary))), 1),
 	} {
 		path := put(t, t.TempDir(), name, content)
 		refused(t, readAll(path, "k"), `column "new"`, "newer than this program", "--columns after")
@@ -186,11 +200,13 @@ func TestKeysAndPartsMeetOnlyIfTheirExtensionTypesAreEqual(t *testing.T) {
 		r := record("k", t, values)
 		field := r.Schema().Field(0)
 		if name != "" {
-			field.Metadata = arrow.NewMetadata([]string{ipc.ExtensionTypeKeyName, ipc.ExtensionMetadataKeyName}, []string{name, parameters})
+			field.Metadata = arrow.NewMetadata([]string{ipc.ExtensionTypeKeyName, ipc.ExtensionMetadataKeyName},
+				[]string{name, parameters})
 		}
 		return parquetOf(array.NewRecord(arrow.NewSchema([]arrow.Field{field}, nil), r.Columns(), 1))
 	}
-	months, json := file(int64Type, "[1]", "pandas.period", `{"freq": "M"}`), file(stringType, `["1"]`, "arrow.json", "")
+	months := file(int64Type, "[1]", "pandas.period", `{"freq": "M"}`)
+	json := file(stringType, `["1"]`, "arrow.json", "")
 	for _, c := range []struct {
 		a, b string
 		meet bool
@@ -242,7 +258,9 @@ func TestParquetsOwnAnnotationOutranksAStoredTypeThatCannotBeRead(t *testing.T) 
 	field := r.Schema().Field(0)
 	field.Metadata = arrow.NewMetadata([]string{"PARQUET:logical_type"}, []string{"interval"})
 	original := arrow.NewSchema([]arrow.Field{{Name: "span", Type: arrow.FixedWidthTypes.DayTimeInterval}}, nil)
-	stored := map[string]string{"ARROW:schema": base64.StdEncoding.EncodeToString(must(arrowfile.EncodeSchema(original)))}
+	stored := map[string]string{
+		"ARROW:schema": base64.StdEncoding.EncodeToString(must(arrowfile.EncodeSchema(original))),
+	}
 	var file strings.Builder
 	must(0, parquetfile.Write(&file, []arrow.Field{field}, stored, yielding(r)))
 	shows(t, open(t, put(t, t.TempDir(), "t", file.String())), "span:fixed_size_binary[12]", "AAAAAAMAAAAAAAAA")

@@ -71,7 +71,9 @@ func readBothWays(s *Source, rank, workers int) ([]arrow.Record, error) {
 
 func TestEverySampleGivesTheSameRowsAsATable(t *testing.T) {
 	compared := 0
-	for _, pattern := range []string{"samples/*", "cases/*/[lr]*", "../../../../shared/data/parquet-testing/*.parquet"} {
+	for _, pattern := range []string{
+		"samples/*", "cases/*/[lr]*", "../../../../shared/data/parquet-testing/*.parquet",
+	} {
 		for _, path := range must(filepath.Glob(filepath.Join("testdata", pattern))) {
 			s, err := Open(path, Options{})
 			if err != nil || s.Bytes() > 16<<20 {

@@ -48,7 +48,9 @@ func TestEstimateIsCloseAndCoversTheFullestRank(t *testing.T) {
 	for _, shape := range []generate.Shape{"dense", "zipf:0.5", "zipf:2", "duplicates:10", "duplicates:100000"} {
 		for _, nulls := range []float64{0, 0.3} {
 			for _, workers := range []int{1, 5} {
-				spec := generate.Spec{Rows: int64(20_000 / workers), Workers: workers, Match: 0.3, Keys: shape, NullFraction: nulls}
+				spec := generate.Spec{
+					Rows: int64(20_000 / workers), Workers: workers, Match: 0.3, Keys: shape, NullFraction: nulls,
+				}
 				sides := keys(t, spec)
 				counts := [2]map[string]int64{histogram(sides[0]), histogram(sides[1])}
 				even := shape == "dense" || shape == "zipf:0.5"
@@ -58,14 +60,16 @@ func TestEstimateIsCloseAndCoversTheFullestRank(t *testing.T) {
 						for i, bound := range []int64{estimate.RankLeft, estimate.RankRight, estimate.RankRows} {
 							fullest := slices.Max(ranks[i])
 							if bound < fullest || even && !nullsEqual && bound > fullest*3/2 {
-								t.Errorf("%+v, %v, %v: count %d is %d, estimated %d", spec, kind, nullsEqual, i, fullest, bound)
+								t.Errorf("%+v, %v, %v: count %d is %d, estimated %d", spec, kind, nullsEqual, i,
+									fullest, bound)
 							}
 						}
 						rows := int64(0)
 						for _, count := range ranks[2] {
 							rows += count
 						}
-						if miss := math.Abs(float64(rows - estimate.Rows)); nulls == 0 && miss > 0 || even && miss > 0.06*float64(rows) {
+						miss := math.Abs(float64(rows - estimate.Rows))
+						if nulls == 0 && miss > 0 || even && miss > 0.06*float64(rows) {
 							t.Errorf("%+v, %v, %v: %d rows, estimated %d", spec, kind, nullsEqual, rows, estimate.Rows)
 						}
 					}
@@ -103,7 +107,8 @@ func TestEstimateOfUnequalTablesIsExactAndCoversTheFullestRank(t *testing.T) {
 
 func TestEstimateOfOneWorkerHasNoMargin(t *testing.T) {
 	got := generate.Spec{Rows: 100_000_000, Workers: 1, Match: 0.3}.Estimate(columnar.Inner, false)
-	if want := (generate.Estimate{Rows: 30_000_000, RankLeft: 100_000_000, RankRight: 100_000_000, RankRows: 30_000_000}); got != want {
+	want := generate.Estimate{Rows: 30_000_000, RankLeft: 100_000_000, RankRight: 100_000_000, RankRows: 30_000_000}
+	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -154,7 +154,8 @@ func TestSparseAndStringKeysMapOneToOne(t *testing.T) {
 			pairs[[2]string{from[i], to[i]}], lastBytes[to[i][length-1]] = true, true
 		}
 		if want := len(histogram(from)); len(pairs) != want || len(histogram(to)) != want || len(lastBytes) < 16 {
-			t.Errorf("%s: %d keys become %d in %d pairs, with %d last bytes", shape, want, len(histogram(to)), len(pairs), len(lastBytes))
+			t.Errorf("%s: %d keys become %d in %d pairs, with %d last bytes", shape, want, len(histogram(to)),
+				len(pairs), len(lastBytes))
 		}
 	}
 }
@@ -162,7 +163,9 @@ func TestSparseAndStringKeysMapOneToOne(t *testing.T) {
 func TestZipfKeysFollowTheLaw(t *testing.T) {
 	const total, draws = 60_000, 30_000
 	for _, exponent := range []float64{0.7, 1, 1.5} {
-		spec := generate.Spec{Rows: total / 2, Workers: 2, Match: 0.5, Keys: generate.Shape(fmt.Sprint("zipf:", exponent))}
+		spec := generate.Spec{
+			Rows: total / 2, Workers: 2, Match: 0.5, Keys: generate.Shape(fmt.Sprint("zipf:", exponent)),
+		}
 		counts := slices.Sorted(maps.Values(histogram(keys(t, spec)[1])))
 		slices.Reverse(counts)
 		weight := 0.0
@@ -209,7 +212,8 @@ func TestPayloads(t *testing.T) {
 	random := map[int64]bool{}
 	for rank := range spec.Workers {
 		for _, table := range tables(t, newPool(t, memory.Options{}), spec, rank) {
-			if !table.Schema().Equal(spec.Schema()) || table.Bytes() != spec.Bytes() || table.Columns[3].Field.Name != "payload3" {
+			if !table.Schema().Equal(spec.Schema()) || table.Bytes() != spec.Bytes() ||
+				table.Columns[3].Field.Name != "payload3" {
 				t.Fatalf("%d bytes, want %d; %v", table.Bytes(), spec.Bytes(), table.Schema())
 			}
 			for row, value := range memory.View[int64](table.Columns[1].Values) {
@@ -261,7 +265,8 @@ func TestBadSpecsAreRefused(t *testing.T) {
 
 func TestShapesHaveOneSpelling(t *testing.T) {
 	for text, want := range map[string]generate.Shape{
-		"": "dense", "Sparse": "sparse", "zipf:1.0": "zipf:1", "duplicates:1_000": "duplicates:1000", "duplicates:1e2": "duplicates:100",
+		"": "dense", "Sparse": "sparse", "zipf:1.0": "zipf:1", "duplicates:1_000": "duplicates:1000",
+		"duplicates:1e2": "duplicates:100",
 	} {
 		if got, err := generate.ParseShape(text); got != want || err != nil {
 			t.Errorf("%q: got %q, %v; want %q", text, got, err, want)
@@ -284,7 +289,10 @@ func TestGPUMakesTheSameRows(t *testing.T) {
 		pool := newPool(t, memory.Options{Kind: kind, Device: device, Disabled: kind == memory.GPU})
 		for i, shape := range shapes {
 			for j, rows := range []int64{0, 1, 33, 1000, cudatest.Size[int64](600_001, 20_001)} {
-				spec := generate.Spec{Rows: rows, Workers: 3, Match: 0.4, Seed: 5, Keys: shape, PayloadColumns: 2, NullFraction: 0.3 * float64((i+j)%2)}
+				spec := generate.Spec{
+					Rows: rows, Workers: 3, Match: 0.4, Seed: 5, Keys: shape, PayloadColumns: 2,
+					NullFraction: 0.3 * float64((i+j)%2),
+				}
 				if kind == memory.Pinned {
 					spec.RightRows = new([]int64{7, 500, 0, 65, 3 * rows / 2}[j])
 				}

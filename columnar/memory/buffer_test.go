@@ -60,7 +60,8 @@ func TestSlicesAndViewsShareTheMemory(t *testing.T) {
 	}
 	var zero memory.Buffer
 	check(t, memory.Copy(zero, zero.Slice(0, 0)), memory.Fill(zero, 1))
-	if device := memory.WrapDevice(nil, 4096, 64).Slice(8, 8); device.Bytes() != nil || memory.View[int32](device) != nil || !device.OnDevice() {
+	device := memory.WrapDevice(nil, 4096, 64).Slice(8, 8)
+	if device.Bytes() != nil || memory.View[int32](device) != nil || !device.OnDevice() {
 		t.Error("device memory was offered to the host")
 	}
 }

@@ -23,7 +23,9 @@ func TestPoolAgreesWithAListOfBuffers(t *testing.T) {
 		charge int64
 	}
 	for name, kind := range kinds {
-		for _, o := range []memory.Options{{}, {InitialBytes: 70_000}, {MaximumBytes: 900_001}, {Disabled: true, MaximumBytes: 900_001}} {
+		for _, o := range []memory.Options{
+			{}, {InitialBytes: 70_000}, {MaximumBytes: 900_001}, {Disabled: true, MaximumBytes: 900_001},
+		} {
 			o.Kind = kind
 			t.Run(fmt.Sprint(name, " ", o.InitialBytes, o.MaximumBytes, o.Disabled), func(t *testing.T) {
 				seed := rand.Uint64()
@@ -35,7 +37,8 @@ func TestPoolAgreesWithAListOfBuffers(t *testing.T) {
 					if step < 600 && (len(live) == 0 || random.IntN(5) < 3) {
 						n := 1 + random.Int64N(1<<random.IntN(19))
 						b, err := pool.Allocate(n)
-						if _, short := errors.AsType[*memory.OutOfMemoryError](err); short && o.MaximumBytes > 0 && len(live) > 0 {
+						_, short := errors.AsType[*memory.OutOfMemoryError](err)
+						if short && o.MaximumBytes > 0 && len(live) > 0 {
 							continue
 						}
 						check(t, err, memory.Fill(b, byte(step)))
@@ -70,7 +73,8 @@ func TestPoolAgreesWithAListOfBuffers(t *testing.T) {
 
 func TestPoolTakesTheBestFitAndJoinsNeighbours(t *testing.T) {
 	pool := newPool(t, memory.Options{InitialBytes: 8 << 10, MaximumBytes: 8 << 10})
-	large, wall, small, rest := allocate(t, pool, 4<<10), allocate(t, pool, 1<<10), allocate(t, pool, 2<<10), allocate(t, pool, 1<<10)
+	large, wall := allocate(t, pool, 4<<10), allocate(t, pool, 1<<10)
+	small, rest := allocate(t, pool, 2<<10), allocate(t, pool, 1<<10)
 	pool.Release(large)
 	pool.Release(small)
 	again := allocate(t, pool, 2<<10)
@@ -170,7 +174,8 @@ func TestMoreThanIsFreeIsRefusedWithSizes(t *testing.T) {
 			_, growErr := pool.Allocate(tooMuch)
 			for _, err := range []error{initialErr, growErr} {
 				short, ok := errors.AsType[*memory.OutOfMemoryError](err)
-				if !ok || short.Requested != tooMuch || short.Available <= 0 || !strings.Contains(err.Error(), "TiB needed") {
+				if !ok || short.Requested != tooMuch || short.Available <= 0 ||
+					!strings.Contains(err.Error(), "TiB needed") {
 					t.Errorf("got %v", err)
 				}
 			}

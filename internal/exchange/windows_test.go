@@ -42,7 +42,8 @@ func TestEveryWindowHoldsItsBatchWhileTheNextArrives(t *testing.T) {
 			}
 		}
 		window := func(batch int, visit func(cell **owner, o owner)) {
-			each(a.windows[batch], func(piece int) owner { return owner{batch, (firstSource(batch, rank) + piece) % ranks} }, visit)
+			each(a.windows[batch],
+				func(piece int) owner { return owner{batch, (firstSource(batch, rank) + piece) % ranks} }, visit)
 		}
 		receive := func(cell **owner, o owner) {
 			if o.source != rank {

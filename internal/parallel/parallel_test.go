@@ -19,7 +19,8 @@ func TestBlocksCoverTheRangeOnce(t *testing.T) {
 			}
 			for i, count := range visits {
 				if count != 1 || total != n {
-					t.Fatalf("%d threads, n %d: index %d visited %d times, %d visits in all", threads, n, i, count, total)
+					t.Fatalf("%d threads, n %d: index %d visited %d times, %d visits in all", threads, n, i, count,
+						total)
 				}
 			}
 		}

@@ -29,7 +29,10 @@ var numericFamilies = func() [][]numericType {
 			{&arrow.Decimal128Type{Precision: 38}, "1"}, {&arrow.Decimal128Type{Precision: 38, Scale: 2}, "1/100"},
 			{&arrow.Decimal256Type{Precision: 76, Scale: 22}, "1e-22"},
 		}, integers...),
-		{{f.Date32, "86400"}, {f.Date64, "1e-3"}, {f.Timestamp_s, "1"}, {&arrow.TimestampType{Unit: arrow.Nanosecond}, "1e-9"}},
+		{
+			{f.Date32, "86400"}, {f.Date64, "1e-3"}, {f.Timestamp_s, "1"},
+			{&arrow.TimestampType{Unit: arrow.Nanosecond}, "1e-9"},
+		},
 		{{f.Time32s, "1"}, {f.Time32ms, "1e-3"}, {f.Time64ns, "1e-9"}},
 		{{f.Duration_s, "1"}, {f.Duration_us, "1e-6"}},
 	}
@@ -62,7 +65,10 @@ func (t numericType) encode(value *big.Rat) ([]byte, bool) {
 func TestConvertKeepsEveryValueOrSaysThatItCannot(t *testing.T) {
 	const seed = 15
 	random := rand.New(rand.NewPCG(seed, 0))
-	factors := []string{"1", "-1", "1/4", "-1/100", "1e-9", "86400", "-86400", "256", "9007199254740993", "-9223372036854775808", "9223372036854775808"}
+	factors := []string{
+		"1", "-1", "1/4", "-1/100", "1e-9", "86400", "-86400", "256", "9007199254740993", "-9223372036854775808",
+		"9223372036854775808",
+	}
 	var kept, refused int
 	for range 20000 {
 		family := numericFamilies[random.IntN(len(numericFamilies))]
@@ -78,14 +84,17 @@ func TestConvertKeepsEveryValueOrSaysThatItCannot(t *testing.T) {
 		copy(values.Bytes(), append(source, slices.Repeat([]byte{0x7f}, len(source))...))
 		validity := newBuffer(8)
 		validity.Bytes()[0] = 1
-		got, err := Convert(columnar.Column{Field: arrow.Field{Type: from.DataType}, Validity: validity, Values: values}, 2, to.DataType, 1)
+		got, err := Convert(columnar.Column{
+			Field: arrow.Field{Type: from.DataType}, Validity: validity, Values: values,
+		}, 2, to.DataType, 1)
 		switch want, fits := to.encode(value); {
 		case fits && err == nil && slices.Equal(got.Values.Bytes()[:len(want)], want):
 			kept++
 		case !fits && err != nil:
 			refused++
 		default:
-			t.Fatalf("seed %d: %v from %s to %s gave %x and %v, want %x", seed, value, from, to, got.Values.Bytes(), err, want)
+			t.Fatalf("seed %d: %v from %s to %s gave %x and %v, want %x", seed, value, from, to, got.Values.Bytes(),
+				err, want)
 		}
 	}
 	if min(kept, refused) < 500 {
@@ -95,10 +104,14 @@ func TestConvertKeepsEveryValueOrSaysThatItCannot(t *testing.T) {
 
 func TestConvertMakesEqualKeysEqualBits(t *testing.T) {
 	floats := []float64{math.Copysign(0, -1), 0, math.NaN(), math.Float64frombits(0xfff8000000000123), -1}
-	c := columnar.Column{Field: arrow.Field{Type: arrow.PrimitiveTypes.Float64}, Values: memory.Wrap(arrow.Float64Traits.CastToBytes(floats))}
+	c := columnar.Column{
+		Field:  arrow.Field{Type: arrow.PrimitiveTypes.Float64},
+		Values: memory.Wrap(arrow.Float64Traits.CastToBytes(floats)),
+	}
 	c, err := Convert(c, 5, arrow.PrimitiveTypes.Float64, 1)
 	nan := math.Float64bits(math.NaN())
-	if got := memory.View[uint64](c.Values); err != nil || !slices.Equal(got, []uint64{0, 0, nan, nan, math.Float64bits(-1)}) {
+	got := memory.View[uint64](c.Values)
+	if err != nil || !slices.Equal(got, []uint64{0, 0, nan, nan, math.Float64bits(-1)}) {
 		t.Errorf("%x, %v", got, err)
 	}
 }
@@ -115,7 +128,8 @@ func TestConvertRefusesAnotherMeaningUnlessAllIsNull(t *testing.T) {
 		}
 		c.Validity = newBuffer(8)
 		c, err := Convert(c, 1, types[1], 1)
-		if _, shape := rowsOf(&columnar.Table{Rows: 1, Columns: []columnar.Column{c}}, []arrow.Field{{Type: types[1]}}); err != nil || shape != nil {
+		_, shape := rowsOf(&columnar.Table{Rows: 1, Columns: []columnar.Column{c}}, []arrow.Field{{Type: types[1]}})
+		if err != nil || shape != nil {
 			t.Errorf("a null from %s to %s: %v, %v", types[0], types[1], err, shape)
 		}
 	}

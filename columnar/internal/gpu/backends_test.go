@@ -75,7 +75,10 @@ func (r rig) partition(keys []uint64, buckets int) backend.Side {
 	in := backend.Routed{Words: backend.Words{Rows: rows, Values: r.put(keys)}, Buckets: buckets}
 	histograms, err := r.Count(in)
 	r.must(err)
-	side := backend.Side{Words: backend.Words{Rows: rows, Values: r.put(make([]uint64, rows))}, Partitions: make([][]backend.Span, buckets)}
+	side := backend.Side{
+		Words:      backend.Words{Rows: rows, Values: r.put(make([]uint64, rows))},
+		Partitions: make([][]backend.Span, buckets),
+	}
 	job := backend.Scatter{Routed: in, Histogram: histograms[0], Kept: rows, Moves: wordMove(in.Values, side.Values)}
 	var start uint32
 	for bucket, n := range job.Histogram.Rows {
@@ -111,7 +114,9 @@ func (r rig) join(build, probe []uint64, buckets int) {
 	}
 	slices.Sort(want)
 
-	job := backend.Match{Build: r.partition(build, buckets), Probe: r.partition(probe, buckets), Exact: true, Capacity: int64(len(want))}
+	job := backend.Match{
+		Build: r.partition(build, buckets), Probe: r.partition(probe, buckets), Exact: true, Capacity: int64(len(want)),
+	}
 	outputs := []memory.Buffer{r.put(make([]uint64, len(want))), r.put(make([]uint64, len(want)))}
 	job.Build.Moves, job.Probe.Moves = wordMove(job.Build.Values, outputs[0]), wordMove(job.Probe.Values, outputs[1])
 	pairs, err := r.Match(job)
@@ -159,7 +164,8 @@ func TestBatchesHoldEveryRowOnce(t *testing.T) {
 	var job backend.Match
 	for partition := range uint32(7) {
 		job.Build.Partitions = append(job.Build.Partitions, []backend.Span{{Start: partition * 10_000, Rows: 10_000}})
-		job.Probe.Partitions = append(job.Probe.Partitions, []backend.Span{{Start: partition * 3, Rows: 1}, {Start: partition*3 + 1, Rows: 2}})
+		job.Probe.Partitions = append(job.Probe.Partitions,
+			[]backend.Span{{Start: partition * 3, Rows: 1}, {Start: partition*3 + 1, Rows: 2}})
 	}
 	var cut tiling
 	cut.cut(&job, 25_000)
@@ -170,7 +176,8 @@ func TestBatchesHoldEveryRowOnce(t *testing.T) {
 		for i, tile := range bounds[:len(bounds)-1] {
 			for ; tile < bounds[i+1]; left = left[1:] {
 				s := left[0]
-				if int(s.role) != i%2 || s.row != next[i%2] || int(s.firstTile-tile) != b.firstTile || int64(s.entry)+int64(s.rows) > b.entries {
+				if int(s.role) != i%2 || s.row != next[i%2] || int(s.firstTile-tile) != b.firstTile ||
+					int64(s.entry)+int64(s.rows) > b.entries {
 					t.Fatalf("span %+v of batch %+v: want role %d from row %d and tile %d", s, b, i%2, next[i%2], tile)
 				}
 				next[i%2], tile = next[i%2]+s.rows, tile+(s.rows+indexTile-1)/indexTile

@@ -168,7 +168,8 @@ func (r rig) roundTrip(samples []sample) {
 	frames, err := r.Compress(runs, stamp, &dealer{r.T, room.pieces})
 	r.must(err)
 	if more := r.pool.Stats().InUse - inUse; more != 0 || len(frames) != len(runs) || !r.guardsHold(room) {
-		r.Fatalf("Compress kept %d bytes, gave %d frames for %d runs, or wrote outside them", more, len(frames), len(runs))
+		r.Fatalf("Compress kept %d bytes, gave %d frames for %d runs, or wrote outside them", more, len(frames),
+			len(runs))
 	}
 	for i, frame := range frames {
 		if frame.Len() > 0 != shrinks[i] {
@@ -210,7 +211,8 @@ func TestFramesAreThePlainOnes(t *testing.T) {
 		for differing := 0; differing <= top && width <= 8; differing++ {
 			// The constant block in the middle lets even the widest shrink.
 			next := spread(random, width, differing)
-			add("every bit width", width, 2049+random.IntN(1023), func(i int) int64 { return next(i) * int64(1-i/1024%2) })
+			add("every bit width", width, 2049+random.IntN(1023),
+				func(i int) int64 { return next(i) * int64(1-i/1024%2) })
 		}
 		for _, n := range []int{0, 1, 2, 3, 10, 25, 31, 32, 33, 64, 65, 991, 993, 1023, 1024, 1025, 2048} {
 			add("lengths", width, n, spread(random, width, random.IntN(top)))
@@ -332,7 +334,9 @@ func TestChecksumsSeeEveryBitAndTheOrder(t *testing.T) {
 		for _, words := range []int{2, 33, chunkWords, chunkWords + 1, 70_001} {
 			plain := newSample(8, words, func(int) int64 { return random.Int64() }).values
 			half := words / 2 * 8
-			variants := [][]byte{plain, slices.Concat(plain[half:], plain[:half]), slices.Concat(plain, make([]byte, 8))}
+			variants := [][]byte{
+				plain, slices.Concat(plain[half:], plain[:half]), slices.Concat(plain, make([]byte, 8)),
+			}
 			for _, bit := range []int{0, 64*words - 1, 1 + random.IntN(63), 64 + random.IntN(64*words-65)} {
 				flipped := slices.Clone(plain)
 				flipped[bit/8] ^= 1 << (bit % 8)

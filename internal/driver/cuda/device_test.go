@@ -58,7 +58,8 @@ func TestGPUDescribesItself(t *testing.T) {
 	version, versionErr := cuda.DriverVersion()
 	check(t, err, versionErr, d.StartProfiler(), d.StopProfiler())
 	t.Logf("%+v, CUDA %s, %s", info, version, cuda.Binding)
-	if !regexp.MustCompile(`^(GPU|MIG)-[0-9a-f-]{36} [0-9a-f:.]{12,} \d\d\.\d+$`).MatchString(info.UUID + " " + info.PCIBusID + " " + version) {
+	form := regexp.MustCompile(`^(GPU|MIG)-[0-9a-f-]{36} [0-9a-f:.]{12,} \d\d\.\d+$`)
+	if !form.MatchString(info.UUID + " " + info.PCIBusID + " " + version) {
 		t.Error("the UUID, the bus ID or the version is malformed")
 	}
 	if info.Name == "" || info.Major < 7 || info.Multiprocessors < 1 || info.SharedBytesPerBlock < 48<<10 {
@@ -158,10 +159,13 @@ func TestGPUFailuresAreErrors(t *testing.T) {
 	if _, err := d.Allocate(4 * d.Info().TotalBytes); !cuda.IsOutOfMemory(err) {
 		t.Errorf("four times the GPU: %v", err)
 	}
-	if _, err := d.Kernel(probe, "absent"); err == nil || !strings.Contains(err.Error(), "absent") || !strings.Contains(err.Error(), "CUDA_ERROR_NOT_FOUND") {
+	_, err := d.Kernel(probe, "absent")
+	if err == nil || !strings.Contains(err.Error(), "absent") ||
+		!strings.Contains(err.Error(), "CUDA_ERROR_NOT_FOUND") {
 		t.Errorf("an unknown kernel: %v", err)
 	}
-	if err := d.Stream().Launch(kernel(t, d, "nothing"), 1, 5000, 0); err == nil || !strings.Contains(err.Error(), "5000 threads") {
+	err = d.Stream().Launch(kernel(t, d, "nothing"), 1, 5000, 0)
+	if err == nil || !strings.Contains(err.Error(), "5000 threads") {
 		t.Errorf("too many threads: %v", err)
 	}
 	second, err := cuda.Open(0)

@@ -55,7 +55,8 @@ func TestGPUHiddenByTheEnvironmentIsExplained(t *testing.T) {
 			if err == nil {
 				t.Errorf("%s started without a GPU and listed %q", cuda.Binding, got)
 			}
-		} else if want := fmt.Sprintf("no GPU with CUDA_VISIBLE_DEVICES=%q", visible); err != nil || !strings.Contains(got, want) {
+		} else if want := fmt.Sprintf("no GPU with CUDA_VISIBLE_DEVICES=%q", visible); err != nil ||
+			!strings.Contains(got, want) {
 			t.Errorf("listed %q, %v; want %q", got, err, want)
 		}
 	}

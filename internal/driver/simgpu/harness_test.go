@@ -45,7 +45,9 @@ func TestMain(m *testing.M) {
 
 // build builds the commands and the simulator, outside any command's deadline.
 var build = sync.OnceValue(func() error {
-	for _, words := range [][]string{{"go", "build", "-o", bin + "/", "./cmd/..."}, {"internal/driver/simgpu/build.sh"}} {
+	for _, words := range [][]string{
+		{"go", "build", "-o", bin + "/", "./cmd/..."}, {"internal/driver/simgpu/build.sh"},
+	} {
 		step := exec.Command(words[0], words[1:]...)
 		step.Dir = root
 		if output, err := step.CombinedOutput(); err != nil {

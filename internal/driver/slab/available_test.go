@@ -17,7 +17,10 @@ func TestHostMemoryIsCappedByControlGroups(t *testing.T) {
 		want                     int64
 	}{
 		{"none", "", "", nil, 1024000},
-		{"no limit", mountV2, "0::/job\n", map[string]string{"job/memory.max": "max\n", "job/memory.current": "5\n"}, 1024000},
+		{
+			"no limit", mountV2, "0::/job\n", map[string]string{"job/memory.max": "max\n", "job/memory.current": "5\n"},
+			1024000,
+		},
 		{"limit above what is free", mountV2, "0::/job\n", map[string]string{"job/memory.max": "9999999\n"}, 1024000},
 		{"cached files are room", mountV2, "0::/job\n", map[string]string{
 			"job/memory.max": "5000\n", "job/memory.current": "4000\n",
@@ -27,14 +30,17 @@ func TestHostMemoryIsCappedByControlGroups(t *testing.T) {
 			"job/step/memory.max": "5000\n", "job/memory.max": "6000\n", "job/memory.current": "5500\n",
 		}, 500},
 		{"over the limit", mountV2, "0::/\n", map[string]string{"memory.max": "10\n", "memory.current": "20\n"}, 0},
-		{"version 1", mountCPU + "40 36 0:36 / /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n", "5:cpu:/\n4:memory:/job\n0::/\n", map[string]string{
-			"memory/memory.limit_in_bytes":     "9223372036854771712\n",
-			"memory/job/memory.limit_in_bytes": "5000\n", "memory/job/memory.usage_in_bytes": "3000\n",
-			"memory/job/memory.stat": "inactive_file 1\ntotal_inactive_file 700\n",
-		}, 2700},
-		{"container that mounts its own part", "40 36 0:36 /docker/abc /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory\n", "4:memory:/docker/abc\n", map[string]string{
-			"memory/memory.limit_in_bytes": "5000\n", "memory/memory.usage_in_bytes": "1000\n",
-		}, 4000},
+		{"version 1", mountCPU + "40 36 0:36 / /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n",
+			"5:cpu:/\n4:memory:/job\n0::/\n", map[string]string{
+				"memory/memory.limit_in_bytes":     "9223372036854771712\n",
+				"memory/job/memory.limit_in_bytes": "5000\n", "memory/job/memory.usage_in_bytes": "3000\n",
+				"memory/job/memory.stat": "inactive_file 1\ntotal_inactive_file 700\n",
+			}, 2700},
+		{"container that mounts its own part",
+			"40 36 0:36 /docker/abc /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory\n",
+			"4:memory:/docker/abc\n", map[string]string{
+				"memory/memory.limit_in_bytes": "5000\n", "memory/memory.usage_in_bytes": "1000\n",
+			}, 4000},
 	} {
 		root := fstest.MapFS{
 			"proc/meminfo":        {Data: []byte(meminfo)},

@@ -52,7 +52,8 @@ func markAsPeer() error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(d.Stream().Fill(m.Address()+uintptr(h.Size()-1), peerMark, 1), d.Stream().Sync(), m.Close(), d.Close())
+	return errors.Join(d.Stream().Fill(m.Address()+uintptr(h.Size()-1), peerMark, 1), d.Stream().Sync(), m.Close(),
+		d.Close())
 }
 
 func check(t *testing.T, errs ...error) {

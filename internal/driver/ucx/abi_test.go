@@ -105,7 +105,8 @@ func TestDeclarationsAgreeWithTheHeaders(t *testing.T) {
 		fmt.Sprintf("sizeof(ucp_request_param_t) <= %d", reflect.TypeFor[requestParameters]().Size()),
 		fmt.Sprintf("sizeof(ucp_tag_recv_info_t) == %d", reflect.TypeFor[receiveInfo]().Size()),
 		"offsetof(ucp_am_recv_param_t, recv_attr) == 0",
-		"__builtin_types_compatible_p(ucp_am_recv_callback_t, ucs_status_t (*)(void*, const void*, size_t, void*, size_t, const ucp_am_recv_param_t*))",
+		"__builtin_types_compatible_p(ucp_am_recv_callback_t, " +
+			"ucs_status_t (*)(void*, const void*, size_t, void*, size_t, const ucp_am_recv_param_t*))",
 		"__builtin_types_compatible_p(ucp_tag_recv_nbx_callback_t, " +
 			"void (*)(void*, ucs_status_t, const ucp_tag_recv_info_t*, void*))",
 		"__builtin_types_compatible_p(ucp_err_handler_cb_t, void (*)(void*, ucp_ep_h, ucs_status_t))",

@@ -34,7 +34,9 @@ func newWorker(t *testing.T, config Config) *Worker {
 func processState(t *testing.T) string {
 	var actions [32][4]uintptr
 	for signal := uintptr(1); signal < uintptr(len(actions)); signal++ {
-		if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, signal, 0, uintptr(unsafe.Pointer(&actions[signal])), 8, 0, 0); errno != 0 {
+		_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, signal, 0,
+			uintptr(unsafe.Pointer(&actions[signal])), 8, 0, 0)
+		if errno != 0 {
 			t.Fatal(errno)
 		}
 	}
@@ -82,13 +84,17 @@ func TestFreeingASlabTellsTheRegistrationCaches(t *testing.T) {
 	var subscribe, unsubscribe native.Function
 	library, err := native.Open("libucp.so.0")
 	if err == nil {
-		err = library.Bind(map[string]*native.Function{"ucm_set_event_handler": &subscribe, "ucm_unset_event_handler": &unsubscribe})
+		err = library.Bind(map[string]*native.Function{
+			"ucm_set_event_handler": &subscribe, "ucm_unset_event_handler": &unsubscribe,
+		})
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
 	var unmapped [][2]uintptr
-	handler := purego.NewCallback(func(_, event, _ uintptr) { unmapped = append(unmapped, *(*[2]uintptr)(native.Pointer(event))) })
+	handler := purego.NewCallback(func(_, event, _ uintptr) {
+		unmapped = append(unmapped, *(*[2]uintptr)(native.Pointer(event)))
+	})
 	if err := call(subscribe, eventUnmapped|eventDeviceFree, 1000, handler, 0); err != nil {
 		t.Fatal(err)
 	}
@@ -103,7 +109,8 @@ func TestFreeingASlabTellsTheRegistrationCaches(t *testing.T) {
 }
 
 func TestMissingLibraryIsOneLineThatSaysWhatToInstall(t *testing.T) {
-	if text := fmt.Sprint(loadFrom("libucp-absent.so.0")); strings.Contains(text, "\n") || !strings.Contains(text, "libucx0") {
+	text := fmt.Sprint(loadFrom("libucp-absent.so.0"))
+	if strings.Contains(text, "\n") || !strings.Contains(text, "libucx0") {
 		t.Errorf("got %q", text)
 	}
 }
