@@ -28,8 +28,8 @@ func (e *TooLargeError) Error() string {
 func (e *TooLargeError) Unwrap() error { return e.cause }
 
 func isFull(err error) bool {
-	var full *memory.OutOfMemoryError
-	return errors.As(err, &full)
+	_, full := errors.AsType[*memory.OutOfMemoryError](err)
+	return full
 }
 
 // An output is a table being written by a join. The join's own pass gathers
@@ -68,7 +68,7 @@ func (j *hashJoin) newOutput(sources [2]*Table, capacity int64) (*output, error)
 		if err := out.addMoves(i); err != nil {
 			out.release()
 			if isFull(err) {
-				err = &TooLargeError{capacity, capacity * rowBytes, err}
+				err = &TooLargeError{Rows: capacity, Bytes: capacity * rowBytes, cause: err}
 			}
 			return nil, err
 		}

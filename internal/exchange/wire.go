@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/owned"
@@ -28,13 +29,14 @@ type Wire struct {
 
 // A message stands for one run.
 type message struct {
-	run packed.Run
-	seal
+	run  packed.Run
+	peer int // the rank that it goes to or comes from
+	frameInfo
 	frame memory.Buffer
 }
 
-// A seal describes a frame. It is zero for a run that goes as it is.
-type seal struct{ bytes, checksum int64 }
+// A frameInfo is what the receiver must know of a frame beforehand. It is zero for a run that goes as it is.
+type frameInfo struct{ bytes, checksum int64 }
 
 // NewWire lists the messages of the tables that [Prepare] returned for so many batches.
 func NewWire(peers Peers, pool *memory.Pool, batches int, tables []*Table) *Wire {
@@ -47,10 +49,10 @@ func NewWire(peers Peers, pool *memory.Pool, batches int, tables []*Table) *Wire
 		for piece := range pieces {
 			batch, peer := piece/peers.Ranks, piece%peers.Ranks
 			for _, run := range t.Outgoing(batch, peer) {
-				w.out[piece] = append(w.out[piece], message{run: run})
+				w.out[piece] = append(w.out[piece], message{run: run, peer: peer})
 			}
 			for _, run := range t.Incoming(batch, peer) {
-				w.in[piece] = append(w.in[piece], message{run: run})
+				w.in[piece] = append(w.in[piece], message{run: run, peer: peer})
 			}
 		}
 		w.mostRuns += t.send.MostRuns()
@@ -83,15 +85,16 @@ func (w *Wire) Compress(codec packed.Codec, stamp uint64) error {
 		for i := range messages {
 			m := &messages[i]
 			if at := index[m.run.Values.Address()]; frames[at].Len() > 0 {
-				m.frame, m.seal = frames[at], seal{bytes: frames[at].Len(), checksum: int64(checksums[at])}
+				m.frame = frames[at]
+				m.frameInfo = frameInfo{bytes: m.frame.Len(), checksum: int64(checksums[at])}
 			}
 		}
 	}
-	return w.shareSeals()
+	return w.shareFrameInfo()
 }
 
-// shareSeals gives each incoming message the seal that it has at its sender.
-func (w *Wire) shareSeals() error {
+// shareFrameInfo tells each incoming message the length and checksum that it has at its sender.
+func (w *Wire) shareFrameInfo() error {
 	at := func(piece, i int) int { return 2 * (piece*w.mostRuns + i) }
 	mine := make([]int64, at(len(w.out), 0))
 	for piece, messages := range w.out {
@@ -107,7 +110,7 @@ func (w *Wire) shareSeals() error {
 		batch, from := piece/w.peers.Ranks, piece%w.peers.Ranks
 		for i := range messages {
 			theirs := all[from][at(batch*w.peers.Ranks+w.peers.Rank, i):]
-			messages[i].seal = seal{bytes: theirs[0], checksum: theirs[1]}
+			messages[i].frameInfo = frameInfo{bytes: theirs[0], checksum: theirs[1]}
 		}
 	}
 	return nil
@@ -160,25 +163,19 @@ func (w *Wire) Decompress(batch int) error {
 	if batch == len(w.received)-1 {
 		w.sent.Release()
 	}
-	var runs []packed.Run
-	var frames []memory.Buffer
-	var checksums []int64
-	var senders []int
-	for from, messages := range w.in[batch*w.peers.Ranks:][:w.peers.Ranks] {
-		for _, m := range messages {
-			if m.bytes > 0 {
-				runs, frames = append(runs, m.run), append(frames, m.frame)
-				checksums, senders = append(checksums, m.checksum), append(senders, from)
-			}
-		}
+	arrived := slices.Concat(w.in[batch*w.peers.Ranks:][:w.peers.Ranks]...)
+	compressed := slices.DeleteFunc(arrived, func(m message) bool { return m.bytes == 0 })
+	runs, frames := make([]packed.Run, len(compressed)), make([]memory.Buffer, len(compressed))
+	for i, m := range compressed {
+		runs[i], frames[i] = m.run, m.frame
 	}
 	got, err := w.codec.Checksums(frames)
 	if err != nil {
 		return err
 	}
-	for i, want := range checksums {
-		if int64(got[i]) != want {
-			return errChanged("a compressed frame", senders[i], w.peers.Rank)
+	for i, m := range compressed {
+		if int64(got[i]) != m.checksum {
+			return errChanged("a compressed frame", m.peer, w.peers.Rank)
 		}
 	}
 	ok, err := w.codec.Decompress(runs, frames)
