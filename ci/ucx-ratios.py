@@ -3,7 +3,7 @@
 
 Both programs come from PATH, and must load the same UCX. Each figure is half a round trip with
 reused buffers: the median over the launches of each launch's median. The exit status is 0 when
-everything ran, 1 when --strict is given and a limit was missed, and 2 when something failed.
+everything ran, and 2 when something failed.
 """
 
 import argparse
@@ -28,25 +28,25 @@ ISOLATED = "RATIOS_IN_OWN_NETWORK"
 
 
 @dataclass(frozen=True)
-class Target:
-    """Our transport may take `factor` times ucx_perftest's time, plus `extra` microseconds."""
+class Row:
+    """One of our transports. Only --strict looks at `factor` and `extra`."""
 
     transport: str
     factor: float = 1
     extra: float = 0
 
-    def __str__(self) -> str:
-        return f"+{self.extra:g} µs" if self.extra else f"{self.factor:g}x"
+    def bound(self, perftest_us: float) -> float:
+        return perftest_us * self.factor + self.extra
 
 
 @dataclass(frozen=True)
 class Case:
-    """One setting of ucx_perftest, and what is held against it."""
+    """One setting of ucx_perftest, and the transports that are timed beside it."""
 
     memory: str  # "host" or "cuda"
     size: int
     rough_us: float  # only sets the number of iterations
-    targets: tuple[Target, ...]
+    rows: tuple[Row, ...]
     lanes: str = ""  # UCX_TLS, for ucx_perftest and our ucx alike
 
     def label(self) -> str:
@@ -54,17 +54,17 @@ class Case:
         return f"{self.memory}, {self.size // unit} {name}" + (f", {self.lanes}" if self.lanes else "")
 
 
-UCX_LARGE = Target("ucx", factor=1.1)
+UCX_LARGE = Row("ucx", factor=1.1)
 CASES = (
-    Case("host", 8, 1, (Target("ucx", extra=0.3), Target("ipc"))),
+    Case("host", 8, 1, (Row("ucx", extra=0.3), Row("ipc"))),
     Case("host", MIB, 150, (UCX_LARGE,)),
     Case("host", 8 * MIB, 1_500, (UCX_LARGE,)),
-    Case("host", 64 * MIB, 12_000, (UCX_LARGE, Target("ipc"))),
-    Case("host", 64 * MIB, 40_000, (UCX_LARGE, Target("tcp")), "tcp"),
-    Case("cuda", 8, 170, (Target("ucx", extra=1),)),
+    Case("host", 64 * MIB, 12_000, (UCX_LARGE, Row("ipc"))),
+    Case("host", 64 * MIB, 40_000, (UCX_LARGE, Row("tcp")), "tcp"),
+    Case("cuda", 8, 170, (Row("ucx", extra=1),)),
     Case("cuda", MIB, 200, (UCX_LARGE,)),
     Case("cuda", 64 * MIB, 300, (UCX_LARGE,)),
-    Case("cuda", GIB, 1_000, (UCX_LARGE, Target("ipc"))),
+    Case("cuda", GIB, 1_000, (UCX_LARGE, Row("ipc"))),
 )
 
 
@@ -142,29 +142,31 @@ def warmups(count: int) -> int:
     return max(count // 10, 3)
 
 
-def compare(case: Case, launches: int, seconds: float, cpus: list[int]) -> tuple[bool, set[str]]:
-    """Prints the case's rows. Returns whether every target was met, and the UCX versions seen."""
+def compare(case: Case, launches: int, seconds: float, cpus: list[int]) -> tuple[list[str], set[str]]:
+    """Prints the case's rows. Returns what --strict would say of them, and the UCX versions seen."""
     environment = {**os.environ, "UCX_NET_DEVICES": "lo"}
     if case.lanes:
         environment["UCX_TLS"] = case.lanes
     count = min(max(int(seconds * 1e6 / 2 / case.rough_us), 10), 100_000)
     theirs: list[float] = []
-    ours: dict[Target, list[float]] = {target: [] for target in case.targets}
+    ours: dict[Row, list[float]] = {row: [] for row in case.rows}
     versions: set[str] = set()
     for _ in range(launches):
         theirs.append(time_perftest(case, count, cpus, environment))
-        for target, times in ours.items():
-            microseconds, version = time_ours(case, target.transport, count, cpus, environment)
+        for row, times in ours.items():
+            microseconds, version = time_ours(case, row.transport, count, cpus, environment)
             times.append(microseconds)
             versions.add(version)
-    base, all_met = statistics.median(theirs), True
-    for target, times in ours.items():
+    base = statistics.median(theirs)
+    too_slow: list[str] = []
+    for row, times in ours.items():
         median = statistics.median(times)
-        met = median <= base * target.factor + target.extra
-        all_met &= met
-        cells = [case.label(), target.transport, spread(theirs), spread(times), f"{median / base:.2f}"]
-        print("|", " | ".join([*cells, str(target), "met" if met else "MISSED"]), "|", flush=True)
-    return all_met, versions - {""}
+        cells = [case.label(), row.transport, spread(theirs), spread(times), f"{median / base:.2f}"]
+        print("|", " | ".join(cells), "|", flush=True)
+        bound = row.bound(base)
+        if median > bound:
+            too_slow.append(f"{case.label()}: {row.transport} took {median:.2f} µs, over {bound:.2f}")
+    return too_slow, versions - {""}
 
 
 def spread(times: list[float]) -> str:
@@ -180,7 +182,8 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=0.5, help="rough length of a launch (default 0.5)")
     parser.add_argument("--cpus", type=int, nargs=2, help="of server and client (default: the last two)")
     parser.add_argument("--only", default="", metavar="TEXT", help="the rows whose message contains it")
-    parser.add_argument("--strict", action="store_true", help="exit with 1 when a limit is missed")
+    # For work on the transports: exit with 1 when a row is over its bound in CASES.
+    parser.add_argument("--strict", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--shared-network", action="store_true", help="make no network namespace")
     options = parser.parse_args()
     cpus = options.cpus or sorted(os.sched_getaffinity(0))[-2:]
@@ -194,22 +197,26 @@ def main() -> int:
     if not cases:
         parser.error(f"no row matches; the messages are: {'; '.join(case.label() for case in CASES)}")
 
-    all_met, versions = True, set[str]()
+    too_slow, versions = list[str](), set[str]()
     try:
         if not options.shared_network:
             isolate()
-        print("| message | ours | ucx_perftest, µs | ours, µs | ratio | limit | verdict |")
-        print("|---|---|--:|--:|--:|--:|---|")
+        print("| message | ours | ucx_perftest, µs | ours, µs | ratio |")
+        print("|---|---|--:|--:|--:|")
         for case in cases:
-            met, seen = compare(case, options.launches, options.seconds, cpus)
-            all_met, versions = all_met and met, versions | seen
+            slow, seen = compare(case, options.launches, options.seconds, cpus)
+            too_slow += slow
+            versions |= seen
     except (LaunchError, subprocess.TimeoutExpired) as error:
         print(f"ucx-ratios.py: {error}", file=sys.stderr)
         return 2
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     machine = f"CPUs {cpus[0]} and {cpus[1]} of {model[1] if model else os.uname().machine}"
     print(f"\n{', '.join(sorted(versions))}; {machine}; {options.launches} launches each.")
-    return int(options.strict and not all_met)
+    if options.strict and too_slow:
+        print(*too_slow, sep="\n", file=sys.stderr)
+        return 1
+    return 0
 
 
 if __name__ == "__main__":

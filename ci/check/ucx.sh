@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The UCX tests once more, with the library and headers of conda-forge's UCX in
-# place of Debian's. Then a short comparison with ucx_perftest, which must run but
-# may miss its targets.
+# place of Debian's. Then a short comparison with ucx_perftest, which must run,
+# whatever its times.
 set -euo pipefail
 
 prefix=$TOOLS/ucx
