@@ -6,12 +6,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/shufflebench/shufflebench/internal/driver/cuda"
 	"github.com/shufflebench/shufflebench/internal/launch"
+	"github.com/shufflebench/shufflebench/internal/steering"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
@@ -101,7 +102,7 @@ func (e examiner) examineTransport(ctx context.Context, t trial) finding {
 	}
 	paths, err := e.launch(ctx, t)
 	if err != nil {
-		return finding{status: failed, subject: t.subject, detail: err.Error(), fix: e.fix(t.fix(os.Environ()))}
+		return finding{status: failed, subject: t.subject, detail: err.Error(), fix: e.fix(t.fix())}
 	}
 	path := paths[0][1]
 	route := string(path.Medium)
@@ -124,13 +125,12 @@ func firstLines(text string, n int) string {
 
 // fix names what to change when the trial fails. A library that is installed
 // fails most often because of one of its own variables.
-func (t trial) fix(environment []string) string {
+func (t trial) fix() string {
 	var settings []string
-	for _, entry := range environment {
-		if strings.HasPrefix(entry, strings.ToUpper(t.Transport)+"_") &&
-			(t.Transport == transport.UCX || t.Transport == transport.NCCL) {
-			settings = append(settings, entry)
-		}
+	if t.Transport == transport.UCX || t.Transport == transport.NCCL {
+		settings = slices.DeleteFunc(steering.Assignments(steering.Current()), func(entry string) bool {
+			return !strings.HasPrefix(entry, strings.ToUpper(t.Transport)+"_")
+		})
 	}
 	var fix string
 	onGPU := len(t.GPUs) > 0
