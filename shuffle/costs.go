@@ -3,6 +3,7 @@ package shuffle
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -113,7 +114,7 @@ func (d Demand) costs() (c costs) {
 				rowNumbers += 4
 			}
 		}
-		if side == joinkind.Right && len(keys) == 1 && load.plainKey(keys) && keys[0] == join.LeftOn[0] && outputRow > row {
+		if side == joinkind.Right && load.plainKey(keys) && slices.Equal(keys, join.LeftOn) && outputRow > row {
 			outputRow -= 8 // the two keys make one column
 		}
 	}

@@ -59,3 +59,14 @@ func TestAMergeFitsInThePoolThatItsDemandAsksFor(t *testing.T) {
 		}
 	})
 }
+
+// It is for Merge to refuse such a join, with an error that says why.
+func TestNeedOfAJoinThatLacksItsLeftKeys(t *testing.T) {
+	schema := arrow.NewSchema([]arrow.Field{{Name: "key", Type: arrow.PrimitiveTypes.Int64}}, nil)
+	load := shuffle.Load{Schema: schema, Rows: 1000, Bytes: 8000, ReceivedRows: 1000}
+	d := shuffle.Demand{Left: load, Right: load, Ranks: 2}
+	d.Options.Join.RightOn = []string{"key"}
+	if need := d.Need(); need < 2*load.Bytes {
+		t.Errorf("it needs %d bytes, less than its inputs", need)
+	}
+}
