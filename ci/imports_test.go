@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"internal/driver/cuda"},
 	{"internal/affinity", "internal/control", "internal/driver/native", "internal/parallel", "internal/datagen", "internal/tablefiles"},
 	{"internal/atomicfile", "internal/benchmarks", "internal/escape", "internal/exit", "internal/joinkind",
-		"internal/procstat", "internal/proctree", "internal/sealed", "internal/steering", "internal/turns"},
+		"internal/procstat", "internal/proctree", "internal/rdma", "internal/sealed", "internal/steering", "internal/turns"},
 }
 
 // barred lists what an entry must not import although it lies below.

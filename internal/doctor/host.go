@@ -3,8 +3,8 @@ package doctor
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -13,6 +13,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/affinity"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/launch"
+	"github.com/shufflebench/shufflebench/internal/rdma"
 )
 
 // Below these, jobs of an ordinary size run into trouble.
@@ -33,7 +34,7 @@ func examineHost() []finding {
 		examineDevShm(int64(shm.Bavail) * shm.Bsize),
 		examinePtrace(strings.TrimSpace(string(scope))),
 	}
-	return append(findings, examineLimits(softLimit, len(adapters()) > 0)...)
+	return append(findings, examineLimits(softLimit, len(rdma.Ports(os.DirFS("/sys"))) > 0)...)
 }
 
 func examineCPUs(allowed []int, quota int) finding {
@@ -151,29 +152,21 @@ func examineNetwork() []finding {
 	if !hasLoopback {
 		interfaces.status, interfaces.fix = failed, "loopback is down; run `ip link set lo up`"
 	}
-	rdma := finding{
-		status:  absent,
-		subject: "RDMA",
-		detail:  "no InfiniBand or RoCE adapter, so UCX and NCCL use TCP between hosts",
-	}
-	if ports := adapters(); len(ports) > 0 {
-		rdma = finding{status: fine, subject: "RDMA", detail: strings.Join(ports, "\n")}
-		if !strings.Contains(rdma.detail, "ACTIVE") {
-			rdma.status, rdma.fix = warning, "no port is active; check the cables and the subnet manager with ibstat"
-		}
-	}
-	return []finding{interfaces, rdma}
+	return []finding{interfaces, examineRDMA(rdma.Ports(os.DirFS("/sys")))}
 }
 
-// adapters describes each RDMA port, under the name that --net-devices takes.
-func adapters() []string {
-	ports, _ := filepath.Glob("/sys/class/infiniband/*/ports/*")
-	for i, port := range ports {
-		state, _ := os.ReadFile(filepath.Join(port, "state")) // "4: ACTIVE"
-		rate, _ := os.ReadFile(filepath.Join(port, "rate"))
-		_, word, _ := strings.Cut(strings.TrimSpace(string(state)), " ")
-		adapter := filepath.Base(filepath.Dir(filepath.Dir(port)))
-		ports[i] = fmt.Sprintf("%s:%s %s, %s", adapter, filepath.Base(port), word, strings.TrimSpace(string(rate)))
+func examineRDMA(ports []rdma.Port) finding {
+	if len(ports) == 0 {
+		const detail = "no InfiniBand or RoCE adapter, so UCX and NCCL use TCP between hosts"
+		return finding{status: absent, subject: "RDMA", detail: detail}
 	}
-	return ports
+	var lines []string
+	for _, port := range ports {
+		lines = append(lines, fmt.Sprintf("%s %s, %s", port.Name, port.State, port.Rate))
+	}
+	f := finding{status: fine, subject: "RDMA", detail: strings.Join(lines, "\n")}
+	if !slices.ContainsFunc(ports, rdma.Port.Active) {
+		f.status, f.fix = warning, "no port is active; check the cables and the subnet manager with ibstat"
+	}
+	return f
 }

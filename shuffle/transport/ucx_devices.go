@@ -3,8 +3,9 @@ package transport
 import (
 	"net"
 	"os"
-	"path/filepath"
 	"strings"
+
+	"github.com/shufflebench/shufflebench/internal/rdma"
 )
 
 // defaultNetDevices returns UCX's network devices when the user names none:
@@ -20,10 +21,9 @@ func (s *setup) defaultNetDevices() string {
 		return ""
 	}
 	devices := []string{own}
-	ports, _ := filepath.Glob("/sys/class/infiniband/*/ports/*")
-	for _, port := range ports {
-		if state, _ := os.ReadFile(filepath.Join(port, "state")); strings.Contains(string(state), "ACTIVE") {
-			devices = append(devices, filepath.Base(filepath.Dir(filepath.Dir(port)))+":"+filepath.Base(port))
+	for _, port := range rdma.Ports(os.DirFS("/sys")) {
+		if port.Active() {
+			devices = append(devices, port.Name)
 		}
 	}
 	return strings.Join(devices, ",")
