@@ -56,12 +56,11 @@ func (f *Flags) describe(b *strings.Builder, flag *pflag.Flag) {
 
 // explain rewords the flag parser's error so that it names the cure.
 func (f *Flags) explain(err error) error {
-	var invalid *pflag.InvalidValueError
-	if errors.As(err, &invalid) {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		return fmt.Errorf("--%s %q: %w", invalid.GetFlag().Name, invalid.GetValue(), invalid.Unwrap())
 	}
-	var unknown *pflag.NotExistError
-	if !errors.As(err, &unknown) || unknown.GetSpecifiedShortnames() != "" {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok || unknown.GetSpecifiedShortnames() != "" {
 		return fmt.Errorf("%w; see --help", err)
 	}
 	name := strings.ReplaceAll(unknown.GetSpecifiedName(), "_", "-")

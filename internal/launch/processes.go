@@ -159,8 +159,7 @@ func (ps *workerProcesses) explain(err error) error {
 	if strings.Contains(err.Error(), "memory") && addressLimit() != unlimited {
 		return fmt.Errorf("%w%s", err, describeLimits())
 	}
-	var failure *group.Failure
-	if errors.As(err, &failure) && failure.Lost() {
+	if failure, ok := errors.AsType[*group.Failure](err); ok && failure.Lost() {
 		for _, w := range ps.workers {
 			if w.rank == failure.Rank && !w.killed.Load() {
 				return fmt.Errorf("%w (%s)", err, w.ending())

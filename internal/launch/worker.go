@@ -104,11 +104,11 @@ func Worker(body func(g *group.Group, spec []byte, send func(message []byte) err
 // tell passes a worker's failure to its parent. A rank under a launcher has
 // none, and speaks only if the coordinator will not: one failure is one line.
 func (a assignment) tell(err error) {
-	var failure *group.Failure
+	failure, isFailure := errors.AsType[*group.Failure](err)
 	switch {
 	case a.Outcome != 0:
 		_, _ = os.NewFile(outcomeFD, "outcome").WriteString(err.Error())
-	case !errors.As(err, &failure) || !failure.Settled():
+	case !isFailure || !failure.Settled():
 		notice(os.Stderr, "%v", err)
 	}
 }

@@ -53,8 +53,7 @@ func (f *Failure) ExitStatus() int {
 
 // asFailure blames err on a rank, unless it is a Failure already.
 func asFailure(err error, rank Rank, host, phase string) *Failure {
-	var failure *Failure
-	if errors.As(err, &failure) {
+	if failure, ok := errors.AsType[*Failure](err); ok {
 		return failure
 	}
 	return &Failure{Rank: rank, Host: host, Phase: phase, Reason: err.Error(), status: exit.Status(err)}

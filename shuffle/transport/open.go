@@ -136,8 +136,7 @@ func (c *chooser) try(name string, suits func(pair) bool, lastChance bool) error
 	}
 	opened, openErr := openers[name](c.setup, peers)
 	mine := openResult{Peers: map[group.Rank]string{}}
-	var some pairErrors
-	if errors.As(openErr, &some) {
+	if some, ok := errors.AsType[pairErrors](openErr); ok {
 		for peer, cause := range some {
 			mine.Peers[peer] = cause.Error()
 		}
