@@ -42,7 +42,7 @@ func openIPC(s *setup, peers []group.Rank) (Transport, error) {
 	maps.Copy(failed, unreached)
 
 	t := &ipc{
-		setup: s, pacer: pacer{group: s.group, spin: s.maySpin()}, copier: copier{threads: s.options.Threads},
+		setup: s, pacer: s.newPacer(), copier: copier{threads: s.options.Threads},
 		peers: len(sockets), links: make([]*ipcLink, s.group.Size()),
 	}
 	for peer, socket := range sockets {

@@ -38,7 +38,7 @@ func openNCCL(s *setup, peers []group.Rank) (Transport, error) {
 	if err := checkNCCLHellos(s, hellos); err != nil {
 		return nil, err
 	}
-	t := &ncclTransport{setup: s, pacer: pacer{group: s.group, spin: s.maySpin()}, paths: make([]Path, len(hellos))}
+	t := &ncclTransport{setup: s, pacer: s.newPacer(), paths: make([]Path, len(hellos))}
 	if t.side, err = Open(s.group, Options{}); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 	"runtime"
@@ -56,6 +57,22 @@ func newSetup(g *group.Group, o Options) (*setup, error) {
 
 func (s *setup) sameMachine(a, b group.Rank) bool {
 	return s.group.Member(a).Machine == s.group.Member(b).Machine
+}
+
+// allOnLoopback reports whether the job is a local run.
+func (s *setup) allOnLoopback() bool {
+	for rank := range group.Rank(s.group.Size()) {
+		if !net.ParseIP(s.group.Member(rank).Address).IsLoopback() {
+			return false
+		}
+	}
+	return true
+}
+
+// failed reports whether the job ended badly.
+func (s *setup) failed() bool {
+	err := s.group.Err()
+	return err != nil && !errors.Is(err, group.ErrClosed)
 }
 
 // directMedium is what lies between this rank's buffers and peer's for a

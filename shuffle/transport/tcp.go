@@ -38,7 +38,7 @@ func openTCP(s *setup, peers []group.Rank) (Transport, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tcp{setup: s, pacer: pacer{group: s.group, spin: s.maySpin()}, links: make([]*tcpLink, s.group.Size())}
+	t := &tcp{setup: s, pacer: s.newPacer(), links: make([]*tcpLink, s.group.Size())}
 	for peer, fd := range sockets { // Go has already turned Nagle's algorithm off
 		t.links[peer] = &tcpLink{peer: peer, fd: fd, in: tcpStream{inbound: true}}
 	}

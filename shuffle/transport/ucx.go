@@ -14,11 +14,6 @@ import (
 )
 
 const (
-	// librarySpinTime is how long a rank with a CPU of its own polls UCX or NCCL
-	// before it naps. Nothing wakes it from a nap, so a wait that is longer than
-	// this is lengthened by libraryNapTime, half a percent, at most.
-	librarySpinTime = 200 * time.Millisecond
-	libraryNapTime  = time.Millisecond
 
 	// pollsPerTest is how often requests are looked at when UCX reports no
 	// activity. It completes a few without saying so.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"time"
 	"unsafe"
@@ -25,9 +24,7 @@ type ucxHello struct {
 }
 
 func openUCX(s *setup, peers []group.Rank) (Transport, error) {
-	t := &ucxTransport{
-		setup: s, pacer: pacer{group: s.group, spin: s.maySpin()}, links: make([]*ucxLink, s.group.Size()),
-	}
+	t := &ucxTransport{setup: s, pacer: s.newPacer(), links: make([]*ucxLink, s.group.Size())}
 	mine := ucxHello{ActiveMessages: s.options.UCX.ActiveMessages, ErrorHandling: s.options.UCX.ErrorHandling}
 	var startErr error
 	mine.Address, startErr = t.start(len(peers))
@@ -89,16 +86,6 @@ func checkCUDA(worker *ucx.Worker, version string) error {
 		cure = fmt.Sprintf("UCX_TLS=%s must allow cuda_copy; if it does, %s", transports, cure)
 	}
 	return fmt.Errorf("UCX %s cannot move GPU buffers here: %s", version, cure)
-}
-
-// allOnLoopback reports whether the job is a local run.
-func (s *setup) allOnLoopback() bool {
-	for rank := range group.Rank(s.group.Size()) {
-		if !net.ParseIP(s.group.Member(rank).Address).IsLoopback() {
-			return false
-		}
-	}
-	return true
 }
 
 // connect makes the endpoints and sends a byte each way over each, so that
@@ -185,10 +172,4 @@ func (t *ucxTransport) settle(
 			return append(unsettled, links...)
 		}
 	}
-}
-
-// failed reports whether the job ended badly.
-func (s *setup) failed() bool {
-	err := s.group.Err()
-	return err != nil && !errors.Is(err, group.ErrClosed)
 }

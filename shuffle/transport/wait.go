@@ -23,6 +23,12 @@ const (
 	backoffFactor = 10
 	maxBackoff    = 100 * time.Millisecond
 
+	// librarySpinTime is how long a rank with a CPU of its own polls UCX or NCCL
+	// before it naps. Nothing wakes it from a nap, so a wait that is longer than
+	// this is lengthened by libraryNapTime, half a percent, at most.
+	librarySpinTime = 200 * time.Millisecond
+	libraryNapTime  = time.Millisecond
+
 	// maxSleep bounds one sleep, and so how late an abort is noticed.
 	maxSleep = 20 * time.Millisecond
 
@@ -53,6 +59,8 @@ type pacer struct {
 
 	idleSince, yielded, backoffUntil time.Duration // since epoch
 }
+
+func (s *setup) newPacer() pacer { return pacer{group: s.group, spin: s.maySpin()} }
 
 // progressed records a poll that moved data.
 func (p *pacer) progressed() {
