@@ -24,8 +24,8 @@ type costs struct {
 	result            float64 // what it fills of that
 }
 
-// whole stops at the largest int64.
-func whole(bytes float64) int64 {
+// saturate converts to an integer, and stops at the largest.
+func saturate(bytes float64) int64 {
 	if bytes >= math.MaxInt64 {
 		return math.MaxInt64
 	}

@@ -41,7 +41,7 @@ const overhead = 1 << 20
 // Need estimates, from above, the pool bytes that a rank needs for a merge in
 // the engine's memory, its inputs included.
 func (d Demand) Need() int64 {
-	return whole(d.costs().peak(d.Options.batches()) + overhead)
+	return saturate(d.costs().peak(d.Options.batches()) + overhead)
 }
 
 // Rounds plans a merge whose pool may hold no more than limit bytes. It gives
@@ -56,12 +56,12 @@ func (d Demand) Rounds(limit int64) (rounds int, hostBytes int64, err error) {
 	// more allows for the gaps between them.
 	d.Options.InPlace = false
 	c := d.costs()
-	all := whole(max(float64(d.Need())+c.input+c.output, 4*c.input+c.scratch) * 5 / 4)
+	all := saturate(max(float64(d.Need())+c.input+c.output, 4*c.input+c.scratch) * 5 / 4)
 	const maxRounds = 1024
 	if least := all/maxRounds + 2*overhead; limit < least {
 		return 0, 0, fmt.Errorf("a limit of %d bytes is too small to merge these tables even in rounds: "+
 			"allow at least %d", limit, least)
 	}
 	rounds = int(all/(limit-overhead)) + 1
-	return rounds, whole(2*c.input + c.result + float64(rounds)*overhead), nil
+	return rounds, saturate(2*c.input + c.result + float64(rounds)*overhead), nil
 }

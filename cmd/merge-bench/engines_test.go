@@ -60,8 +60,8 @@ func inProcess(args []string) (report.Run, error) {
 	workers, placementErr := o.Placement.Local()
 	_, inputErr := o.checkInput(max(workers, 1), io.Discard)
 	spec, specErr := json.Marshal(o.Spec)
-	collector, inboxErr := b.NewCollector()
-	if err := cmp.Or(placementErr, inputErr, specErr, inboxErr); err != nil {
+	collector, collectorErr := b.NewCollector()
+	if err := cmp.Or(placementErr, inputErr, specErr, collectorErr); err != nil {
 		return report.Run{}, err
 	}
 	groups, err := group.Local(workers, time.Minute)

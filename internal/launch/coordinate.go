@@ -14,9 +14,9 @@ import (
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
-// hearsay is how long the end of a worker's process waits for the
+// exitGrace is how long the end of a worker's process waits for the
 // coordinator's own account, which knows the phase.
-const hearsay = 300 * time.Millisecond
+const exitGrace = 300 * time.Millisecond
 
 var errInterrupted = exit.Errorf(exit.Interrupted, "interrupted")
 
@@ -75,7 +75,7 @@ func runServer(ctx context.Context, job Job) (err error) {
 		warnOpen(job.Stderr, published.targets()[0], "give --server-file, or set "+SecretVariable+" on every host")
 	}
 	if c.Role == Server {
-		if !tellDriver(published.targets()) {
+		if !tellSSHLauncher(published.targets()) {
 			notice(job.Stderr, "waiting up to %v for %d workers at %s", job.Timeout, c.Workers, published.targets()[0])
 		}
 		return coordinate(ctx, job, coordinator, nil)
@@ -123,7 +123,7 @@ func coordinate(ctx context.Context, job Job, coordinator *group.Coordinator, as
 	case first = <-workers.failed:
 		select {
 		case <-coordinator.Done():
-		case <-time.After(hearsay):
+		case <-time.After(exitGrace):
 			coordinator.Abort(first.failure())
 		}
 	}

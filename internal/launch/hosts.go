@@ -15,8 +15,8 @@ import (
 	"github.com/shufflebench/shufflebench/internal/exit"
 )
 
-// serverFirst is how long a node's failure waits for the server's, which has
-// the whole story.
+// serverFirst is how long a node's failure waits for the server's, which names
+// the rank and the phase.
 const serverFirst = 1500 * time.Millisecond
 
 // runHosts runs the manual form over ssh. The program and the working
@@ -33,10 +33,10 @@ func runHosts(ctx context.Context, job Job) error {
 	if c.PrintOnly {
 		return c.printCommands(job.Stdout, program)
 	}
-	d := newDriver(job)
+	l := newSSHLauncher(job)
 	keepThread(func() {
-		defer d.hangUp()
-		err = d.run(ctx, program)
+		defer l.hangUp()
+		err = l.run(ctx, program)
 	})
 	return err
 }
@@ -72,22 +72,22 @@ func (c Cluster) printCommands(w io.Writer, program string) error {
 	return err
 }
 
-// A driver holds the ssh sessions of one job, the server's first.
-type driver struct {
+// An sshLauncher holds the ssh sessions of one job, the server's first.
+type sshLauncher struct {
 	job         Job
 	environment []byte
 	sessions    []*session
 	ended       chan *session
 }
 
-func newDriver(job Job) *driver {
+func newSSHLauncher(job Job) *sshLauncher {
 	environment := environmentLine(cmp.Or(os.Getenv(SecretVariable), rand.Text()))
-	return &driver{job: job, environment: environment, ended: make(chan *session, len(job.Cluster.Hosts))}
+	return &sshLauncher{job: job, environment: environment, ended: make(chan *session, len(job.Cluster.Hosts))}
 }
 
-func (d *driver) run(ctx context.Context, program string) error {
-	c := d.job.Cluster
-	server, err := d.start(c.Hosts[0], c.serverCommand(program), d.job.Stdout)
+func (l *sshLauncher) run(ctx context.Context, program string) error {
+	c := l.job.Cluster
+	server, err := l.start(c.Hosts[0], c.serverCommand(program), l.job.Stdout)
 	if err != nil {
 		return err
 	}
@@ -96,24 +96,24 @@ func (d *driver) run(ctx context.Context, program string) error {
 	case address = <-server.address:
 	case <-server.done:
 		return server.failure()
-	case <-time.After(d.job.Timeout):
+	case <-time.After(l.job.Timeout):
 		return fmt.Errorf("the coordinator on %s did not start within %v; check that `ssh %[1]s true` works",
-			server.host, d.job.Timeout)
+			server.host, l.job.Timeout)
 	case <-ctx.Done():
 		return errInterrupted
 	}
 	for node, host := range c.Hosts[1:] {
-		if _, err := d.start(host, c.nodeCommand(program, node, "--server-address", address), io.Discard); err != nil {
+		if _, err := l.start(host, c.nodeCommand(program, node, "--server-address", address), io.Discard); err != nil {
 			return err
 		}
 	}
-	return d.wait(ctx, server)
+	return l.wait(ctx, server)
 }
 
-func (d *driver) wait(ctx context.Context, server *session) error {
+func (l *sshLauncher) wait(ctx context.Context, server *session) error {
 	var failed *session
 	var overdue <-chan time.Time
-	for left := len(d.sessions); ; {
+	for left := len(l.sessions); ; {
 		select {
 		case <-ctx.Done():
 			return errInterrupted
@@ -122,8 +122,8 @@ func (d *driver) wait(ctx context.Context, server *session) error {
 				return failed.failure()
 			}
 			return fmt.Errorf("the workers have finished, but the coordinator on %s has not within %v",
-				server.host, d.job.Timeout)
-		case s := <-d.ended:
+				server.host, l.job.Timeout)
+		case s := <-l.ended:
 			switch left--; {
 			case s == server && s.status == exit.Done:
 				return nil
@@ -134,20 +134,20 @@ func (d *driver) wait(ctx context.Context, server *session) error {
 			case s.status != exit.Done && failed == nil:
 				failed, overdue = s, time.After(serverFirst)
 			case left == 1 && failed == nil:
-				overdue = time.After(d.job.Timeout)
+				overdue = time.After(l.job.Timeout)
 			}
 		}
 	}
 }
 
 // hangUp tells every remote process to stop, and ends the sessions.
-func (d *driver) hangUp() {
-	for _, s := range d.sessions {
+func (l *sshLauncher) hangUp() {
+	for _, s := range l.sessions {
 		s.stdin.Close()
 	}
 	patience, cancel := context.WithTimeout(context.Background(), 2*teardown)
 	defer cancel()
-	for _, s := range d.sessions {
+	for _, s := range l.sessions {
 		select {
 		case <-s.done:
 		case <-patience.Done():

@@ -99,8 +99,8 @@ func threadFits() bool {
 	return !errors.Is(err, syscall.EAGAIN)
 }
 
-// lastWords maps what the runtime prints before such a dump to what it lacked.
-var lastWords = map[string]string{
+// fatalMessages maps what the runtime prints before such a dump to what it lacked.
+var fatalMessages = map[string]string{
 	"pthread_create failed":               "a thread",
 	"failed to create new OS thread":      "a thread",
 	"runtime: out of memory":              "memory",
@@ -116,7 +116,7 @@ func relay(output io.Writer, printed io.Reader) (lacking string) {
 	lines := bufio.NewReaderSize(printed, 64<<10)
 	for {
 		line, err := lines.ReadSlice('\n')
-		for words, resource := range lastWords {
+		for words, resource := range fatalMessages {
 			if lacking == "" && bytes.Contains(line, []byte(words)) {
 				lacking = resource
 			}

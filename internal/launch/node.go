@@ -64,7 +64,7 @@ func (ps *workerProcesses) watch(ctx context.Context, join group.JoinOptions) er
 			return errInterrupted
 		case w := <-ps.failed:
 			if !w.joined && w.outcome == "" {
-				w.standIn(ctx, join)
+				w.joinAndHangUp(ctx, join)
 			}
 			ps.stop(teardown)
 			return ps.explain(w.failure())
@@ -83,9 +83,9 @@ func (ps *workerProcesses) watch(ctx context.Context, join group.JoinOptions) er
 	}
 }
 
-// standIn joins in place of a worker that died before it could, and hangs up.
+// joinAndHangUp joins in place of a worker that died before it could, and hangs up.
 // The coordinator then reports the death now, and not an absence at its deadline.
-func (w *worker) standIn(ctx context.Context, join group.JoinOptions) {
+func (w *worker) joinAndHangUp(ctx context.Context, join group.JoinOptions) {
 	ctx, cancel := context.WithTimeout(ctx, teardown)
 	defer cancel()
 	conn, err := control.Dial(ctx, join.Address, join.Secret)

@@ -25,8 +25,8 @@ const (
 	attemptLimit = 5 * time.Second
 )
 
-// A finding is a coordinator that has proved the secret.
-type finding struct {
+// A coordinatorInfo is how to reach a coordinator that has proved the secret.
+type coordinatorInfo struct {
 	address string
 	secret  []byte
 	file    serverFile
@@ -34,7 +34,7 @@ type finding struct {
 
 // search looks for the coordinator until timeout. It may not have started yet,
 // and the server file may still be an earlier job's.
-func search(ctx context.Context, c Cluster, timeout time.Duration) (finding, error) {
+func search(ctx context.Context, c Cluster, timeout time.Duration) (coordinatorInfo, error) {
 	searching, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var cause error
@@ -49,13 +49,14 @@ func search(ctx context.Context, c Cluster, timeout time.Duration) (finding, err
 		sleep(searching, retryAfter)
 	}
 	if ctx.Err() != nil {
-		return finding{}, errInterrupted
+		return coordinatorInfo{}, errInterrupted
 	}
 	host, _ := os.Hostname()
-	return finding{}, fmt.Errorf("%s found no coordinator within %v: %w", host, timeout, cmp.Or(cause, searching.Err()))
+	return coordinatorInfo{}, fmt.Errorf("%s found no coordinator within %v: %w",
+		host, timeout, cmp.Or(cause, searching.Err()))
 }
 
-func attempt(ctx context.Context, c Cluster) (found finding, err error) {
+func attempt(ctx context.Context, c Cluster) (found coordinatorInfo, err error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptLimit)
 	defer cancel()
 	found.secret = []byte(os.Getenv(SecretVariable))

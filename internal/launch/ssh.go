@@ -46,15 +46,15 @@ func sshArguments(host, script string, timeout time.Duration) []string {
 	}
 }
 
-func (d *driver) start(host string, words []string, stdout io.Writer) (*session, error) {
+func (l *sshLauncher) start(host string, words []string, stdout io.Writer) (*session, error) {
 	directory, err := os.Getwd()
 	if err != nil {
 		return nil, err
 	}
 	script := fmt.Sprintf("cd %s && exec env %s=1 %s",
 		shellLine([]string{directory}), watchdogVariable, shellLine(words))
-	s := &session{host: host, address: make(chan string, 1), done: make(chan struct{}), stderr: d.job.Stderr}
-	s.command = exec.Command("ssh", sshArguments(host, script, d.job.Timeout)...)
+	s := &session{host: host, address: make(chan string, 1), done: make(chan struct{}), stderr: l.job.Stderr}
+	s.command = exec.Command("ssh", sshArguments(host, script, l.job.Timeout)...)
 	s.command.Stdout, s.command.Stderr = stdout, s
 	s.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	s.command.WaitDelay = teardown // a connection-sharing master may keep the pipes open
@@ -66,9 +66,9 @@ func (d *driver) start(host string, words []string, stdout io.Writer) (*session,
 		return nil, exit.Errorf(exit.BadInput, "--hosts needs ssh: %w; install it, or use --print-commands-only", err)
 	}
 	s.stdin = stdin
-	d.sessions = append(d.sessions, s)
+	l.sessions = append(l.sessions, s)
 	go func() {
-		_, _ = stdin.Write(d.environment) // if this fails, so does ssh
+		_, _ = stdin.Write(l.environment) // if this fails, so does ssh
 		_ = s.command.Wait()
 		s.line(string(s.partial))
 		s.status = s.command.ProcessState.ExitCode()
@@ -76,7 +76,7 @@ func (d *driver) start(host string, words []string, stdout io.Writer) (*session,
 			s.flush()
 		}
 		close(s.done)
-		d.ended <- s
+		l.ended <- s
 	}()
 	return s, nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/exit"
 )
 
-// A process started over ssh watches its standard input, which its driver holds
+// A process started over ssh watches its standard input, which its launcher holds
 // open. The first line there holds its environment, with the job's secret, which
 // would show in ps as part of a command. The end of the input tells it to stop,
 // because sshd signals nobody when a connection without a terminal ends.
@@ -21,7 +21,7 @@ const (
 	watchdogVariable = "SHUFFLEBENCH_TETHER"
 
 	// addressMark begins the line on which a server started over ssh tells
-	// the driver where it listens.
+	// its launcher where it listens.
 	addressMark = "shufflebench-server-address "
 
 	maxEnvironmentLine = 1 << 20
@@ -54,8 +54,8 @@ func watchStdin() {
 	}()
 }
 
-// tellDriver reports whether there was a driver to tell.
-func tellDriver(addresses []string) bool {
+// tellSSHLauncher gives it the coordinator's addresses, and reports whether there was one to tell.
+func tellSSHLauncher(addresses []string) bool {
 	if startedOverSSH {
 		fmt.Fprintln(os.Stderr, addressMark+strings.Join(addresses, ","))
 	}

@@ -38,7 +38,7 @@ type Case struct {
 
 // The defaults of a suite file.
 const (
-	DefaultLaunches = 10
+	defaultLaunches = 10
 	defaultLimit    = 30 * time.Minute
 )
 
@@ -63,7 +63,7 @@ func Load(path string) (*Suite, error) {
 }
 
 func (f file) suite() (*Suite, error) {
-	s := &Suite{Launches: *cmp.Or(f.Launches, new(DefaultLaunches)), Limit: defaultLimit}
+	s := &Suite{Launches: *cmp.Or(f.Launches, new(defaultLaunches)), Limit: defaultLimit}
 	if s.Launches < 1 || s.Launches > MaxLaunches {
 		return nil, fmt.Errorf("launches must be at least 1 and at most %d", MaxLaunches)
 	}

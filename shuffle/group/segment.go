@@ -34,13 +34,15 @@ const (
 // so one barrier a round is enough. Longer parts take several rounds.
 type segment struct {
 	memory []byte
-	gate   *gate
+	state  *barrierState
 	slots  [][2]slot // by rank
 	round  uint32    // barriers that this rank has passed
 	clock  machineClock
 }
 
-type gate struct {
+// A barrierState is a counting barrier. The last rank to arrive resets the count, notes the
+// time and raises round, on which the others spin or sleep.
+type barrierState struct {
 	arrived  atomic.Uint32
 	sleepers atomic.Uint32
 	_        [120]byte // arrivals do not disturb the line that others spin on
@@ -54,7 +56,7 @@ type slot struct {
 	data [slotBytes - 8]byte
 }
 
-func segmentBytes(ranks int) int { return int(unsafe.Sizeof(gate{})) + ranks*2*slotBytes }
+func segmentBytes(ranks int) int { return int(unsafe.Sizeof(barrierState{})) + ranks*2*slotBytes }
 
 func mapSegment(fd, ranks int) (*segment, error) {
 	clock, err := newMachineClock()
@@ -67,8 +69,8 @@ func mapSegment(fd, ranks int) (*segment, error) {
 	}
 	return &segment{
 		memory: memory,
-		gate:   (*gate)(unsafe.Pointer(&memory[0])),
-		slots:  unsafe.Slice((*[2]slot)(unsafe.Pointer(&memory[unsafe.Sizeof(gate{})])), ranks),
+		state:  (*barrierState)(unsafe.Pointer(&memory[0])),
+		slots:  unsafe.Slice((*[2]slot)(unsafe.Pointer(&memory[unsafe.Sizeof(barrierState{})])), ranks),
 		clock:  clock,
 	}, nil
 }
@@ -77,23 +79,23 @@ func (s *segment) unmap() { _ = unix.Munmap(s.memory) }
 
 func (s *segment) barrier(g *Group) (time.Time, error) {
 	s.round++
-	if int(s.gate.arrived.Add(1)) == len(s.slots) {
-		s.gate.arrived.Store(0)
-		s.gate.released.Store(s.clock.now())
-		s.gate.round.Store(s.round)
-		if s.gate.sleepers.Load() > 0 {
+	if int(s.state.arrived.Add(1)) == len(s.slots) {
+		s.state.arrived.Store(0)
+		s.state.released.Store(s.clock.now())
+		s.state.round.Store(s.round)
+		if s.state.sleepers.Load() > 0 {
 			s.futex(futexWake, uint32(len(s.slots)), nil)
 		}
 	} else if err := s.wait(g); err != nil {
 		return time.Time{}, err
 	}
-	return s.clock.past(s.gate.released.Load()), nil
+	return s.clock.past(s.state.released.Load()), nil
 }
 
-func (s *segment) open() bool { return s.gate.round.Load() == s.round }
+func (s *segment) released() bool { return s.state.round.Load() == s.round }
 
 func (s *segment) wait(g *Group) error {
-	for start := time.Now(); !g.Crowded() && !s.open(); {
+	for start := time.Now(); !g.Crowded() && !s.released(); {
 		waited := time.Since(start)
 		if waited > yieldFor {
 			break
@@ -103,14 +105,14 @@ func (s *segment) wait(g *Group) error {
 			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
 		}
 	}
-	for !s.open() {
+	for !s.released() {
 		if err := g.Err(); err != nil {
 			return err
 		}
 		nap := unix.NsecToTimespec(int64(napFor))
-		s.gate.sleepers.Add(1)
+		s.state.sleepers.Add(1)
 		s.futex(futexWait, s.round-1, &nap)
-		s.gate.sleepers.Add(^uint32(0))
+		s.state.sleepers.Add(^uint32(0))
 	}
 	return nil
 }
@@ -118,7 +120,7 @@ func (s *segment) wait(g *Group) error {
 // futex has no result, because a waiter looks at the round again whatever
 // ended its sleep.
 func (s *segment) futex(operation uintptr, value uint32, timeout *unix.Timespec) {
-	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&s.gate.round)), operation, uintptr(value),
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&s.state.round)), operation, uintptr(value),
 		uintptr(unsafe.Pointer(timeout)), 0, 0)
 }
 

@@ -158,11 +158,11 @@ func (c *chooser) try(name string, suits func(pair) bool, lastChance bool) error
 			return fmt.Errorf("transport %s: %s: %s", name, describe(c.group, group.Rank(rank)), v.All)
 		}
 	}
-	return c.settle(name, suits, results, lastChance)
+	return c.routePairs(name, suits, results, lastChance)
 }
 
-// settle routes the pairs that both ranks reached, and leaves the rest waiting.
-func (c *chooser) settle(name string, suits func(pair) bool, results []openResult, lastChance bool) error {
+// routePairs routes the pairs that both ranks reached, and leaves the rest waiting.
+func (c *chooser) routePairs(name string, suits func(pair) bool, results []openResult, lastChance bool) error {
 	var left []pair
 	for _, p := range c.waiting {
 		if !suits(p) {

@@ -28,8 +28,8 @@ func (t *ucxTransport) flush() {
 			links = append(links, l)
 		}
 	}
-	flushed := func(t *ucxTransport, l *ucxLink) (bool, error) { return t.worker.Test(&l.flush) }
-	for _, l := range t.settle(links, ucxFlushTime, flushed) {
+	flushed := func(l *ucxLink) (bool, error) { return t.worker.Test(&l.flush) }
+	for _, l := range t.awaitLinks(links, ucxFlushTime, flushed) {
 		t.worker.Abandon(&l.flush)
 	}
 }

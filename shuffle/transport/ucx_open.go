@@ -115,7 +115,7 @@ func (t *ucxTransport) connect(peers []group.Rank, hellos []ucxHello) (pairError
 		waiting = append(waiting, t.links[peer])
 	}
 	limit := min(ucxGreetTime, t.group.Timeout()/2)
-	for _, l := range t.settle(waiting, limit, (*ucxTransport).greeted) {
+	for _, l := range t.awaitLinks(waiting, limit, t.greeted) {
 		failed[l.peer] = cmp.Or(l.failure, fmt.Errorf("no answer over UCX lanes %v within %v",
 			l.endpoint.Lanes(), limit))
 		t.worker.Abandon(&l.hello)
@@ -146,30 +146,30 @@ func (t *ucxTransport) greeted(l *ucxLink) (done bool, err error) {
 	return sent && received, cmp.Or(sendErr, receiveErr)
 }
 
-// settle polls until each link has passed test or failed, for at most limit, and
+// awaitLinks polls until each link has passed test or failed, for at most limit, and
 // returns those that did not pass.
-func (t *ucxTransport) settle(
-	links []*ucxLink, limit time.Duration, test func(*ucxTransport, *ucxLink) (bool, error),
-) (unsettled []*ucxLink) {
+func (t *ucxTransport) awaitLinks(
+	links []*ucxLink, limit time.Duration, test func(*ucxLink) (bool, error),
+) (notPassed []*ucxLink) {
 	for start := now(); ; {
 		moved := t.worker.Progress()
 		left := links[:0]
 		for _, l := range links {
-			done, err := test(t, l)
+			done, err := test(l)
 			if done && err == nil {
 				continue
 			}
 			if l.failure = cmp.Or(err, l.endpoint.Err()); l.failure != nil {
-				unsettled = append(unsettled, l)
+				notPassed = append(notPassed, l)
 			} else {
 				left = append(left, l)
 			}
 		}
 		if links = left; len(links) == 0 || time.Since(start) > limit || t.failed() {
-			return append(unsettled, links...)
+			return append(notPassed, links...)
 		}
 		if !moved && t.sleep(time.Since(start)) != nil {
-			return append(unsettled, links...)
+			return append(notPassed, links...)
 		}
 	}
 }

@@ -31,32 +31,32 @@ func CountGPUs(ctx context.Context, job Job) (counts []int, err error) {
 		return nil, err
 	}
 	job.Stderr = shareWriter(job.Stderr)
-	d := newDriver(job)
+	l := newSSHLauncher(job)
 	keepThread(func() {
-		defer d.hangUp()
-		counts, err = d.countGPUs(ctx, program)
+		defer l.hangUp()
+		counts, err = l.countGPUs(ctx, program)
 	})
 	return counts, err
 }
 
-func (d *driver) countGPUs(ctx context.Context, program string) ([]int, error) {
-	c := d.job.Cluster
+func (l *sshLauncher) countGPUs(ctx context.Context, program string) ([]int, error) {
+	c := l.job.Cluster
 	hosts := c.Hosts[1:]
 	command := slices.Concat([]string{program}, c.Arguments, []string{"--" + CountFlag})
 	answers := make([]bytes.Buffer, len(hosts))
 	for i, host := range hosts {
-		if _, err := d.start(host, command, &answers[i]); err != nil {
+		if _, err := l.start(host, command, &answers[i]); err != nil {
 			return nil, err
 		}
 	}
 	counts := make([]int, len(hosts))
-	overdue := time.After(d.job.Timeout)
-	for i, s := range d.sessions {
+	overdue := time.After(l.job.Timeout)
+	for i, s := range l.sessions {
 		select {
 		case <-s.done:
 		case <-overdue:
 			return nil, fmt.Errorf("%s did not count its GPUs within %v; check that `ssh %[1]s true` works",
-				s.host, d.job.Timeout)
+				s.host, l.job.Timeout)
 		case <-ctx.Done():
 			return nil, errInterrupted
 		}
