@@ -67,70 +67,112 @@ func (d Demand) isExchanged(side int) bool {
 	return !d.staysInPlace() || d.Ranks > 1 && d.Options.Broadcast == Left+Side(side)
 }
 
+// costs follows the merge's steps, and adds up what each holds.
 func (d Demand) costs() (c costs) {
-	join, keeps := d.Options.Join, joinkind.Of(d.Options.Join.Kind)
-	var outputRow, outputRowText, rowNumbers float64
-	small, smallRows := d.smallSide()
-	for side, load := range [2]Load{d.Left, d.Right} {
-		if load.Schema == nil {
-			continue
-		}
-		keys := [2][]string{join.LeftOn, join.RightOn}[side]
-		rows, received := float64(load.Rows), float64(load.ReceivedRows)*spare
-		row, text := load.rowBytes(load.Rows, load.Bytes)
-		c.input += (row + text) * rows
-		if d.Options.BloomFilter {
-			c.filter += rows * float64(load.scratchBytes(keys)+flagBytes)
-			if side == keeps.Filtered([2]int64{d.Left.Rows, d.Right.Rows}) {
-				c.passed = (row + text) * rows
-			} else { // its own bits, and those that it collects
-				c.filter += 2 * rows * float64(d.Ranks) * exchange.MostFilterBits / 8
-			}
-		}
-		if d.Ranks > 1 && d.Options.Broadcast == None {
-			c.outgoing += (row + text) * rows
-		}
-		if load.ReceivedBytes > 0 {
-			row, text = load.rowBytes(load.ReceivedRows, load.ReceivedBytes)
-		}
-		if d.isExchanged(side) {
-			c.received += (row + text) * received
-			c.scratch += rows * float64(load.scratchBytes(keys))
-		}
-		switch words := float64(load.wordBytes(keys)); {
-		case d.staysInPlace() && side == small:
-			c.join += received*(words+tableBytes+listBytes+flagBytes) + tableSlack
-		case d.staysInPlace():
-			c.join += received * flagBytes
-		case d.Ranks == 1 && d.Options.mayLeaveInPlace(d.Ranks):
-			c.join += received * (words + gaps*(row+words))
-			fallthrough
-		default:
-			c.join += received * float64(load.scratchBytes(keys)+indexBytes+flagBytes)
-		}
-		if side == joinkind.Left || keeps.Pairs {
-			outputRow, outputRowText = outputRow+row, outputRowText+text
-			if load.stringColumns() > 0 || load.Schema.NumFields() > 3 { // gathered after the join
-				rowNumbers += 4
-			}
-		}
-		if side == joinkind.Right && load.plainKey(keys) && slices.Equal(keys, join.LeftOn) && outputRow > row {
-			outputRow -= 8 // the two keys make one column
-		}
+	tables := d.tables()
+	for _, t := range tables {
+		c.addExchange(d, t)
 	}
 	if d.Options.Compress && d.Ranks > 1 { // a frame may be nearly as large as its run
 		c.frames = c.input + c.received*min(2/float64(d.Options.batches()), 1)
 		c.frames *= spare * float64(d.Ranks-1) / float64(d.Ranks)
 	}
 	if d.Options.ShuffleOnly {
-		c.join = 0
 		return c
+	}
+	for _, t := range tables {
+		c.addJoin(d, t)
+	}
+	c.addOutput(d, tables)
+	return c
+}
+
+// A plannedTable is a Load with its place in the merge.
+type plannedTable struct {
+	Load
+	side      int
+	keys      []string
+	received  float64 // rows, with room to spare
+	row, text float64 // of a received row, as [Load.rowBytes] gives them
+}
+
+// tables returns those that have a schema, the left one first.
+func (d Demand) tables() (tables []plannedTable) {
+	keys := [2][]string{d.Options.Join.LeftOn, d.Options.Join.RightOn}
+	for side, load := range [2]Load{d.Left, d.Right} {
+		if load.Schema == nil {
+			continue
+		}
+		t := plannedTable{Load: load, side: side, keys: keys[side], received: float64(load.ReceivedRows) * spare}
+		t.row, t.text = load.rowBytes(load.Rows, load.Bytes)
+		if load.ReceivedBytes > 0 {
+			t.row, t.text = load.rowBytes(load.ReceivedRows, load.ReceivedBytes)
+		}
+		tables = append(tables, t)
+	}
+	return tables
+}
+
+// addExchange adds what a table takes until it has arrived.
+func (c *costs) addExchange(d Demand, t plannedTable) {
+	rows := float64(t.Rows)
+	row, text := t.rowBytes(t.Rows, t.Bytes)
+	input := (row + text) * rows
+	c.input += input
+	if d.Options.BloomFilter {
+		c.filter += rows * float64(t.scratchBytes(t.keys)+flagBytes)
+		if t.side == joinkind.Of(d.Options.Join.Kind).Filtered([2]int64{d.Left.Rows, d.Right.Rows}) {
+			c.passed = input
+		} else { // its own bits, and those that it collects
+			c.filter += 2 * rows * float64(d.Ranks) * exchange.MostFilterBits / 8
+		}
+	}
+	if d.Ranks > 1 && d.Options.Broadcast == None {
+		c.outgoing += input
+	}
+	if d.isExchanged(t.side) {
+		c.received += (t.row + t.text) * t.received
+		c.scratch += rows * float64(t.scratchBytes(t.keys))
+	}
+}
+
+// addJoin adds what the join keeps about a table's rows.
+func (c *costs) addJoin(d Demand, t plannedTable) {
+	small, _ := d.smallSide()
+	switch words := float64(t.wordBytes(t.keys)); {
+	case d.staysInPlace() && t.side == small: // the build side of an unpartitioned join
+		c.join += t.received*(words+tableBytes+listBytes+flagBytes) + tableSlack
+	case d.staysInPlace(): // its probe side
+		c.join += t.received * flagBytes
+	case d.Ranks == 1 && d.Options.mayLeaveInPlace(d.Ranks): // a join that may partition by itself
+		c.join += t.received * (words + gaps*(t.row+words))
+		fallthrough
+	default:
+		c.join += t.received * float64(t.scratchBytes(t.keys)+indexBytes+flagBytes)
+	}
+}
+
+// addOutput adds the join's output.
+func (c *costs) addOutput(d Demand, tables []plannedTable) {
+	join, keeps := d.Options.Join, joinkind.Of(d.Options.Join.Kind)
+	var outputRow, outputRowText, rowNumbers float64
+	for _, t := range tables {
+		if t.side == joinkind.Left || keeps.Pairs {
+			outputRow, outputRowText = outputRow+t.row, outputRowText+t.text
+			if t.stringColumns() > 0 || t.Schema.NumFields() > 3 { // gathered after the join
+				rowNumbers += 4
+			}
+		}
+		if t.side == joinkind.Right && t.plainKey(t.keys) && slices.Equal(t.keys, join.LeftOn) && outputRow > t.row {
+			outputRow -= 8 // the two keys make one column
+		}
 	}
 	rows, room := float64(d.OutputRows), d.pairRoom()
 	switch {
 	case !keeps.Pairs:
 		room = rows
 		if !d.staysInPlace() { // very frequent keys call for the unpartitioned join
+			_, smallRows := d.smallSide()
 			c.join += tableBytes * float64(smallRows)
 		}
 	case keeps.KeepsAlone(joinkind.Left) || keeps.KeepsAlone(joinkind.Right):
@@ -141,7 +183,6 @@ func (d Demand) costs() (c costs) {
 	// The join makes room for text only once it knows how much.
 	text := cmp.Or(float64(d.OutputTextBytes), outputRowText*rows)
 	c.output, c.result = ((outputRow+rowNumbers)*room+text)*spare, (outputRow*rows+text)*spare
-	return c
 }
 
 // peak is the most that is held at once.

@@ -49,22 +49,13 @@ func (p *pipeline) filter(tables []*columnar.Table) (passed *columnar.Table, sid
 	if err := p.engine.Accept(pair); err != nil {
 		return nil, 0, err
 	}
-	all, err := exchange.AllGather(p.peers(), []int64{
-		p.inputRows[0], p.inputRows[1], pair[0].Rows, pair[1].Rows, pair[0].Bytes(), pair[1].Bytes(),
-	})
+	total, err := p.sumSizes(pair)
 	if err != nil {
 		return nil, 0, err
 	}
-	var totals [3][2]int64
-	for _, theirs := range all {
-		for i, n := range theirs {
-			totals[i/2][i%2] += n
-		}
-	}
-	inputRows, rows, bytes := totals[0], totals[1], totals[2]
-	side = joinkind.Of(join.Kind).Filtered(inputRows) // the same in every round
+	side = joinkind.Of(join.Kind).Filtered(total.inputRows) // the same in every round
 
-	size, hashes := exchange.SizeFilter(rows[1-side], bytes[side], p.group.Size())
+	size, hashes := exchange.SizeFilter(total.rows[1-side], total.bytes[side], p.group.Size())
 	filter := packed.Bloom{Hashes: hashes, Rotation: p.calls}
 	if filter.Bits, err = pool.Allocate(size); err != nil {
 		return nil, 0, err
@@ -91,4 +82,28 @@ func (p *pipeline) filter(tables []*columnar.Table) (passed *columnar.Table, sid
 		return nil, 0, err
 	}
 	return passed, side, nil
+}
+
+// tableSizes are those of a merge's two tables, by side, over all ranks.
+type tableSizes struct {
+	inputRows   [2]int64 // of all rounds together
+	rows, bytes [2]int64 // of this round
+}
+
+// sumSizes is collective.
+func (p *pipeline) sumSizes(pair [2]*columnar.Table) (total tableSizes, err error) {
+	var mine []int64
+	for side, table := range pair {
+		mine = append(mine, p.inputRows[side], table.Rows, table.Bytes())
+	}
+	all, err := exchange.AllGather(p.peers(), mine)
+	for _, theirs := range all {
+		for side := range pair {
+			total.inputRows[side] += theirs[0]
+			total.rows[side] += theirs[1]
+			total.bytes[side] += theirs[2]
+			theirs = theirs[3:]
+		}
+	}
+	return total, err
 }
