@@ -30,6 +30,7 @@ func (p *pipeline) mustMove(tables []*columnar.Table) ([]int, error) {
 		}
 		return all, nil
 	}
+	// Beside a broadcast, the other table stays if one of the two is small on every rank.
 	copied := int(p.options.Broadcast - Left)
 	small := p.engine.SmallRows()
 	rows, err := exchange.AllGather(p.peers(), []int64{tables[copied].Rows, tables[1-copied].Rows, small})

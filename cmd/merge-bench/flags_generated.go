@@ -114,7 +114,8 @@ func (o *options) sizeGenerated(workers int, stderr io.Writer) error {
 			return fmt.Errorf("--%s times --chunk-size is more than 2^48 rows; lower one of them", chunksFlags[side])
 		}
 		all := chunks * s.chunkSize
-		if s.rows[side] = (all + int64(workers) - 1) / int64(workers); all%int64(workers) != 0 {
+		s.rows[side] = (all + int64(workers) - 1) / int64(workers)
+		if all%int64(workers) != 0 {
 			fmt.Fprintf(stderr, "%s: --%s: %d rows do not divide among %d workers, so each gets %d\n",
 				name, chunksFlags[side], all, workers, s.rows[side])
 		}

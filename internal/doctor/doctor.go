@@ -58,7 +58,8 @@ func Examine(ctx context.Context, w io.Writer, timeout time.Duration) error {
 		}
 		text := heading
 		for _, f := range findings {
-			if text += f.String(); f.status == failed {
+			text += f.String()
+			if f.status == failed {
 				failures = append(failures, f.subject)
 			}
 		}
@@ -72,7 +73,7 @@ func Examine(ctx context.Context, w io.Writer, timeout time.Duration) error {
 	show("GPUs\n", findings...)
 	show("", e.examinePairs(ctx, gpus)...)
 	show("Libraries\n", examineUCX(), examineNCCL())
-	show("Memory and limits\n", slices.Insert(examineHost(), 1, load)...)
+	show("Memory and limits\n", examineHost(load)...)
 	show("Network\n", examineNetwork()...)
 	show("Transports, between two processes\n")
 	for _, t := range trials(gpus) {

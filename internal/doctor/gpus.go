@@ -106,7 +106,8 @@ func examineNVML(gpus []cuda.Info) finding {
 			}
 		}
 	}
-	if slices.Sort(fixes); len(fixes) > 0 {
+	if len(fixes) > 0 {
+		slices.Sort(fixes)
 		f.status, f.fix = warning, strings.Join(slices.Compact(fixes), "; ")
 	}
 	return f

@@ -23,12 +23,14 @@ const (
 	enoughProcesses = 4096
 )
 
-func examineHost() []finding {
+// examineHost takes the load, which was measured before any trial.
+func examineHost(load finding) []finding {
 	var shm unix.Statfs_t
 	_ = unix.Statfs("/dev/shm", &shm) // with none, it has no room
 	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
 	findings := []finding{
 		examineCPUs(affinity.Allowed(), runtime.GOMAXPROCS(0)),
+		load,
 		examineMemory(),
 		examineSharedMemory(),
 		examineDevShm(int64(shm.Bavail) * shm.Bsize),

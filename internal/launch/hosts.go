@@ -110,6 +110,8 @@ func (l *sshLauncher) run(ctx context.Context, program string) error {
 	return l.wait(ctx, server)
 }
 
+// wait returns the job's outcome. That is the server's, unless a node failed and the server
+// has no error of its own to give in time. After the last node, the server has the job's timeout to end.
 func (l *sshLauncher) wait(ctx context.Context, server *session) error {
 	var failed *session
 	var overdue <-chan time.Time
@@ -124,7 +126,8 @@ func (l *sshLauncher) wait(ctx context.Context, server *session) error {
 			return fmt.Errorf("the workers have finished, but the coordinator on %s has not within %v",
 				server.host, l.job.Timeout)
 		case s := <-l.ended:
-			switch left--; {
+			left--
+			switch {
 			case s == server && s.status == exit.Done:
 				return nil
 			case s == server && (s.explained() || failed == nil):

@@ -42,8 +42,10 @@ func (t *Tree) Scan() {
 	}
 	t.members = nil
 	for found := children[os.Getpid()]; len(found) > 0; found = found[1:] {
-		if found = append(found, children[found[0].PID]...); !ended[found[0].PID] {
-			t.members = append(t.members, found[0])
+		p := found[0]
+		found = append(found, children[p.PID]...)
+		if !ended[p.PID] {
+			t.members = append(t.members, p)
 		}
 	}
 }

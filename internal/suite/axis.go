@@ -59,7 +59,8 @@ func (t table) axes() (axes []axis) {
 		}
 		a := axis{key: key, value: value, apply: flag(key)}
 		if special, ok := specialAxes[key]; ok {
-			if a.apply = special.apply; special.isSwitch {
+			a.apply = special.apply
+			if special.isSwitch {
 				a.value = truthTexts(value)
 			}
 		}

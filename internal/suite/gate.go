@@ -110,6 +110,7 @@ func (g *Gate) decide(c *gatedCase, verdict *gate.Comparison) {
 	if c.decided || len(undecided) == len(c.first[candidate]) || len(c.first[base]) != len(c.first[candidate]) {
 		return
 	}
+	// A sweep goes on with only its undecided sizes. The flag gives one buffer's, and a run a whole message's.
 	for side, sweep := range c.first {
 		var sizes []string
 		for _, i := range undecided {

@@ -105,7 +105,8 @@ func (g *Gate) inTurns(ctx context.Context, c *gatedCase, first int) (o outcome)
 
 	began := time.Now()
 	a := start(first)
-	if a.listen(nil); !a.waiting {
+	a.listen(nil)
+	if !a.waiting {
 		return outcome{noTurns: ranThrough(a, first)}
 	}
 	patience := secondStart + 4*time.Since(began)
@@ -116,7 +117,8 @@ func (g *Gate) inTurns(ctx context.Context, c *gatedCase, first int) (o outcome)
 		stopWaiting()
 	}()
 	b := start(1 - first)
-	switch b.listen(waiting.Done()); {
+	b.listen(waiting.Done())
+	switch {
 	case a.failed() || ctx.Err() != nil:
 		return outcome{}
 	case !b.waiting && !b.hasEnded():

@@ -47,10 +47,12 @@ type turnTaker struct {
 // listen waits for the side's next request, unless it ends or giveUp is closed.
 func (p *turnTaker) listen(giveUp <-chan struct{}) {
 	request, asked := p.await(giveUp)
-	if p.waiting = asked; !asked {
+	p.waiting = asked
+	if !asked {
 		return
 	}
-	if p.request = request; request.Loop >= len(p.turns) {
+	p.request = request
+	if request.Loop >= len(p.turns) {
 		p.turns, p.iterations, p.pace = append(p.turns, nil), request.Left, 0
 	}
 	if p.pace == 0 || request.Pace < p.pace {

@@ -62,6 +62,7 @@ func (j judge) metric(name string, m *match) Metric {
 // neededPairs estimates the pairs that would give a verdict, were their ratios to
 // keep falling on the same sides of 1 and of the floor.
 func (j judge) neededPairs(ratios sample.Sample, floor float64) int {
+	// "Unchanged" is won by pairs below the floor; a change, by pairs on its side of 1.
 	wins, alpha := ratios.Below(floor), 1-sample.Confidence
 	if math.Abs(ratios.Middle()) >= floor {
 		wins, alpha = max(ratios.Below(0), ratios.Above(0)), j.alpha

@@ -36,7 +36,8 @@ func (c *Coordinator) accept() {
 		if c.ended.Err() != nil {
 			conn.Close()
 		}
-		if c.handshaking = append(c.handshaking, conn); len(c.handshaking) > len(c.peers)+spareHandshakes {
+		c.handshaking = append(c.handshaking, conn)
+		if len(c.handshaking) > len(c.peers)+spareHandshakes {
 			c.handshaking[0].Close()
 			c.handshaking = c.handshaking[1:]
 		}
