@@ -58,7 +58,8 @@ fi
 
 wrapper=() short=false
 if [[ $sanitizer ]]; then
-	command -v compute-sanitizer >/dev/null || refuse "--sanitizer needs compute-sanitizer, from the CUDA toolkit, on PATH"
+	command -v compute-sanitizer >/dev/null ||
+		refuse "--sanitizer needs compute-sanitizer, from the CUDA toolkit, on PATH"
 	# Some tests provoke driver errors. A run in which the tool saw no CUDA call fails.
 	wrapper=(compute-sanitizer --tool "$sanitizer" --error-exitcode 99 --report-api-errors no --require-cuda-init yes)
 	short=true

@@ -14,7 +14,8 @@ if [[ ! $version =~ ^[0-9A-Za-z][0-9A-Za-z.+-]*$ ]]; then
 	echo "release.sh: the version \"$version\" may hold only letters, digits, '.', '+' and '-', as in v1.2.0" >&2
 	exit 2
 fi
-[[ -z $(git status --porcelain) ]] || echo "release.sh: warning: the working tree has changes, and --version will say so" >&2
+[[ -z $(git status --porcelain) ]] ||
+	echo "release.sh: warning: the working tree has changes, and --version will say so" >&2
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -29,7 +30,8 @@ licences() {
 		while IFS= read -r file; do
 			printf '\n======== %s: %s\n\n' "$name" "$(basename "$file")"
 			cat "$file"
-		done < <(find "$dir" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) | sort)
+		done < <(find "$dir" -maxdepth 1 -type f \
+			\( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) | sort)
 	done
 }
 
@@ -38,7 +40,8 @@ archives=()
 for architecture in amd64 arm64; do
 	export GOARCH=$architecture
 	name=shufflebench-$version-linux-$architecture
-	go build -trimpath -ldflags "-s -w -X $(go list -m)/internal/harness.version=$version" -o "$scratch/$name/" ./cmd/...
+	go build -trimpath -ldflags "-s -w -X $(go list -m)/internal/harness.version=$version" \
+		-o "$scratch/$name/" ./cmd/...
 	git ls-files -z LICENSE README.md docs results | xargs -0 cp --parents --target-directory "$scratch/$name"
 	licences >"$scratch/$name/THIRD_PARTY_LICENSES"
 	tar --create --directory "$scratch" --sort name --owner 0 --group 0 --numeric-owner --mode u=rwX,go=rX \

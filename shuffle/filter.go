@@ -17,7 +17,8 @@ func (o *Options) checkFilter() error {
 	case !o.BloomFilter:
 		return nil
 	case o.ShuffleOnly || o.Broadcast != None:
-		return errors.New("a Bloom filter is for a join that shuffles both tables: drop it, or ShuffleOnly and Broadcast")
+		return errors.New("a Bloom filter is for a join that shuffles both tables: " +
+			"drop it, or ShuffleOnly and Broadcast")
 	case !keeps.MayFilter(joinkind.Left) && !keeps.MayFilter(joinkind.Right):
 		return fmt.Errorf("an %s join outputs the rows that match nothing, so a Bloom filter may drop none: "+
 			"leave the filter out", o.Join.Kind)

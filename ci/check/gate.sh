@@ -43,7 +43,8 @@ diff gate.txt out.txt
 expect 0 shufflebench report upgrade --format text
 says 'merge/label=Debian' 'merge/label=conda-forge'
 
-fell=('the likely cause is a change of path' 'medium was host memory, is loopback' 'env UCX_NET_DEVICES=lo UCX_TLS=tcp sendrecv-bench')
+fell=('the likely cause is a change of path' 'medium was host memory, is loopback'
+	'env UCX_NET_DEVICES=lo UCX_TLS=tcp sendrecv-bench')
 printf '[[case]]\nbenchmark = "sendrecv"\nsizes = 8\n' >pingpong.toml
 expect 1 shufflebench gate pingpong.toml --env UCX_TLS=tcp --max-time 5m
 says "${fell[@]}"

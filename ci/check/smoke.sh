@@ -16,7 +16,8 @@ fail() {
 	exit 1
 }
 
-shufflebench run "$suite" --json new.json --base-bin bin --base-json base.json 2>progress.txt || fail "$(cat progress.txt)"
+shufflebench run "$suite" --json new.json --base-bin bin --base-json base.json 2>progress.txt ||
+	fail "$(cat progress.txt)"
 
 status=0
 shufflebench compare base.json new.json >verdict.txt || status=$?

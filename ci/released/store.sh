@@ -42,7 +42,8 @@ cd "$out/results"
 merge-bench --type cpu --num-workers 2 --chunk-size 1000 --iter 3 --how left --json merge.json >/dev/null
 sendrecv-bench --pattern matrix --num-workers 3 --n-bytes 0,1MiB --n-iter 3 --json matrix.json >/dev/null
 UCX_TLS=tcp sendrecv-bench --n-bytes 8 --n-iter 5 --json ucx.json >/dev/null
-printf '[[case]]\nbenchmark = "merge"\ntype = "cpu"\nworkers = 1\nrows = 1000\nhow = ["inner", "wrong"]\nargs = "--iter 3"\n' >"$work/failing.toml"
+printf '%s\n' '[[case]]' 'benchmark = "merge"' 'type = "cpu"' 'workers = 1' 'rows = 1000' \
+	'how = ["inner", "wrong"]' 'args = "--iter 3"' >"$work/failing.toml"
 shufflebench run "$work/failing.toml" --launches 5 --json suite.json &>/dev/null || [[ $? == 2 ]]
 # The first of the published GPU runs, and the first that spilled.
 printf '{"schema": 1, "runs": [%s %s]}\n' \

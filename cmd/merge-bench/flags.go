@@ -105,7 +105,8 @@ func defineDialect(b *cli.Benchmark, d *files.Dialect) {
 	b.Switch(&d.NoHeader, "no-header", "",
 		"read the first row as data, and name the columns column_1, column_2 and so on")
 	cli.Value(b.Flags, &d.NullValues, "null-values", "", "",
-		`comma-separated `+"`LIST`"+` of the only words that are null; '' for none (default: NA, N/A, #N/A, NULL, \N, and among numbers also NaN and the like)`,
+		"comma-separated `LIST` of the only words that are null; '' for none "+
+			`(default: NA, N/A, #N/A, NULL, \N, and among numbers also NaN and the like)`,
 		func(text string) ([]string, error) {
 			words := append([]string{}, d.NullValues...) // not nil, even with no word
 			for word := range strings.SplitSeq(text, ",") {

@@ -14,7 +14,8 @@ func (o *options) defineWire(b *cli.Benchmark) {
 	o.Batches = 1
 	b.Between(&o.Batches, "batches", "", 1, packed.MaxBatches(2),
 		"exchange in `N` batches, and join each while the next travels")
-	b.Switch(&o.BloomFilter, "bloom-filter", "", "send only those rows of one table that may have a partner in the other")
+	b.Switch(&o.BloomFilter, "bloom-filter", "",
+		"send only those rows of one table that may have a partner in the other")
 	b.Switch(&o.Compress, "compress", "", "bit-pack the columns that are sent, where that makes them smaller")
 	b.Newer("batches", "bloom-filter", "compress")
 }

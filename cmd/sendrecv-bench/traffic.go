@@ -18,8 +18,8 @@ func (o *options) trafficContradiction() error {
 	case o.spec.Pattern != sendrecv.AllToAll:
 		return fmt.Errorf("--traffic is an all-to-all, but --pattern is %s; drop one of them", o.spec.Pattern)
 	case sizing != "":
-		return fmt.Errorf("--%s does not go with --traffic, which gives each pair one message of the size in its file; "+
-			"drop one of them", sizing)
+		return fmt.Errorf("--%s does not go with --traffic, which gives each pair one message "+
+			"of the size in its file; drop one of them", sizing)
 	case forPair != "":
 		return fmt.Errorf("--%s is for a server and a client, but --traffic is an all-to-all, which takes --devs, "+
 			"and spans hosts with --hosts or a launcher", forPair)
@@ -74,8 +74,8 @@ func (o *options) otherWorkerCount(job launch.Job, n int) string {
 		return fmt.Sprintf("--num-workers or --hosts makes %d; give the nodes %d workers in all, "+
 			"with --devs and --chunks-per-dev", p.Workers, n)
 	case local && p.PerDevice > 0 && job.Workers != n:
-		return fmt.Sprintf("--chunks-per-dev %d makes %d on this host; drop it, and the workers take the devices in turn",
-			p.PerDevice, job.Workers)
+		return fmt.Sprintf("--chunks-per-dev %d makes %d on this host; "+
+			"drop it, and the workers take the devices in turn", p.PerDevice, job.Workers)
 	case local && len(p.Devices) > n:
 		return fmt.Sprintf("--devs names %d GPUs; name at most %d", len(p.Devices), n)
 	}

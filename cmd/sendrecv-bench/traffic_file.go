@@ -31,7 +31,8 @@ type trafficFile struct {
 func (f *trafficFile) read() (sendrecv.Traffic, error) {
 	traffic, err := f.decode()
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("%w; give a CSV file or a merge's result file that the coordinator can read", pathErr.Err)
+		return nil, fmt.Errorf("%w; give a CSV file or a merge's result file that the coordinator can read",
+			pathErr.Err)
 	} else if err != nil {
 		return nil, err
 	}

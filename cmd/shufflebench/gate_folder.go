@@ -60,7 +60,9 @@ func (dir gateFolder) prepare(others cli.Paths) error {
 }
 
 // save stores both sides' runs with write, and the verdict in each of its forms.
-func (dir gateFolder) save(g *suite.Gate, verdict *gate.Comparison, write func(string, []report.Run) error) (err error) {
+func (dir gateFolder) save(
+	g *suite.Gate, verdict *gate.Comparison, write func(string, []report.Run) error,
+) (err error) {
 	if dir == "" {
 		return nil
 	}

@@ -19,7 +19,9 @@ const module = "github.com/shufflebench/shufflebench"
 // cases need: the one given, else this program's, else one on the PATH. Inside a
 // checkout, as under "go run", it builds them into scratch sooner than take an
 // installed build that may be older.
-func findPrograms(ctx context.Context, given string, cases []suite.Case, scratch string, stderr io.Writer) (string, error) {
+func findPrograms(
+	ctx context.Context, given string, cases []suite.Case, scratch string, stderr io.Writer,
+) (string, error) {
 	if given != "" {
 		folder, err := filepath.Abs(given)
 		if program := lacks(folder, cases); err == nil && program != "" {

@@ -63,7 +63,8 @@ func WriteBytes(path string, content []byte) error {
 
 func checkWritable(path string) error {
 	if fd, ok := Descriptor(path); ok {
-		if mode, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err != nil || mode&unix.O_ACCMODE == unix.O_RDONLY {
+		mode, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
+		if err != nil || mode&unix.O_ACCMODE == unix.O_RDONLY {
 			return fmt.Errorf("descriptor %d is not open for writing", fd)
 		}
 		return nil

@@ -23,7 +23,8 @@ func removeSegments(pid int, started time.Time) {
 			continue
 		}
 		var segment unix.SysvShmDesc
-		if _, err := unix.SysvShmCtl(id, unix.IPC_STAT, &segment); err == nil && int(segment.Cpid) == pid && segment.Ctime >= oldest {
+		_, err := unix.SysvShmCtl(id, unix.IPC_STAT, &segment)
+		if err == nil && int(segment.Cpid) == pid && segment.Ctime >= oldest {
 			_, _ = unix.SysvShmCtl(id, unix.IPC_RMID, nil) // the job's own error matters more
 		}
 	}

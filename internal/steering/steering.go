@@ -18,7 +18,8 @@ var (
 		`(GLIBC_TUNABLES|PYTHONPATH)$)`)
 
 	// UCX and NCCL have settings with PKEY, RKEY, BYPASS and PAT in their names.
-	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|(^|[^Y])PASS|CREDENTIAL|COOKIE|APIKEY|(^|_)(KEYS?|AUTH|PWD)(_|$)|_PAT$`)
+	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|(^|[^Y])PASS|CREDENTIAL|COOKIE|APIKEY|` +
+		`(^|_)(KEYS?|AUTH|PWD)(_|$)|_PAT$`)
 	loginInURL = regexp.MustCompile(`://[^/\s]*@`)
 
 	assignment   = regexp.MustCompile(`\w+=`)

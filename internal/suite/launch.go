@@ -135,7 +135,9 @@ func firstFailure(runs []report.Run) *report.Run {
 // grace is how long an interrupted launch may take to tear itself down.
 const grace = 10 * time.Second
 
-func (s *Suite) execute(ctx context.Context, l *launch, c Case, side *Side, parent string, o launchOptions) ([]report.Run, error) {
+func (s *Suite) execute(
+	ctx context.Context, l *launch, c Case, side *Side, parent string, o launchOptions,
+) ([]report.Run, error) {
 	// A new folder each time: no launch can find another's result or server file.
 	scratch, err := os.MkdirTemp(parent, "")
 	if err != nil {
