@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"time"
 	"unsafe"
@@ -25,9 +24,7 @@ type ucxHello struct {
 }
 
 func openUCX(s *setup, peers []group.Rank) (Transport, error) {
-	t := &ucxTransport{
-		setup: s, pacer: pacer{group: s.group, spin: s.maySpin()}, links: make([]*ucxLink, s.group.Size()),
-	}
+	t := &ucxTransport{setup: s, pacer: s.newPacer(), links: make([]*ucxLink, s.group.Size())}
 	mine := ucxHello{ActiveMessages: s.options.UCX.ActiveMessages, ErrorHandling: s.options.UCX.ErrorHandling}
 	var startErr error
 	mine.Address, startErr = t.start(len(peers))
@@ -91,16 +88,6 @@ func checkCUDA(worker *ucx.Worker, version string) error {
 	return fmt.Errorf("UCX %s cannot move GPU buffers here: %s", version, cure)
 }
 
-// allOnLoopback reports whether the job is a local run.
-func (s *setup) allOnLoopback() bool {
-	for rank := range group.Rank(s.group.Size()) {
-		if !net.ParseIP(s.group.Member(rank).Address).IsLoopback() {
-			return false
-		}
-	}
-	return true
-}
-
 // connect makes the endpoints and sends a byte each way over each, so that
 // set-up is neither timed nor found to fail in the middle of a run.
 func (t *ucxTransport) connect(peers []group.Rank, hellos []ucxHello) (pairErrors, error) {
@@ -128,7 +115,7 @@ func (t *ucxTransport) connect(peers []group.Rank, hellos []ucxHello) (pairError
 		waiting = append(waiting, t.links[peer])
 	}
 	limit := min(ucxGreetTime, t.group.Timeout()/2)
-	for _, l := range t.settle(waiting, limit, (*ucxTransport).greeted) {
+	for _, l := range t.awaitLinks(waiting, limit, t.greeted) {
 		failed[l.peer] = cmp.Or(l.failure, fmt.Errorf("no answer over UCX lanes %v within %v",
 			l.endpoint.Lanes(), limit))
 		t.worker.Abandon(&l.hello)
@@ -159,36 +146,30 @@ func (t *ucxTransport) greeted(l *ucxLink) (done bool, err error) {
 	return sent && received, cmp.Or(sendErr, receiveErr)
 }
 
-// settle polls until each link has passed test or failed, for at most limit, and
+// awaitLinks polls until each link has passed test or failed, for at most limit, and
 // returns those that did not pass.
-func (t *ucxTransport) settle(
-	links []*ucxLink, limit time.Duration, test func(*ucxTransport, *ucxLink) (bool, error),
-) (unsettled []*ucxLink) {
+func (t *ucxTransport) awaitLinks(
+	links []*ucxLink, limit time.Duration, test func(*ucxLink) (bool, error),
+) (notPassed []*ucxLink) {
 	for start := now(); ; {
 		moved := t.worker.Progress()
 		left := links[:0]
 		for _, l := range links {
-			done, err := test(t, l)
+			done, err := test(l)
 			if done && err == nil {
 				continue
 			}
 			if l.failure = cmp.Or(err, l.endpoint.Err()); l.failure != nil {
-				unsettled = append(unsettled, l)
+				notPassed = append(notPassed, l)
 			} else {
 				left = append(left, l)
 			}
 		}
 		if links = left; len(links) == 0 || time.Since(start) > limit || t.failed() {
-			return append(unsettled, links...)
+			return append(notPassed, links...)
 		}
 		if !moved && t.sleep(time.Since(start)) != nil {
-			return append(unsettled, links...)
+			return append(notPassed, links...)
 		}
 	}
-}
-
-// failed reports whether the job ended badly.
-func (s *setup) failed() bool {
-	err := s.group.Err()
-	return err != nil && !errors.Is(err, group.ErrClosed)
 }
