@@ -107,8 +107,7 @@ func (c *Comparison) caveats() (fields []page.Field) {
 				"ours is that of the pools, and another engine's that of its processes",
 		})
 	}
-	const worthSaying = 0.1
-	busy := slices.DeleteFunc(slices.Clone(c.Cases), func(one Case) bool { return !(one.busy >= worthSaying) })
+	busy := slices.DeleteFunc(slices.Clone(c.Cases), func(one Case) bool { return !(one.busy >= cases.NotablyBusy) })
 	if len(busy) > 0 {
 		most := slices.MaxFunc(busy, func(a, b Case) int { return cmp.Compare(a.busy, b.busy) }).busy
 		fields = append(fields, page.Field{

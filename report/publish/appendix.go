@@ -1,44 +1,13 @@
 package publish
 
 import (
-	"errors"
 	"slices"
-	"strings"
 
-	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/internal/steering"
-	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/page"
-	"github.com/shufflebench/shufflebench/report/internal/units"
 )
-
-// details folds in what the benchmark printed for each case's median launch.
-func (d *document) details() {
-	const most = 60
-	var groups [][]*cases.Case
-	for _, b := range benchmarks.All {
-		groups = append(groups, d.sweeps(b)...)
-	}
-	if len(groups) == 0 {
-		return
-	}
-	d.Heading(2, "Details")
-	d.Textf("For each case, the launch whose time is the median.")
-	for _, group := range groups[:min(len(groups), most)] {
-		var runs []report.Run
-		for _, c := range group {
-			runs = append(runs, *c.Typical())
-		}
-		var text strings.Builder
-		d.err = errors.Join(d.err, report.Print(&text, runs, report.PrintOptions{Markdown: true}))
-		d.Folded(cases.WithoutSize(group[0]), text.String())
-	}
-	if len(groups) > most {
-		d.Textf("The other %s are left out; report on fewer files to see them.", units.Count(len(groups)-most))
-	}
-}
 
 // hardware lists each machine, GPU model, version and setting once.
 func (d *document) hardware() {
@@ -107,6 +76,10 @@ func (d *document) formulas() {
 		{"send/recv bandwidth", "message size × messages ÷ time; for ping-pong, 2 × size ÷ round trip"},
 		{"rates", "total bytes ÷ total time over all iterations, never a mean of rates; a GiB is 2³⁰ bytes"},
 		{"percentiles", "nearest rank, so each is a measured value"},
+		{"p99 of a case", "over the iterations of all its launches together"},
+		{"limited by", "the phase with the largest share of the median iteration"},
+		{"of ceiling", "speed ÷ that of a plain copy in the same launch: of the exchange against a copy of the " +
+			"bytes sent, of a spill against a copy to the GPU, and otherwise of the iteration against a copy of the input"},
 		{"peak memory", "the most that each worker's pool had in use at once, summed over the workers"},
 	}
 	if slices.ContainsFunc(d.latest, func(c *cases.Case) bool { return !c.Native() }) {

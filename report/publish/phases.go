@@ -16,7 +16,7 @@ func overlaps(c *cases.Case) bool { return cases.Overlaps(c.First()) }
 // overlaps others the part that was not hidden.
 func (d *document) phaseTable(merges []*cases.Case) {
 	phases := cases.PhaseNames(merges...)
-	header := []string{"case", "result rows", "time"}
+	header := []string{"case", "result rows", "p50"}
 	for _, phase := range phases {
 		if header = append(header, phase); phase == cases.Exchange {
 			header = append(header, "not hidden")
@@ -25,7 +25,7 @@ func (d *document) phaseTable(merges []*cases.Case) {
 	var rows [][]any
 	timed, overlap := false, slices.ContainsFunc(merges, overlaps)
 	for _, c := range merges {
-		row := []any{c.Label, units.Count(c.First().Rows), units.Nanoseconds(c.Each(cases.Time).Median())}
+		row := []any{c.Words, units.Count(c.First().Rows), p50(c)}
 		for _, phase := range phases {
 			ns := c.Each(cases.Phase(phase)).Median()
 			row, timed = append(row, timeIfAny(ns)), timed || ns > 0
@@ -73,7 +73,7 @@ func (d *document) phasePlots(b benchmarks.Benchmark, merges []*cases.Case) {
 	parts := cases.PhaseNames(merges...)
 	var bars []chart.Bar
 	for _, c := range merges {
-		bar := chart.Bar{Label: c.Label}
+		bar := chart.Bar{Label: c.Words}
 		for _, phase := range parts {
 			bar.NS = append(bar.NS, c.Each(cases.Exposed(phase)).Median())
 		}

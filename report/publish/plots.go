@@ -28,7 +28,7 @@ func (d *document) plots(kind, description string, charts []chart.Chart) {
 		}
 		picture, err := c.SVG()
 		d.files[path], d.err = picture, errors.Join(d.err, err)
-		d.Image(description, path)
+		d.Image(description, d.root+path)
 	}
 	if len(charts) > mostPlots {
 		d.Textf("%d more such plots are left out; report on fewer files to see them.", len(charts)-mostPlots)
@@ -57,7 +57,7 @@ func (d *document) distributionPlots(kind, title, axis string, all []*cases.Case
 	var series []chart.Series
 	for _, c := range all {
 		times := sample.Of(c.Pooled().Times())
-		s := chart.Series{Label: c.Label + " (" + units.Plural(len(times), "sample") + ")", NoDots: len(times) > 1}
+		s := chart.Series{Label: c.Words + " (" + units.Plural(len(times), "sample") + ")", NoDots: len(times) > 1}
 		steps := min(len(times), 100)
 		for step := range steps + 1 {
 			p := 100 * float64(step) / float64(steps)
@@ -76,7 +76,7 @@ func (d *document) heatMaps(kind string, all []*cases.Case) {
 	var charts []chart.Chart
 	for _, c := range all {
 		pooled := c.Pooled()
-		heat := chart.Heat{Title: "Bandwidth per pair (" + pooled.MediaLabel() + "): " + c.Label, Ranks: pooled.Workers}
+		heat := chart.Heat{Title: "Bandwidth per pair (" + pooled.MediaLabel() + "): " + c.Words, Ranks: pooled.Workers}
 		concurrent := benchmarks.Named(pooled.Benchmark).ConcurrentPairs
 		for _, l := range pooled.Links {
 			// Early result files time concurrent pairs inside one card, which tells nothing.

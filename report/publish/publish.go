@@ -3,91 +3,44 @@
 package publish
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"maps"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/shufflebench/shufflebench/internal/atomicfile"
 	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
-	"github.com/shufflebench/shufflebench/report/internal/chart"
 	"github.com/shufflebench/shufflebench/report/internal/page"
 )
 
-// Markdown writes the full report, less its plots.
+// Markdown writes the full report as one page, less its plots.
 func Markdown(w io.Writer, runs []report.Run) error {
-	return newDocument(runs, true).full(w)
+	d := newDocument(runs, true)
+	d.overview()
+	for _, s := range d.sections() {
+		s.write()
+	}
+	d.foldedCases()
+	return d.flush(w)
 }
 
 // Summary writes the compact form, for a pull-request comment, a job summary
 // or, without markdown, a terminal.
 func Summary(w io.Writer, runs []report.Run, markdown bool) error {
-	const mostRows = 60
+	const mostRows, mostOfAKind = 60, 10
 	d := newDocument(runs, markdown)
-	d.Heading(3, "shufflebench results")
-	d.summary(mostRows)
+	d.Heading(3, title)
+	d.opening()
+	d.findingList(d.findings(), mostOfAKind)
+	d.summary(mostRows, benchmarks.All...)
 	d.latestChanges(mostRows)
 	d.engineSection(4, mostRows)
 	d.variantSection(4, mostRows)
-	return d.Flush(w)
+	return d.flush(w)
 }
 
-// Folder writes the full report to dir/report.md and its plots to dir/plots,
-// and returns the report's path. It makes the folders if need be, and replaces
-// or removes only files that it wrote itself.
-func Folder(dir string, runs []report.Run) (string, error) {
-	d := newDocument(runs, true)
-	d.files, d.plotted = map[string][]byte{}, map[string]int{}
-	var text bytes.Buffer
-	if err := d.full(&text); err != nil {
-		return "", err
-	}
-	const name = "report.md"
-	d.files[name] = append(text.Bytes(), "\n"+chart.Signature+"\n"...)
-	for name := range d.files {
-		if err := checkOurs(filepath.Join(dir, name)); err != nil {
-			return "", err
-		}
-	}
-	plots := filepath.Join(dir, "plots")
-	if err := os.MkdirAll(plots, 0o777); err != nil {
-		return "", err
-	}
-	for _, name := range slices.Sorted(maps.Keys(d.files)) { // the plots before the page that shows them
-		if err := atomicfile.WriteBytes(filepath.Join(dir, name), d.files[name]); err != nil {
-			return "", err
-		}
-	}
-	entries, err := os.ReadDir(plots)
-	for _, entry := range entries {
-		path := filepath.Join(plots, entry.Name())
-		if d.files["plots/"+entry.Name()] == nil && filepath.Ext(path) == ".svg" && checkOurs(path) == nil {
-			err = errors.Join(err, os.Remove(path))
-		}
-	}
-	return filepath.Join(dir, name), err
-}
-
-// checkOurs fails if there is a file at path that Folder did not write.
-func checkOurs(path string) error {
-	content, err := os.ReadFile(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err == nil && !bytes.HasSuffix(bytes.TrimSpace(content), []byte(chart.Signature)):
-		return fmt.Errorf("%s exists and is not a generated report; move it, or choose another folder", path)
-	}
-	return err
-}
+const title = "shufflebench results"
 
 // A document is a report in the making.
 type document struct {
@@ -97,8 +50,12 @@ type document struct {
 	trends   []trend
 	latest   []*cases.Case
 	failures []report.Run
-	// files holds the plots by relative path; nil when none are wanted.
+	// files holds the plots and pages by relative path; nil when the report is one page with no plots.
 	files map[string][]byte
+	// root leads from the page being written to the report's folder.
+	root string
+	// casePages has the path of each case's page, if it has one.
+	casePages map[*cases.Case]string
 	// plotted counts the plots of each kind so far, which number their files.
 	plotted map[string]int
 	err     error
@@ -108,14 +65,21 @@ type document struct {
 type renderer struct {
 	// summary returns its table in the summary: a row for each case or sweep.
 	summary func(*document, benchmarks.Benchmark) (header []string, rows [][]any)
+	// overview returns its table on the first page, which has the same rows.
+	overview func(*document, benchmarks.Benchmark) (header []string, rows [][]any)
 	// section writes what follows its heading in the full report.
 	section func(*document, benchmarks.Benchmark)
 }
 
 // renderers is indexed by what a benchmark counts.
 var renderers = map[benchmarks.Unit]renderer{
-	benchmarks.Rows:     {summary: (*document).mergeSummary, section: (*document).mergeSection},
-	benchmarks.Messages: {summary: (*document).sendRecvSummary, section: (*document).sendRecvSection},
+	benchmarks.Rows: {
+		summary: (*document).mergeSummary, overview: (*document).mergeOverview, section: (*document).mergeSection,
+	},
+	benchmarks.Messages: {
+		summary: (*document).sendRecvSummary, overview: (*document).sendRecvSummary,
+		section: (*document).sendRecvSection,
+	},
 }
 
 func newDocument(runs []report.Run, markdown bool) *document {
@@ -124,27 +88,45 @@ func newDocument(runs []report.Run, markdown bool) *document {
 	return &document{Page: page.New(markdown), trends: trends(lines), latest: cases.Latest(lines), failures: failures}
 }
 
-func (d *document) full(w io.Writer) error {
-	d.Heading(1, "shufflebench results")
-	d.summary(len(d.latest) + len(d.failures))
-	d.engineSection(2, math.MaxInt)
-	d.variantSection(2, math.MaxInt)
-	for _, b := range benchmarks.All {
-		if len(d.of(b)) > 0 {
-			d.Heading(2, b.Title)
-			renderers[b.Counts].section(d, b)
-		}
-	}
-	d.trendSection()
-	d.details()
-	d.hardware()
-	d.commands()
-	d.formulas()
+func (d *document) flush(w io.Writer) error {
 	if d.err != nil {
 		return d.err
 	}
 	return d.Flush(w)
 }
+
+// A section is a part of the report that lies behind its first page. It may write nothing.
+type section struct {
+	file, about string
+	write       func()
+}
+
+func (d *document) sections() []section {
+	var all []section
+	for _, b := range benchmarks.All {
+		all = append(all, section{file: b.Name, about: b.Title + ": all figures and plots", write: func() {
+			if len(d.of(b)) > 0 {
+				d.Heading(2, b.Title)
+				d.summary(math.MaxInt, b)
+				renderers[b.Counts].section(d, b)
+			}
+		}})
+	}
+	return append(all,
+		section{file: "scaling", about: "Scaling with workers and with input size", write: d.scalingSection},
+		section{file: "engines", about: "Engines on the same tables", write: func() { d.engineSection(2, math.MaxInt) }},
+		section{file: "variants", about: "Variants of the exchange", write: func() { d.variantSection(2, math.MaxInt) }},
+		section{file: "trend", about: "Trend over the earlier results", write: d.trendSection},
+		section{file: "findings", about: "All findings", write: d.allFindings},
+		section{file: "setup", about: "Hardware, software, commands and formulas", write: func() {
+			d.hardware()
+			d.commands()
+			d.formulas()
+		}})
+}
+
+// merges returns the cases that have rows and phases.
+func (d *document) merges() []*cases.Case { return d.of(benchmarks.Named(report.Merge)) }
 
 // of returns a benchmark's cases.
 func (d *document) of(b benchmarks.Benchmark) []*cases.Case {

@@ -1,28 +1,22 @@
 package publish
 
 import (
-	"strings"
-
 	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/chart"
-	"github.com/shufflebench/shufflebench/report/internal/sample"
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
 func (d *document) sendRecvSummary(b benchmarks.Benchmark) (header []string, rows [][]any) {
 	for _, sweep := range d.sweeps(b) {
 		smallest, largest := sweep[0], sweep[len(sweep)-1]
-		var size, latency any = units.None, units.None
-		if pingPong(smallest) {
-			size, latency = messageSize(smallest.First()), units.Nanoseconds(smallest.Each(cases.Time).Median())
-		}
-		rows = append(rows, []any{cases.WithoutSize(smallest), units.Count(len(smallest.Launches)),
-			size, latency, messageSize(largest.First()), bandwidth(largest.Pooled())})
+		rows = append(rows, append(d.naming(smallest), units.Count(len(smallest.Launches)),
+			messageSize(smallest.First()), p50(smallest), p99(smallest.Pooled()),
+			messageSize(largest.First()), bandwidth(largest.Pooled()), ofCeiling(largest.Typical().Bottleneck())))
 	}
 	return []string{
-		strings.ToLower(b.Title), "launches", "smallest size", "its latency", "largest size", "its bandwidth",
+		"launches", "smallest size", "its p50", "its p99", "largest size", "its bandwidth", "of ceiling",
 	}, rows
 }
 
@@ -31,7 +25,7 @@ func (d *document) sendRecvSection(b benchmarks.Benchmark) {
 	var smallest, matrices []*cases.Case
 	var rows [][]any
 	for _, sweep := range d.sweeps(b) {
-		label := cases.WithoutSize(sweep[0])
+		label := sweep[0].SweepWords
 		rate, latency := chart.Series{Label: label}, chart.Series{Label: label}
 		if media := sweep[0].First().MediaLabel(); media != "" {
 			rate.Label += " (" + media + ")"
@@ -39,7 +33,7 @@ func (d *document) sendRecvSection(b benchmarks.Benchmark) {
 		for _, c := range sweep {
 			pooled, time := c.Pooled(), c.Each(cases.Time).Median()
 			rows = append(rows, []any{label, messageSize(pooled), units.Count(len(pooled.WallNS)),
-				units.Nanoseconds(time), spread(c), tail(pooled, 99), bandwidth(pooled)})
+				p50(c), spread(c), p99(pooled), bandwidth(pooled)})
 			if size := float64(pooled.Bytes); size > 0 { // zero has no place on a logarithmic axis
 				rate.Points = append(rate.Points, chart.Point{X: size, Y: pooled.Bandwidth()})
 				latency.Points = append(latency.Points, chart.Point{X: size, Y: time})
@@ -69,10 +63,12 @@ func (d *document) sendRecvSection(b benchmarks.Benchmark) {
 		}, latencies))
 	d.distributionPlots("latency-distribution", "Distribution of latency", "half a round trip", smallest)
 	d.heatMaps("pairs", matrices)
-	d.Table([]string{"case", "size", "samples", "time", "range", "p99", "bandwidth"}, rows)
-	d.Textf("The time is half a round trip for ping-pong, " +
-		"and that of a whole batch of messages for the other patterns.")
+	d.Table([]string{"case", "size", "samples", "p50", "range", "p99", "bandwidth"}, rows)
+	d.Textf(messageTimeNote)
 }
+
+const messageTimeNote = "A send/recv time is half a round trip for ping-pong, " +
+	"and that of a whole batch of messages for the other patterns."
 
 // messageSize marks the size of a run with --traffic, which none of its messages need have.
 func messageSize(r *report.Run) units.Quantity {
@@ -84,11 +80,3 @@ func messageSize(r *report.Run) units.Quantity {
 
 // pingPong reports whether a case's time is the latency of one message.
 func pingPong(c *cases.Case) bool { return c.Setup["pattern"] == "pingpong" && c.First().Messages <= 2 }
-
-// tail gives a high percentile only where the samples tell it from the maximum.
-func tail(r *report.Run, p float64) any {
-	if len(r.WallNS) < sample.Needed(p) {
-		return units.None
-	}
-	return units.Nanoseconds(r.Percentile(p))
-}

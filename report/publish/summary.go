@@ -9,12 +9,12 @@ import (
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/page"
+	"github.com/shufflebench/shufflebench/report/internal/sample"
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
-// summary says what ran where, what failed, and each case's main figures. Its
-// lists and tables stop at mostRows.
-func (d *document) summary(mostRows int) {
+// opening says what ran where.
+func (d *document) opening() {
 	launches := 0
 	for _, c := range d.latest {
 		launches += len(c.Launches)
@@ -28,72 +28,69 @@ func (d *document) summary(mostRows int) {
 		hardware = append(hardware, processor(group[0]))
 	}
 	if hardware = slices.DeleteFunc(hardware, func(s string) bool { return s == "" }); len(hardware) > 0 {
-		text += ", on " + strings.Join(hardware[:min(len(hardware), mostRows)], " and ")
+		text += ", on " + some(hardware)
 	}
 	if len(d.trends) > 0 {
 		text += ". These are the latest results of each case; earlier ones count only in the trend"
 	}
 	d.Textf("%s.", text)
+}
 
-	var failures []page.Field
-	for _, r := range d.failures[:min(len(d.failures), mostRows)] {
-		name := "Failed"
-		if !r.Started.IsZero() { // in a history, it may be long mended
-			name += r.Started.UTC().Format(" on 2006-01-02")
-		}
-		failures = append(failures, page.Field{Name: name, Value: cases.Name(&r) + ": " + r.Failure()})
-	}
-	d.Fields(failures...)
-
-	more := max(len(d.failures)-mostRows, 0)
-	for _, b := range benchmarks.All {
+// summary gives the main figures of some benchmarks' cases. Its tables stop at mostRows.
+func (d *document) summary(mostRows int, of ...benchmarks.Benchmark) {
+	more := 0
+	var shown []*cases.Case
+	for _, b := range of {
 		header, rows := renderers[b.Counts].summary(d, b)
-		d.Table(header, rows[:min(len(rows), mostRows)])
-		more += max(len(rows)-mostRows, 0)
+		d.caseTable(b, header, rows[:min(len(rows), mostRows)])
+		more, shown = more+max(len(rows)-mostRows, 0), append(shown, d.of(b)...)
 	}
 	if more > 0 {
 		d.Textf("The full report has %s.", units.Plural(more, "more row"))
 	}
-	d.warnings()
-	if len(d.latest) > 0 {
-		d.Textf("A time is the median of the launches' medians, " +
-			"and its range spans the launches. A rate is total bytes over total time.")
+	if len(shown) > 0 {
+		d.Textf(percentileNote + " The range spans the launches' medians. A rate is total bytes over total time.")
 	}
-	d.memoryNote()
+	d.memoryNote(shown)
 }
 
-// warnings lists what the benchmarks noticed, each with the first case it
-// concerns, so that a summary never shows a figure without its caveat.
-func (d *document) warnings() {
-	const most = 10
-	var texts []string
-	concerned := map[string][]*cases.Case{}
-	for _, c := range d.latest {
-		for _, r := range c.Launches {
-			for _, text := range r.Warnings {
-				if len(concerned[text]) == 0 {
-					texts = append(texts, text)
-				} else if concerned[text][len(concerned[text])-1] == c {
-					continue
-				}
-				concerned[text] = append(concerned[text], c)
-			}
-		}
+const percentileNote = "The p50 is the median of the launches' medians, and the p99 is over all their iterations. " +
+	"A star marks one from under 100 iterations, which is only their maximum."
+
+// caseTable adds a table whose rows begin with [document.naming], and says once what all the cases share.
+func (d *document) caseTable(b benchmarks.Benchmark, header []string, rows [][]any) {
+	if len(rows) == 0 {
+		return
 	}
-	var fields []page.Field
-	for _, text := range texts[:min(len(texts), most)] {
-		where := concerned[text][0].Label
-		if others := len(concerned[text]) - 1; others > 0 {
-			where += " and " + units.Plural(others, "other")
-		}
-		fields = append(fields, page.Field{Name: "Warning", Value: where + ": " + text})
+	if shared := d.of(b)[0].SharedWords; shared != "" {
+		d.Textf("In every %s case: %s.", strings.ToLower(b.Title), shared)
 	}
-	if len(texts) > most {
-		fields = append(fields, page.Field{
-			Name: "Warning", Value: "the result files hold " + units.Count(len(texts)-most) + " more",
-		})
+	d.Table(append([]string{"case", strings.ToLower(b.Title)}, header...), rows)
+}
+
+// naming returns the first cells of a case's row, or a sweep's: the name that a suite gave it,
+// if any, and its description, which leads to its page.
+func (d *document) naming(c *cases.Case) []any {
+	var name string
+	if c.First().Case != "" {
+		name = cases.WithoutSize(c)
 	}
-	d.Fields(fields...)
+	description := page.Link{Text: c.SweepWords}
+	if path := d.casePages[c]; path != "" {
+		description.Path = d.root + path
+	}
+	return []any{name, description}
+}
+
+func p50(c *cases.Case) units.Quantity { return units.Nanoseconds(c.Each(cases.Time).Median()) }
+
+// p99 takes a case's pooled launches.
+func p99(pooled *report.Run) units.Quantity {
+	figure := units.Nanoseconds(pooled.Percentile(99))
+	if len(pooled.WallNS) < sample.Needed(99) {
+		return figure.Marked("*")
+	}
+	return figure
 }
 
 // processor names what did a case's work.
@@ -132,8 +129,8 @@ func peak(c *cases.Case) units.Quantity {
 }
 
 // memoryNote explains the mark that [peak] puts on another engine's figure, if any case has one.
-func (d *document) memoryNote() {
-	if slices.ContainsFunc(d.latest, func(c *cases.Case) bool { return c.Each(cases.ProcessMemory).Median() > 0 }) {
+func (d *document) memoryNote(shown []*cases.Case) {
+	if slices.ContainsFunc(shown, func(c *cases.Case) bool { return c.Each(cases.ProcessMemory).Median() > 0 }) {
 		d.Textf("Peak memory marked (processes) is all the host memory of another engine's processes, " +
 			"and none of a GPU's, so it does not compare with ours, which counts only pools and hash tables.")
 	}

@@ -127,36 +127,46 @@ func (d *document) trendSection() {
 		len(d.trends), stepped, drifted, 100*gate.DefaultFloor)
 	d.Table([]string{"case", "kind", "last before", "first after", "before", "after", "change"}, rows)
 	d.Fields(steps...)
+	d.latestChanges(math.MaxInt)
 	d.plots("trend", "Time over the case's history, with its steps and drifts marked", charts)
 }
 
-// latestChanges is the trend in brief: each case's latest point against the one
-// before, and its latest step or drift. It stops at mostRows cases.
+// lastRatio returns the latest point's time over the one before.
+func (t trend) lastRatio() float64 { return t.times[len(t.times)-1] / t.times[len(t.times)-2] }
+
+// latestChanges gives each case's latest point against the one before. It stops at mostRows cases.
 func (d *document) latestChanges(mostRows int) {
 	var rows [][]any
-	var findings []page.Field
 	for _, t := range d.trends[:min(len(d.trends), mostRows)] {
 		last := len(t.times) - 1
-		ratio := t.times[last] / t.times[last-1]
 		rows = append(rows, []any{
 			t.label(), units.Count(len(t.times)),
-			units.Nanoseconds(t.times[last-1]), units.Nanoseconds(t.times[last]), signed(ratio),
+			units.Nanoseconds(t.times[last-1]), units.Nanoseconds(t.times[last]), signed(t.lastRatio()),
 		})
-		if len(t.changes) > 0 {
-			findings = append(findings, t.finding(t.changes[len(t.changes)-1]))
-		}
-		// One point is not a step yet, but it is the one that a nightly's reader came for.
-		if max(ratio, 1/ratio) >= 1+t.floor() {
+	}
+	d.Table([]string{"history", "points", "previous", "latest", "change"}, rows)
+	if more := len(d.trends) - mostRows; more > 0 {
+		d.Textf("The full report has the history of %s.", units.Plural(more, "more case"))
+	}
+}
+
+// changeFindings has the cases whose latest point moved, the most slowed first, and then each case's
+// latest step or drift. One point is not a step yet, but it is the one that a nightly's reader came for.
+func (d *document) changeFindings() (findings []page.Field) {
+	slowedFirst := func(a, b trend) int { return cmp.Compare(b.lastRatio(), a.lastRatio()) }
+	for _, t := range slices.SortedStableFunc(slices.Values(d.trends), slowedFirst) {
+		if last, ratio := len(t.times)-1, t.lastRatio(); max(ratio, 1/ratio) >= 1+t.floor() {
 			text := fmt.Sprintf("%s: %s at %s, on one point: %s",
 				t.label(), signed(ratio), t.describe(last), t.changedAt(last))
 			findings = append(findings, page.Field{Name: "Latest", Value: text})
 		}
 	}
-	d.Table([]string{"history", "points", "previous", "latest", "change"}, rows)
-	d.Fields(findings...)
-	if more := len(d.trends) - mostRows; more > 0 {
-		d.Textf("The full report has the history of %s.", units.Plural(more, "more case"))
+	for _, t := range d.trends {
+		if len(t.changes) > 0 {
+			findings = append(findings, t.finding(t.changes[len(t.changes)-1]))
+		}
 	}
+	return findings
 }
 
 // describe names a sitting by its day and commit, or else by its position.

@@ -94,6 +94,9 @@ func ofGPUs(value func(report.GPU) int) func(*report.Run) []int64 {
 	}
 }
 
+// NotablyBusy is the [Case.Busy] from which a reader is told of it.
+const NotablyBusy = 0.1
+
 // Busy returns the share of CPU time that went to other work, as the mean over the
 // launches and their machines. It is NaN when none was watched for long enough.
 func (c *Case) Busy() float64 {

@@ -99,6 +99,31 @@ func (p *Page) Commands(commands ...[]string) {
 	}
 }
 
+// A Link is text that leads to another page. With no path it is only text. The path is not escaped.
+type Link struct{ Text, Path string }
+
+func (p *Page) link(l Link) string {
+	switch {
+	case !p.markdown:
+		return escape.Line(l.Text)
+	case l.Path == "":
+		return markdownText(l.Text)
+	}
+	return "[" + markdownText(l.Text) + "](" + l.Path + ")"
+}
+
+// Links adds a list of links.
+func (p *Page) Links(links ...Link) {
+	var lines []string
+	for _, l := range links {
+		lines = append(lines, "- "+p.link(l))
+	}
+	p.block(strings.Join(lines, "\n"))
+}
+
+// Raw adds text that is laid out already, such as another page's. It is not escaped.
+func (p *Page) Raw(text string) { p.block(strings.TrimRight(text, "\n")) }
+
 // Image adds a picture to a Markdown page. The path is not escaped.
 func (p *Page) Image(description, path string) {
 	p.block("![" + markdownText(description) + "](" + path + ")")

@@ -10,14 +10,13 @@ import (
 	"github.com/olekukonko/tablewriter/renderer"
 	"github.com/olekukonko/tablewriter/tw"
 
-	"github.com/shufflebench/shufflebench/internal/escape"
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
 // Table adds a table whose rows are as long as its header. A column with
 // nothing in it is left out, and a column of figures is aligned to the right.
 //
-// A cell is a string, which is shown as it is, or a [units.Quantity]. The table
+// A cell is a string, which is shown as it is, a [Link] or a [units.Quantity]. The table
 // chooses the units, so that one column has one unit.
 func (p *Page) Table(header []string, rows [][]any) {
 	if len(rows) == 0 {
@@ -31,14 +30,16 @@ func (p *Page) Table(header []string, rows [][]any) {
 		}
 	}
 	figures := units.Format(columns)
-	texts := make([][]string, len(rows))
+	texts := make([][]Link, len(rows))
 	for i, row := range rows {
 		for column, name := range header {
 			switch cell := row[column].(type) {
 			case string:
+				texts[i] = append(texts[i], Link{Text: cell})
+			case Link:
 				texts[i] = append(texts[i], cell)
 			case units.Quantity:
-				texts[i] = append(texts[i], figures[column][i])
+				texts[i] = append(texts[i], Link{Text: figures[column][i]})
 			default:
 				p.err = errors.Join(p.err, fmt.Errorf("column %q has a cell of type %T", name, cell))
 				return
@@ -48,25 +49,21 @@ func (p *Page) Table(header []string, rows [][]any) {
 	p.layOut(header, texts)
 }
 
-func (p *Page) layOut(header []string, rows [][]string) {
-	plain := escape.Line
-	if p.markdown {
-		plain = markdownText
-	}
-	all := append([][]string{header}, rows...)
-	cells := make([][]string, len(all))
+func (p *Page) layOut(header []string, rows [][]Link) {
+	cells := make([][]string, 1+len(rows))
 	var alignment tw.Alignment
 	for column := range header {
-		if !slices.ContainsFunc(rows, func(row []string) bool { return row[column] != "" }) {
+		if !slices.ContainsFunc(rows, func(row []Link) bool { return row[column].Text != "" }) {
 			continue
 		}
 		align := tw.AlignRight
-		if slices.ContainsFunc(rows, func(row []string) bool { return !figure(row[column]) }) {
+		if slices.ContainsFunc(rows, func(row []Link) bool { return !figure(row[column].Text) }) {
 			align = tw.AlignLeft
 		}
 		alignment = append(alignment, align)
-		for i, row := range all {
-			cells[i] = append(cells[i], plain(row[column]))
+		cells[0] = append(cells[0], p.link(Link{Text: header[column]}))
+		for i, row := range rows {
+			cells[1+i] = append(cells[1+i], p.link(row[column]))
 		}
 	}
 
@@ -98,7 +95,8 @@ func (p *Page) renderer() tw.Renderer {
 	})
 }
 
+// figure reports whether a cell is empty or a number with its unit. A phrase may begin with a number too.
 func figure(cell string) bool {
-	cell = strings.TrimLeft(cell, "*!+-< ")
-	return cell == "" || cell == units.None || '0' <= cell[0] && cell[0] <= '9'
+	cell, _, _ = strings.Cut(strings.TrimLeft(cell, "*!+-< "), " (")
+	return cell == "" || '0' <= cell[0] && cell[0] <= '9' && !strings.Contains(cell, " rows")
 }

@@ -1,0 +1,58 @@
+package publish
+
+import (
+	"slices"
+
+	"github.com/shufflebench/shufflebench/internal/benchmarks"
+	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/report/internal/units"
+)
+
+// These keep the first page to about 150 lines, however many cases there are.
+const (
+	overviewFindings = 5  // of each kind
+	overviewRows     = 60 // of all tables together
+	overviewSweeps   = 15 // the part of those that merges must leave to send/recv
+)
+
+// overview writes the first page: the findings, and a row for each case.
+func (d *document) overview() {
+	d.Heading(1, title)
+	d.opening()
+	if findings := slices.Concat(d.findings(), d.comparisons()); len(slices.Concat(findings...)) > 0 {
+		d.Heading(2, "Findings")
+		d.findingList(findings, overviewFindings)
+	}
+	if len(d.latest) == 0 {
+		return
+	}
+	d.Heading(2, "Cases")
+	room, later, more := overviewRows, len(d.allSweeps()), 0
+	for _, b := range benchmarks.All {
+		header, rows := renderers[b.Counts].overview(d, b)
+		later -= len(rows)
+		shown := min(len(rows), room-min(later, overviewSweeps))
+		d.caseTable(b, header, rows[:shown])
+		room, more = room-shown, more+len(rows)-shown
+	}
+	if more > 0 {
+		d.Textf("The tables of all figures have %s.", units.Plural(more, "more row"))
+	}
+	notes := percentileNote + " " + ceilingNote
+	merges := d.merges()
+	if len(merges) < len(d.latest) {
+		notes += " " + messageTimeNote
+	}
+	d.Textf("%s", notes)
+	d.phasePlots(benchmarks.Named(report.Merge), merges[:min(len(merges), overviewRows)])
+}
+
+const ceilingNote = "A ceiling is a plain copy that was timed in the same launch: of the bytes sent where the " +
+	"exchange limits a case, and otherwise of its input. A network has none."
+
+func ofCeiling(b report.Bottleneck) string {
+	if b.OfCeiling == 0 {
+		return ""
+	}
+	return units.Percent(b.OfCeiling)
+}
