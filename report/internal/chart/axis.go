@@ -4,18 +4,18 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot"
-
-	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
 // An Axis says how one dimension is scaled and labelled.
 type Axis struct {
 	Label string
 	Unit  Unit
-	// Log chooses a logarithmic scale. A linear one starts at zero, so that
-	// no difference looks larger than it is.
+	// Log asks for a logarithmic scale, which [Lines] also chooses by itself for values
+	// that differ a hundredfold. The label then says so. A linear scale starts at zero,
+	// so that no difference looks larger than it is.
 	Log bool
 	// Ticks, if any, replace the round values that would be chosen.
 	Ticks []Tick
@@ -39,19 +39,32 @@ const (
 	Percent
 )
 
-func (u Unit) format(v float64) string {
-	switch {
-	case u == Percent:
-		return strconv.FormatFloat(v, 'g', 4, 64) + "%"
-	case v == 0 || u == Number:
-		return strconv.FormatFloat(v, 'g', 4, 64)
-	case u == Time:
-		return units.Time(v)
-	case u == Size:
-		return units.Bytes(int64(v))
+// format writes v to at most that many significant digits, in the multiple of the unit that
+// suits the value like.
+func (u Unit) format(v, like float64, digits int) string {
+	step, names := 1000.0, []string{""}
+	switch u {
+	case Time:
+		names = []string{" ns", " µs", " ms", " s"}
+	case Size, Rate:
+		step, names = 1024, []string{" B", " KiB", " MiB", " GiB", " TiB"}
+	case Percent:
+		names = []string{"%"}
 	}
-	return units.Bytes(int64(v)) + "/s"
+	for ; like >= step && len(names) > 1; names = names[1:] {
+		v, like = v/step, like/step
+	}
+	// Through the exponent form, which rounds to significant digits, to the plain one.
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'e', digits-1, 64), 64)
+	text := strconv.FormatFloat(rounded, 'f', -1, 64) + names[0]
+	if u == Rate {
+		text += "/s"
+	}
+	return text
 }
+
+// tooWideForLinear reports whether a linear scale would make the lower value look like zero.
+func tooWideForLinear(low, high float64) bool { return low > 0 && high >= 100*low }
 
 const mostTicks = 8
 
@@ -61,6 +74,7 @@ func (a Axis) apply(axis *plot.Axis, low, high float64) {
 	case a.Log:
 		axis.Scale = plot.LogScale{}
 		axis.Min, axis.Max = low/1.15, high*1.15
+		axis.Label.Text = strings.TrimSpace(axis.Label.Text + " (log scale)")
 	case len(a.Ticks) > 0:
 		axis.Min, axis.Max = min(low, a.Ticks[0].At), max(high, a.Ticks[len(a.Ticks)-1].At)
 	default:
@@ -68,11 +82,20 @@ func (a Axis) apply(axis *plot.Axis, low, high float64) {
 	}
 	var ticks plot.ConstantTicks
 	for _, t := range a.Ticks {
-		ticks = append(ticks, plot.Tick{Value: t.At, Label: t.Label})
+		const room = 100
+		if axis.Min <= t.At && t.At <= axis.Max {
+			ticks = append(ticks, plot.Tick{Value: t.At, Label: wrap(axis.Tick.Label, t.Label, room)})
+		}
 	}
 	if len(ticks) == 0 {
-		for _, v := range a.roundValues(axis.Min, axis.Max) {
-			ticks = append(ticks, plot.Tick{Value: v, Label: a.Unit.format(v)})
+		values := a.roundValues(axis.Min, axis.Max)
+		for _, v := range values {
+			// Evenly spaced values have one unit. Powers each have their own.
+			like := values[len(values)-1]
+			if a.Log && like > 4*values[0] {
+				like = v
+			}
+			ticks = append(ticks, plot.Tick{Value: v, Label: a.Unit.format(v, like, 7)})
 		}
 	}
 	axis.Tick.Marker = ticks

@@ -2,22 +2,20 @@
 //
 // A picture in Markdown cannot know the page's theme, so the background is
 // transparent and every colour is a mid-tone that reads on white and on black.
+// No label is cut short: one that is too long is wrapped, and the picture grows.
 package chart
 
 import (
-	"bytes"
 	"image/color"
 	"math"
-	"regexp"
+	"slices"
+	"strings"
 
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
-
-	"github.com/shufflebench/shufflebench/internal/escape"
 )
 
 // Signature is in every picture, to tell ours from a user's own files.
@@ -36,8 +34,8 @@ const (
 )
 
 var (
-	ink   = color.NRGBA{0x74, 0x7d, 0x88, 0xff}
-	faint = color.NRGBA{0x74, 0x7d, 0x88, 0x38}
+	ink   = color.NRGBA{0x72, 0x7a, 0x85, 0xff}
+	faint = color.NRGBA{0x72, 0x7a, 0x85, 0x38}
 	hues  = []color.NRGBA{
 		{0x2f, 0x81, 0xd7, 0xff}, {0xe0, 0x7b, 0x1a, 0xff}, {0x1f, 0x9e, 0x78, 0xff}, {0xc8, 0x5a, 0xa8, 0xff},
 		{0xa8, 0x96, 0x14, 0xff}, {0x8a, 0x6f, 0xe0, 0xff}, {0xdc, 0x4c, 0x4c, 0xff}, {0x2b, 0xa8, 0xc0, 0xff},
@@ -47,85 +45,71 @@ var (
 // MostSeries is how many series one chart can tell apart.
 const MostSeries = 8
 
-func style(size vg.Length, c color.Color) text.Style {
-	return text.Style{
-		Color: c, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size},
-		Handler: plot.DefaultTextHandler,
-	}
-}
-
 func newPlot(title, x, y string) *plot.Plot {
 	p := plot.New()
 	p.BackgroundColor = nil
-	p.Title.Text, p.Title.Padding = shorten(title, 95), margin
+	p.Title.Text, p.Title.Padding = title, margin
 	p.X.Label.Text, p.Y.Label.Text = x, y
-	restyle := func(s *text.Style, size vg.Length) { s.Color, s.Font = ink, style(size, ink).Font }
+	restyle := func(s *text.Style, size vg.Length) {
+		ours := style(size, ink)
+		s.Color, s.Font, s.Handler = ours.Color, ours.Font, ours.Handler
+	}
 	restyle(&p.Title.TextStyle, 12)
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Color, axis.Tick.Color, axis.Label.Padding = ink, ink, margin/2
 		restyle(&axis.Label.TextStyle, 10)
-		restyle(&axis.Tick.Label, 9.5)
+		restyle(&axis.Tick.Label, labelSize)
 	}
 	return p
 }
 
-// A key is one line of a legend.
-type key struct {
-	label string
-	thumb []plot.Thumbnailer
-}
-
-var fontFamily = regexp.MustCompile(`font-family:[^;"]*`)
-
-// render draws a plot of the given height, with its legend below, where it
-// covers no data.
+// render draws a plot, with its legend below, where it covers no data. The height is the plot's
+// with a title and an axis label of one line each.
 func render(p *plot.Plot, height vg.Length, keys []key) ([]byte, error) {
-	legendHeight := lineHeight * vg.Length(len(keys))
-	svg := vgsvg.New(width, height+legendHeight)
-	canvas := draw.Crop(draw.New(svg), margin, -2*margin, margin, -margin)
-	area := draw.Crop(canvas, 0, 0, legendHeight, 0)
 	// Left to the library, this label leaves a gap above a logarithmic axis.
-	if label := p.Y.Label.Text; label != "" {
-		upright := p.Y.Label.TextStyle
-		upright.Rotation, p.Y.Label.Text = math.Pi/2, ""
-		centred(area, upright, vg.Point{X: area.Min.X + margin/2, Y: area.Center().Y + margin}, label)
-		area.Min.X += 2 * margin
+	upright := p.Y.Label.TextStyle
+	yLabel, left := wrap(upright, p.Y.Label.Text, height-6*margin), margin
+	if yLabel != "" {
+		left += 2*margin + extraHeight(upright, yLabel)
 	}
+	upright.Rotation, p.Y.Label.Text = math.Pi/2, ""
+	p.Title.Text = wrap(p.Title.TextStyle, p.Title.Text, width-left-2*margin)
+	p.X.Label.Text = wrap(p.X.Label.TextStyle, p.X.Label.Text, width/2)
+	legend := newLegend(keys)
+	middle := legend.height() + height/2 + margin
+	height += extraHeight(p.Title.TextStyle, p.Title.Text) + extraHeight(p.X.Label.TextStyle, p.X.Label.Text)
+
+	svg := vgsvg.New(width, height+legend.height())
+	canvas := draw.New(svg)
+	centred(canvas, upright, vg.Point{X: left / 2, Y: middle}, yLabel)
+	area := draw.Crop(canvas, left, -2*margin, legend.height()+margin, -margin)
+	dropCrowdedLabels(p, area)
 	p.Draw(area)
+	legend.draw(canvas)
 
-	for i, k := range keys {
-		corner := vg.Point{X: 5 * margin, Y: legendHeight - lineHeight*vg.Length(i+1) + margin/2}
-		icon := draw.Canvas{Canvas: svg, Rectangle: vg.Rectangle{Min: corner, Max: corner.Add(vg.Point{X: 20, Y: 9})}}
-		for _, thumb := range k.thumb {
-			thumb.Thumbnail(&icon)
-		}
-		canvas.FillText(style(9.5, ink), corner.Add(vg.Point{X: 26, Y: -1}), shorten(k.label, 110))
-	}
-
-	var out bytes.Buffer
+	var out strings.Builder
 	if _, err := svg.WriteTo(&out); err != nil {
 		return nil, err
 	}
-	// Arial and Helvetica have the widths that the layout was made for.
-	picture := fontFamily.ReplaceAll(out.Bytes(), []byte("font-family:Liberation Sans,Arial,Helvetica,sans-serif"))
-	return append(picture, Signature+"\n"...), nil
+	return []byte(pinTextWidths(out.String()) + Signature + "\n"), nil
 }
 
-// shorten makes a label one line and cuts its middle out if it is too long.
-func shorten(label string, longest int) string {
-	runes := []rune(escape.Line(label))
-	if len(runes) <= longest {
-		return string(runes)
+// dropCrowdedLabels leaves a tick of the horizontal axis bare where its label would run into the
+// one before it.
+func dropCrowdedLabels(p *plot.Plot, area draw.Canvas) {
+	data := p.DataCanvas(area)
+	x, _ := p.Transforms(&data)
+	ticks, taken := slices.Clone(p.X.Tick.Marker.Ticks(p.X.Min, p.X.Max)), -margin
+	for i, tick := range ticks {
+		if half := p.X.Tick.Label.Width(tick.Label) / 2; x(tick.Value)-half < taken+margin/2 {
+			ticks[i].Label = ""
+		} else {
+			taken = x(tick.Value) + half
+		}
 	}
-	return string(runes[:longest/2]) + "…" + string(runes[len(runes)-longest/2+1:])
+	p.X.Tick.Marker = plot.ConstantTicks(ticks)
 }
 
 func rectangle(x0, y0, x1, y1 vg.Length) []vg.Point {
 	return []vg.Point{{X: x0, Y: y0}, {X: x1, Y: y0}, {X: x1, Y: y1}, {X: x0, Y: y1}}
-}
-
-// centred writes text with its middle at a point.
-func centred(c draw.Canvas, s text.Style, at vg.Point, label string) {
-	s.XAlign, s.YAlign = draw.XCenter, draw.YCenter
-	c.FillText(s, at, label)
 }

@@ -2,13 +2,12 @@ package chart
 
 import (
 	"image/color"
+	"math"
 	"strconv"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-
-	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
 // Heat is a rank-by-rank map of bandwidth.
@@ -35,37 +34,62 @@ func (h Heat) SVG() ([]byte, error) {
 	}
 	p.X.Min, p.X.Max, p.X.Tick.Marker = -0.5, float64(h.Ranks)-0.5, across
 	p.Y.Min, p.Y.Max, p.Y.Tick.Marker = 0.5-float64(h.Ranks), 0.5, down
-	p.Add(h)
-	var keys []key
-	for _, share := range []float64{1, 0.5, 0.1} {
-		keys = append(keys, key{label: units.Rate(share * h.fastest()), thumb: []plot.Thumbnailer{swatch(shade(share))}})
+	cells := cellPlotter{cells: h.Cells, slowest: math.Inf(1)}
+	for _, cell := range h.Cells {
+		cells.slowest, cells.fastest = min(cells.slowest, cell.Rate), max(cells.fastest, cell.Rate)
 	}
-	return render(p, min(110+30*vg.Length(h.Ranks), 480), keys)
+	p.Add(cells)
+	return render(p, min(110+30*vg.Length(h.Ranks), 480), cells.keys())
+}
+
+type cellPlotter struct {
+	cells            []Cell
+	slowest, fastest float64
 }
 
 // Plot draws the cells, with the rate inside each that has room for it.
-func (h Heat) Plot(c draw.Canvas, p *plot.Plot) {
+func (h cellPlotter) Plot(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
-	fastest := h.fastest()
-	for _, cell := range h.Cells {
+	for _, cell := range h.cells {
 		const half = 0.48
 		to, from := float64(cell.To), -float64(cell.From)
-		c.FillPolygon(shade(cell.Rate/fastest), rectangle(x(to-half), y(from-half), x(to+half), y(from+half)))
-		if inside := style(9, color.Black); inside.Width(units.Rate(fastest)) < x(to+half)-x(to-half) {
-			centred(c, inside, vg.Point{X: x(to), Y: y(from)}, units.Rate(cell.Rate))
+		c.FillPolygon(h.colour(cell.Rate), rectangle(x(to-half), y(from-half), x(to+half), y(from+half)))
+		if inside, rate := style(9, color.Black), h.format(cell.Rate); inside.Width(rate)+2 < x(to+half)-x(to-half) {
+			centred(c, inside, vg.Point{X: x(to), Y: y(from)}, rate)
 		}
 	}
 }
 
-func (h Heat) fastest() (rate float64) {
-	for _, cell := range h.Cells {
-		rate = max(rate, cell.Rate)
+func (h cellPlotter) log() bool { return tooWideForLinear(h.slowest, h.fastest) }
+
+// colour's scale starts at zero while it is linear, so that links that are nearly alike look alike.
+func (h cellPlotter) colour(rate float64) color.NRGBA {
+	if h.log() {
+		return shade(math.Log(rate/h.slowest) / math.Log(h.fastest/h.slowest))
 	}
-	return rate
+	return shade(rate / h.fastest)
 }
 
-// shade runs from orange at zero through pale to blue at the fastest. The scale
-// starts at zero, so links that are nearly alike look alike.
+func (h cellPlotter) format(rate float64) string {
+	if h.log() {
+		return Rate.format(rate, rate, 3)
+	}
+	return Rate.format(rate, h.fastest, 3)
+}
+
+func (h cellPlotter) keys() (keys []key) {
+	rates := []float64{h.fastest, h.fastest / 2, h.fastest / 10}
+	if h.log() {
+		rates = []float64{h.fastest, math.Sqrt(h.fastest * h.slowest), h.slowest}
+		keys = []key{{label: "The colours are on a log scale."}}
+	}
+	for _, rate := range rates {
+		keys = append(keys, key{label: h.format(rate), thumb: []plot.Thumbnailer{swatch(h.colour(rate))}})
+	}
+	return keys
+}
+
+// shade runs from orange at 0 through pale to blue at 1.
 func shade(share float64) color.NRGBA {
 	from, to, t := color.NRGBA{0xe8, 0x6a, 0x1c, 0xff}, color.NRGBA{0xe9, 0xdc, 0xb4, 0xff}, 2*share
 	if share > 0.5 {

@@ -1,28 +1,38 @@
 package chart
 
 import (
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// Lines is a chart of up to MostSeries series, with at least one point in all.
-// The largest value on each axis is positive, and on a logarithmic one all are.
+// Lines is a chart of up to MostSeries series. The largest value on each axis is positive.
 type Lines struct {
 	Title  string
 	X, Y   Axis
 	Series []Series
-	// Marks are labelled vertical lines.
+	// Marks are vertical lines, which are numbered, and explained in the legend.
 	Marks []Tick
+	// Note is what a reader must know who sees only the picture.
+	Note string
 }
 
 // A Series is points in the order in which they are joined.
 type Series struct {
 	Label  string
 	Points []Point
+	// PointLabels is empty, or has a few characters to write beside each point.
+	PointLabels []string
 	// NoDots draws only the line, and NoLine only the dots.
 	NoDots, NoLine bool
+	// Ideal draws a dashed grey line, for what was not measured.
+	Ideal bool
 }
 
 // A Point is one place in a chart.
@@ -36,46 +46,84 @@ var shapes = []draw.GlyphDrawer{
 
 // SVG implements [Chart].
 func (l Lines) SVG() ([]byte, error) {
+	l.X.Log = l.X.Log || l.needsLog(func(p Point) float64 { return p.X })
+	l.Y.Log = l.Y.Log || l.needsLog(func(p Point) float64 { return p.Y })
 	p := newPlot(l.Title, l.X.Label, l.Y.Label)
 	grid := plotter.NewGrid()
 	grid.Horizontal.Color, grid.Vertical.Color = faint, faint
 	p.Add(grid)
+
 	var keys []key
+	points, shown := 0, 0
 	for i, s := range l.Series {
-		line, dots, err := plotter.NewLinePoints(plotter.XYs(s.Points))
+		points += len(s.Points)
+		s.Points = slices.DeleteFunc(slices.Clone(s.Points), l.offScale)
+		shown += len(s.Points)
+		thumb, err := s.addTo(p, i)
 		if err != nil {
 			return nil, err
 		}
-		line.Color, line.Width = hues[i], 1.5
-		dots.Color, dots.Shape, dots.Radius = hues[i], shapes[i], 2.5
-		k := key{label: s.Label}
-		if !s.NoLine {
-			p.Add(line)
-			k.thumb = append(k.thumb, line)
-		}
-		if !s.NoDots {
-			p.Add(dots)
-			k.thumb = append(k.thumb, dots)
-		}
-		keys = append(keys, k)
+		keys = append(keys, key{label: s.Label, thumb: thumb})
+	}
+	if shown == 0 {
+		return nil, errors.New("the plot " + strconv.Quote(l.Title) + " has no point to draw")
 	}
 	l.X.apply(&p.X, p.X.Min, p.X.Max)
 	l.Y.apply(&p.Y, p.Y.Min, p.Y.Max)
-	p.Add(marks(l.Marks))
+	p.Add(annotations(l))
+	for i, mark := range l.Marks {
+		keys = append(keys, key{
+			label: strconv.Itoa(i+1) + ": " + mark.Label, thumb: []plot.Thumbnailer{&plotter.Line{LineStyle: markLine}},
+		})
+	}
+	if shown < points {
+		keys = append(keys, key{label: "Points at zero are left out, since a log scale has no place for them."})
+	}
+	if l.Note != "" {
+		keys = append(keys, key{label: l.Note})
+	}
 	return render(p, 270, keys)
 }
 
-type marks []Tick
-
-func (m marks) Plot(c draw.Canvas, p *plot.Plot) {
-	x, _ := p.Transforms(&c)
-	dashed := draw.LineStyle{Color: hues[6], Width: 1, Dashes: []vg.Length{4, 3}}
-	for i, mark := range m {
-		at, s, gap := x(mark.At), style(9.5, hues[6]), margin/2
-		c.StrokeLine2(dashed, at, c.Min.Y, at, c.Max.Y)
-		if at > c.Center().X {
-			s.XAlign, gap = draw.XRight, -gap
+// needsLog reports whether the values on one axis differ too much for a linear scale. A series
+// that touches zero, as a count or a cumulative share does, is judged by its largest value.
+func (l Lines) needsLog(value func(Point) float64) bool {
+	lowest, highest := math.Inf(1), 0.0
+	for _, s := range l.Series {
+		low, high := math.Inf(1), 0.0
+		for _, point := range s.Points {
+			low, high = min(low, value(point)), max(high, value(point))
 		}
-		c.FillText(s, vg.Point{X: at + gap, Y: c.Min.Y + margin/2 + lineHeight*vg.Length(i%4)}, shorten(mark.Label, 40))
+		if low <= 0 {
+			low = high
+		}
+		if high > 0 {
+			lowest, highest = min(lowest, low), max(highest, high)
+		}
 	}
+	return tooWideForLinear(lowest, highest)
+}
+
+func (l Lines) offScale(p Point) bool { return l.X.Log && p.X <= 0 || l.Y.Log && p.Y <= 0 }
+
+// addTo draws the series in the i-th colour and shape, and returns its thumb for the legend.
+func (s Series) addTo(p *plot.Plot, i int) (thumb []plot.Thumbnailer, err error) {
+	line, dots, err := plotter.NewLinePoints(plotter.XYs(s.Points))
+	if err != nil {
+		return nil, err
+	}
+	line.Color, line.Width = hues[i], 1.5
+	dots.Color, dots.Shape, dots.Radius = hues[i], shapes[i], 2.5
+	if s.Ideal {
+		line.Color, line.Dashes = ink, []vg.Length{5, 3}
+	}
+	if !s.NoLine {
+		p.Add(line)
+		thumb = append(thumb, line)
+	}
+	if !s.NoDots && !s.Ideal {
+		p.Add(dots)
+		thumb = append(thumb, dots)
+	}
+	return thumb, nil
 }

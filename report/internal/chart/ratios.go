@@ -1,10 +1,7 @@
 package chart
 
 import (
-	"math"
-
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
@@ -36,48 +33,70 @@ type Ratio struct {
 // SVG implements [Chart].
 func (r Ratios) SVG() ([]byte, error) {
 	p := newPlot(r.Title, r.Label, "")
-	var names plot.ConstantTicks
-	rows, low, high := 0.0, 1.0, 2.0
+	const rowHeight = 17
+	var rows rowAxis
+	var dots dotPlotter
+	low, high := 1.0, 2.0
 	for _, group := range r.Groups {
-		rows++
+		s := style(labelSize, ink)
+		heading := wrap(s, group.Heading, width-4*margin)
+		placed := placedGroup{ratios: group.Ratios, heading: heading, top: -float64(rows.height)}
+		placed.headingAt = rows.skip(rowHeight + extraHeight(s, heading))
 		for _, ratio := range group.Ratios {
-			names = append(names, plot.Tick{Value: -rows, Label: shorten(ratio.Label, 52)})
-			rows, low, high = rows+1, min(low, ratio.Value), max(high, ratio.Value)
+			placed.middles = append(placed.middles, rows.add(ratio.Label, rowHeight))
+			low, high = min(low, ratio.Value), max(high, ratio.Value)
 		}
+		placed.bottom = -float64(rows.height)
+		dots = append(dots, placed)
+		rows.skip(margin / 2)
 	}
-	const roomForValues = 0.06 // of the axis
-	Axis{Log: true}.apply(&p.X, low, high*math.Pow(high/low, roomForValues))
-	p.Y.Min, p.Y.Max, p.Y.Tick.Marker = 0.4-rows, 0.5, names
-	p.Y.Width, p.Y.Tick.Length = 0, 0
-	grid := plotter.NewGrid()
-	grid.Horizontal.Color, grid.Vertical.Color = nil, faint
-	p.Add(grid, r)
-	return render(p, 85+17*vg.Length(rows), nil)
+	Axis{Log: true}.apply(&p.X, low, high)
+	p.Add(dots)
+	return render(p, rows.apply(p), nil)
 }
 
-// Plot draws each group's heading and line at 1, and each dot with its value.
-func (r Ratios) Plot(c draw.Canvas, p *plot.Plot) {
+// A placedGroup is a [RatioGroup] with its places on a [rowAxis].
+type placedGroup struct {
+	heading                string
+	ratios                 []Ratio
+	top, headingAt, bottom float64
+	middles                []float64
+}
+
+type dotPlotter []placedGroup
+
+// Plot draws each group's heading, grid and line at 1, and each dot with its value.
+func (d dotPlotter) Plot(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
-	write := func(x, middle vg.Length, text string) {
-		c.FillText(style(9.5, ink), vg.Point{X: x, Y: middle - 5}, text)
-	}
-	row := 0.0
-	for _, group := range r.Groups {
-		c.FillPolygon(faint, rectangle(margin, y(row-0.42), c.Max.X, y(row+0.42)))
-		write(1.5*margin, y(row), shorten(group.Heading, 110))
-		c.StrokeLine2(draw.LineStyle{Color: ink, Width: 1},
-			x(1), y(row-0.5), x(1), y(row-0.5-float64(len(group.Ratios))))
-		row--
-		for _, ratio := range group.Ratios {
+	s, thin := style(labelSize, ink), draw.LineStyle{Color: faint, Width: 0.5}
+	for _, group := range d {
+		c.StrokeLine2(draw.LineStyle{Color: ink, Width: 0.5}, margin, y(group.top), width-2*margin, y(group.top))
+		level(c, s, vg.Point{X: margin, Y: y(group.headingAt)}, group.heading)
+		top, bottom := y(2*group.headingAt-group.top), y(group.bottom) // below the heading
+		for _, tick := range p.X.Tick.Marker.Ticks(p.X.Min, p.X.Max) {
+			c.StrokeLine2(thin, x(tick.Value), top, x(tick.Value), bottom)
+		}
+		c.StrokeLine2(draw.LineStyle{Color: ink, Width: 1}, x(1), top, x(1), bottom)
+		for i, ratio := range group.ratios {
 			dot := draw.GlyphStyle{Color: hues[1], Shape: shapes[0], Radius: 3.5}
 			if ratio.Ours {
 				dot.Color, dot.Shape = hues[0], shapes[1]
 			}
-			at := vg.Point{X: x(ratio.Value), Y: y(row)}
+			at := vg.Point{X: x(ratio.Value), Y: y(group.middles[i])}
 			c.StrokeLine2(draw.LineStyle{Color: dot.Color, Width: 2}, x(1), at.Y, at.X, at.Y)
 			c.DrawGlyph(dot, at)
-			write(max(at.X, x(1))+margin, at.Y, units.Ratio(ratio.Value))
-			row--
+			level(c, s, vg.Point{X: max(at.X, x(1)) + margin, Y: at.Y}, units.Ratio(ratio.Value))
 		}
 	}
+}
+
+// GlyphBoxes has the library leave room for the value on the right of each dot.
+func (d dotPlotter) GlyphBoxes(p *plot.Plot) (boxes []plot.GlyphBox) {
+	for _, group := range d {
+		for _, ratio := range group.ratios {
+			room := vg.Point{X: margin + style(labelSize, ink).Width(units.Ratio(ratio.Value))}
+			boxes = append(boxes, plot.GlyphBox{X: p.X.Norm(max(ratio.Value, 1)), Rectangle: vg.Rectangle{Max: room}})
+		}
+	}
+	return boxes
 }

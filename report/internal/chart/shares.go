@@ -29,29 +29,33 @@ func (s Shares) SVG() ([]byte, error) {
 	p := newPlot(s.Title, s.Label, "")
 	Axis{Unit: Percent}.apply(&p.X, 0, 100)
 	p.X.Max = 100
-	var names plot.ConstantTicks
-	for i, bar := range s.Bars {
-		names = append(names, plot.Tick{Value: -float64(i), Label: shorten(bar.Label, 52)})
+	var rows rowAxis
+	bars := barPlotter{bars: s.Bars}
+	for _, bar := range s.Bars {
+		bars.middles = append(bars.middles, rows.add(bar.Label, 20))
 	}
-	p.Y.Min, p.Y.Max, p.Y.Tick.Marker = 0.5-float64(len(s.Bars)), 0.5, names
-	p.Y.Width, p.Y.Tick.Length = 0, 0
-	p.Add(s)
+	p.Add(bars)
 	var keys []key
 	for i, part := range s.Parts {
 		keys = append(keys, key{label: part, thumb: []plot.Thumbnailer{swatch(hues[i])}})
 	}
-	return render(p, 85+20*vg.Length(len(s.Bars)), keys)
+	return render(p, rows.apply(p), keys)
+}
+
+type barPlotter struct {
+	bars    []Bar
+	middles []float64
 }
 
 // Plot draws the bars, with the time inside each part that has room for it.
-func (s Shares) Plot(c draw.Canvas, p *plot.Plot) {
+func (b barPlotter) Plot(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
-	for row, bar := range s.Bars {
+	for row, bar := range b.bars {
 		var total, done float64
 		for _, ns := range bar.NS {
 			total += ns
 		}
-		middle := y(-float64(row))
+		middle := y(b.middles[row])
 		for i, ns := range bar.NS {
 			left, right := x(100*done/total), x(100*(done+ns)/total)
 			done += ns
@@ -61,10 +65,4 @@ func (s Shares) Plot(c draw.Canvas, p *plot.Plot) {
 			}
 		}
 	}
-}
-
-type swatch color.NRGBA
-
-func (s swatch) Thumbnail(c *draw.Canvas) {
-	c.FillPolygon(color.NRGBA(s), rectangle(c.Min.X, c.Min.Y, c.Max.X, c.Max.Y))
 }
