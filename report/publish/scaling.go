@@ -2,93 +2,137 @@ package publish
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/chart"
 	"github.com/shufflebench/shufflebench/report/internal/units"
-	"github.com/shufflebench/shufflebench/report/internal/versions"
 )
 
-// scalingPlots draws throughput against workers and against input size, for
-// each family of cases that differ in nothing else.
+// scalingPlots shows how the merges scale with workers and with input size.
 func (d *document) scalingPlots(merges []*cases.Case) {
-	merges = slices.DeleteFunc(slices.Clone(merges), func(c *cases.Case) bool { return c.First().InputBytes == 0 })
-	input := func(c *cases.Case) int64 { return c.First().InputBytes }
-	workers := func(c *cases.Case) int64 { return int64(c.First().Workers) }
-	inAll := func(c *cases.Case) string { return units.Bytes(input(c)) + " of input in all" }
-	each := func(c *cases.Case) string { return units.Bytes(input(c)/workers(c)) + " of input a worker" }
-	count := func(c *cases.Case) string {
-		if !c.Native() {
-			return c.Engine() + ", " + parts(c)
+	all := scalings(merges)
+	for i, s := range all {
+		d.Caption(s.title())
+		d.Textf("%s", s.sentence())
+		if i < mostPlots {
+			d.plots("scaling", s.kind.name+" with workers, against its ideal", []chart.Chart{s.chart()})
 		}
-		return units.Plural(workers(c), "worker")
+		d.Table(s.table())
 	}
-	// Another engine's workers are only the parts of its tables.
-	native := slices.DeleteFunc(slices.Clone(merges), func(c *cases.Case) bool { return !c.Native() })
-	throughput := chart.Axis{Label: "throughput", Unit: chart.Rate}
-
-	d.plots("scaling", "Throughput against workers", lines(
-		chart.Lines{Title: "Scaling with workers", X: chart.Axis{Label: "workers", Log: true}, Y: throughput},
-		append(families(native, inAll, workers), families(native, each, workers)...)))
+	if len(all) > 0 {
+		d.Textf("Strong scaling holds the whole input, and weak scaling the input of each worker. " +
+			"The speed-up is the input merged in a given time, over that with the fewest workers, from median times. " +
+			"The efficiency is the speed-up over the ideal one.")
+	}
 	d.plots("scaling-size", "Throughput against input size", lines(
 		chart.Lines{
 			Title: "Scaling with input", X: chart.Axis{Label: "input of all workers", Unit: chart.Size, Log: true},
-			Y: throughput,
+			Y: chart.Axis{Label: "throughput", Unit: chart.Rate},
 		},
-		families(merges, count, input)))
+		sizeSeries(merges)))
 }
 
-// families returns a series for each set of cases that have the same work,
-// hardware, transport and held quantity, and differ in x.
-func families(merges []*cases.Case, held func(*cases.Case) string, x func(*cases.Case) int64) (series []chart.Series) {
-	var kinds []cases.Facts
-	for _, group := range cases.GroupBy(merges, func(c *cases.Case) string { return work(c).Key() + held(c) }) {
-		// One worker uses no transport, so it starts the line of each.
-		alone := slices.DeleteFunc(slices.Clone(group), func(c *cases.Case) bool { return c.First().Workers > 1 })
-		routes := cases.GroupBy(slices.DeleteFunc(group, func(c *cases.Case) bool { return c.First().Workers == 1 }),
-			func(c *cases.Case) string { return c.First().Transport + " (" + c.First().MediaLabel() + ")" })
-		if len(routes) == 0 {
-			routes = [][]*cases.Case{nil}
+// title names the kind of scaling, and tells the family from the report's others.
+func (s scaling) title() string { return s.kind.name + ": " + s.label }
+
+// sentence gives the efficiency with the most workers, what they share, and the ideal.
+func (s scaling) sentence() string {
+	last := s.last()
+	return s.kind.name + " from " + units.Count(s.points[0].workers) + " to " + units.Plural(last.workers, "worker") +
+		" has an efficiency of " + units.Percent(last.efficiency()) + ". " + s.caveat()
+}
+
+// caveat says what the workers share, if anything, and so which ideal they are held to.
+func (s scaling) caveat() string {
+	return strings.TrimSpace(s.sharing() + " The ideal is " + s.ideal() + ".")
+}
+
+func (s scaling) table() (header []string, rows [][]string) {
+	for _, p := range s.points {
+		var count string
+		if p.hardware.count > 0 {
+			count = units.Count(p.hardware.count)
 		}
-		for _, route := range routes {
-			family := slices.Concat(alone, route)
-			slices.SortStableFunc(family, func(a, b *cases.Case) int { return cmp.Compare(x(a), x(b)) })
-			family = slices.CompactFunc(family, func(a, b *cases.Case) bool { return x(a) == x(b) })
-			if len(family) < 2 {
-				continue
-			}
-			s := chart.Series{Label: strings.ToUpper(family[0].First().Type) + ", " + held(family[0])}
-			if len(route) > 0 && route[0].Native() {
-				s.Label += ", " + route[0].First().Transport
-			}
-			for _, c := range family {
-				s.Points = append(s.Points, chart.Point{X: float64(x(c)), Y: c.Pooled().Throughput()})
-			}
-			series, kinds = append(series, s), append(kinds, work(family[0]))
-		}
+		rows = append(rows, []string{
+			p.Label, units.Count(p.workers), count, units.Time(p.time),
+			units.Ratio(p.speedUp), units.Ratio(p.ideal), units.Percent(p.efficiency()),
+		})
 	}
-	for _, fact := range cases.Varying(kinds) {
-		for i := range series {
-			if value := kinds[i][fact]; value != "" {
-				series[i].Label += ", " + fact + " " + value
-			}
+	return []string{"case", "workers", s.last().hardware.unit + "s", "time", "speed-up", "ideal", "efficiency"}, rows
+}
+
+func (s scaling) chart() chart.Lines {
+	measured := chart.Series{Label: "measured, with its efficiency at each point"}
+	ideal := chart.Series{Label: "ideal", Ideal: true}
+	workers := chart.Axis{Label: "workers", Log: true}
+	for _, p := range s.points {
+		x := float64(p.workers)
+		measured.Points = append(measured.Points, chart.Point{X: x, Y: p.speedUp})
+		measured.PointLabels = append(measured.PointLabels, units.Percent(p.efficiency()))
+		ideal.Points = append(ideal.Points, chart.Point{X: x, Y: p.ideal})
+		workers.Ticks = append(workers.Ticks, chart.Tick{At: x, Label: strconv.Itoa(p.workers)})
+	}
+	return chart.Lines{
+		Title: s.title(), X: workers, Series: []chart.Series{measured, ideal}, Note: s.caveat(),
+		// An ideal that grows with the workers is straight only if both axes are logarithmic.
+		Y: chart.Axis{Label: "speed-up over " + units.Plural(s.points[0].workers, "worker"), Log: !s.flat()},
+	}
+}
+
+// sizeSeries returns throughput against input size, for each set of cases that differ in nothing else.
+func sizeSeries(merges []*cases.Case) (series []chart.Series) {
+	input := func(c *cases.Case) int64 { return c.First().InputBytes }
+	name := func(c *cases.Case) string {
+		r := c.First()
+		switch {
+		case !c.Native():
+			return strings.ToUpper(r.Type) + ", " + c.Engine() + ", " + parts(c)
+		case r.Workers == 1:
+			return strings.ToUpper(r.Type) + ", 1 worker"
 		}
+		return strings.ToUpper(r.Type) + ", " + units.Plural(r.Workers, "worker") + ", " + r.Transport
+	}
+	settings := func(c *cases.Case) cases.Facts {
+		facts := work(c)
+		delete(facts, "chunk-size")
+		return facts
+	}
+	key := func(c *cases.Case) string {
+		return name(c) + c.First().MediaLabel() + c.Setup["workers per GPU"] + "/" + c.Setup["workers per host"] +
+			settings(c).Key()
+	}
+	var facts []cases.Facts
+	merges = slices.DeleteFunc(slices.Clone(merges), func(c *cases.Case) bool { return input(c) == 0 })
+	for _, family := range cases.GroupBy(merges, key) {
+		slices.SortStableFunc(family, func(a, b *cases.Case) int { return cmp.Compare(input(a), input(b)) })
+		family = slices.CompactFunc(family, func(a, b *cases.Case) bool { return input(a) == input(b) })
+		if len(family) < 2 {
+			continue
+		}
+		s := chart.Series{Label: name(family[0])}
+		for _, c := range family {
+			s.Points = append(s.Points, chart.Point{X: float64(input(c)), Y: c.Pooled().Throughput()})
+		}
+		series, facts = append(series, s), append(facts, settings(family[0]))
+	}
+	for i, suffix := range differences(facts) {
+		series[i].Label += suffix
 	}
 	return series
 }
 
-// work returns a case's hardware and settings, less those that scale.
-func work(c *cases.Case) cases.Facts {
-	facts := cases.Facts{"on": cmp.Or(processor(c), c.First().Type)}
-	maps.Copy(facts, c.First().Params)
-	maps.Copy(facts, cases.Identity(c.First()))
-	delete(facts, "chunk-size")
-	delete(facts, "engine") // the held quantity names it
-	if !c.Native() {
-		facts["version"] = versions.OfEngine(c.Engine(), c.First().Versions)
+// differences words, for each set of facts, those on which the sets do not all agree.
+func differences(all []cases.Facts) []string {
+	texts := make([]string, len(all))
+	for _, name := range cases.Varying(all) {
+		for i, facts := range all {
+			if facts[name] != "" {
+				texts[i] += ", " + name + " " + facts[name]
+			}
+		}
 	}
-	return facts
+	return texts
 }
