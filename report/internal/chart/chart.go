@@ -42,6 +42,8 @@ var (
 	}
 )
 
+var gridLine = draw.LineStyle{Color: faint, Width: 0.5}
+
 // MostSeries is how many series one chart can tell apart.
 const MostSeries = 8
 
@@ -56,7 +58,7 @@ func newPlot(title, x, y string) *plot.Plot {
 	}
 	restyle(&p.Title.TextStyle, 12)
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Color, axis.Tick.Color, axis.Label.Padding = ink, ink, margin/2
+		axis.Color, axis.Tick.Color = ink, ink
 		restyle(&axis.Label.TextStyle, 10)
 		restyle(&axis.Tick.Label, labelSize)
 	}
@@ -66,25 +68,25 @@ func newPlot(title, x, y string) *plot.Plot {
 // render draws a plot, with its legend below, where it covers no data. The height is the plot's
 // with a title and an axis label of one line each.
 func render(p *plot.Plot, height vg.Length, keys []key) ([]byte, error) {
-	// Left to the library, this label leaves a gap above a logarithmic axis.
-	upright := p.Y.Label.TextStyle
-	yLabel, left := wrap(upright, p.Y.Label.Text, height-6*margin), margin
-	if yLabel != "" {
-		left += 2*margin + extraHeight(upright, yLabel)
-	}
-	upright.Rotation, p.Y.Label.Text = math.Pi/2, ""
+	// The library would leave a gap beside a logarithmic axis for its label, so both are drawn here.
+	flat, upright := p.X.Label.TextStyle, p.Y.Label.TextStyle
+	xLabel, yLabel := wrap(flat, p.X.Label.Text, width/2), wrap(upright, p.Y.Label.Text, height-6*margin)
+	p.X.Label.Text, p.Y.Label.Text = "", ""
+	left, below := margin+labelRoom(upright, yLabel), labelRoom(flat, xLabel)
 	p.Title.Text = wrap(p.Title.TextStyle, p.Title.Text, width-left-2*margin)
-	p.X.Label.Text = wrap(p.X.Label.TextStyle, p.X.Label.Text, width/2)
 	legend := newLegend(keys)
-	middle := legend.height() + height/2 + margin
-	height += extraHeight(p.Title.TextStyle, p.Title.Text) + extraHeight(p.X.Label.TextStyle, p.X.Label.Text)
+	foot := legend.height() + margin
+	height += extraHeight(p.Title.TextStyle, p.Title.Text) + extraHeight(flat, xLabel) + legend.height()
 
-	svg := vgsvg.New(width, height+legend.height())
+	svg := vgsvg.New(width, height)
 	canvas := draw.New(svg)
-	centred(canvas, upright, vg.Point{X: left / 2, Y: middle}, yLabel)
-	area := draw.Crop(canvas, left, -2*margin, legend.height()+margin, -margin)
+	area := draw.Crop(canvas, left, -2*margin, foot+below, -margin)
 	dropCrowdedLabels(p, area)
 	p.Draw(area)
+	data := p.DataCanvas(area)
+	upright.Rotation = math.Pi / 2
+	centred(canvas, upright, vg.Point{X: left / 2, Y: data.Center().Y}, yLabel)
+	centred(canvas, flat, vg.Point{X: data.Center().X, Y: foot + below/2}, xLabel)
 	legend.draw(canvas)
 
 	var out strings.Builder
@@ -92,6 +94,14 @@ func render(p *plot.Plot, height vg.Length, keys []key) ([]byte, error) {
 		return nil, err
 	}
 	return []byte(pinTextWidths(out.String()) + Signature + "\n"), nil
+}
+
+// labelRoom is how thick a strip an axis's wrapped label needs.
+func labelRoom(s text.Style, label string) vg.Length {
+	if label == "" {
+		return 0
+	}
+	return 2*margin + extraHeight(s, label)
 }
 
 // dropCrowdedLabels leaves a tick of the horizontal axis bare where its label would run into the

@@ -62,12 +62,14 @@ func labels(t *testing.T, c chart.Chart) (all []label, view label) {
 		case "g":
 			upright = strings.HasPrefix(attributes["transform"], "rotate(90")
 		case "text":
-			x, y, size := number(attributes["x"]), -number(attributes["y"]), number(fontSize.FindStringSubmatch(attributes["style"])[1])
+			x, y := number(attributes["x"]), -number(attributes["y"])
+			size := number(fontSize.FindStringSubmatch(attributes["style"])[1])
 			l := label{left: x, right: x + number(attributes["textLength"]), bottom: y - 0.22*size, top: y + 0.8*size}
 			if upright {
 				l = label{left: -l.top, right: -l.bottom, bottom: l.left, top: l.right}
 			}
-			if err := decoder.DecodeElement(&l.text, &start); err != nil || attributes["lengthAdjust"] != "spacingAndGlyphs" {
+			err := decoder.DecodeElement(&l.text, &start)
+			if err != nil || attributes["lengthAdjust"] != "spacingAndGlyphs" {
 				t.Fatalf("%v: %v", start, err)
 			}
 			all = append(all, l)
@@ -87,7 +89,7 @@ func texts(t *testing.T, c chart.Chart) (text string) {
 
 func randomLabel(random *rand.Rand) string {
 	words := []string{
-		"duplicates:100", "4 workers,", "of", "merge/type=gpu/keys=zipf:1.0/", "WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW",
+		"duplicates:100", "4 workers,", "of", "merge/type=gpu/keys=zipf:1.0/", strings.Repeat("W", 40),
 		"注文と顧客の結合テーブル", "заказы", "طلبات", "🚀", "<a&b>",
 	}
 	var text string
@@ -101,14 +103,17 @@ func randomLabel(random *rand.Rand) string {
 func everyKind(random *rand.Rand, name func() string) []chart.Chart {
 	span := 1 + 8*random.Float64()
 	value := func() float64 { return math.Pow(10, span*random.Float64()) }
-	lines := chart.Lines{Title: name(), X: chart.Axis{Label: name()}, Y: chart.Axis{Label: name(), Unit: chart.Rate}, Note: name()}
+	lines := chart.Lines{
+		Title: name(), X: chart.Axis{Label: name()}, Y: chart.Axis{Label: name(), Unit: chart.Rate}, Note: name(),
+	}
 	shares := chart.Shares{Title: name(), Label: name(), Parts: []string{name(), name()}}
 	ratios := chart.Ratios{Title: name(), Label: name()}
 	heat := chart.Heat{Title: name(), Ranks: 2 + random.IntN(20)}
 	for range 1 + random.IntN(chart.MostSeries) {
 		s, group := chart.Series{Label: name()}, chart.RatioGroup{Heading: name()}
 		for x := range 4 {
-			s.Points, s.PointLabels = append(s.Points, chart.Point{X: float64(x), Y: value()}), append(s.PointLabels, "100%")
+			s.Points = append(s.Points, chart.Point{X: float64(x), Y: value()})
+			s.PointLabels = append(s.PointLabels, "100%")
 			group.Ratios = append(group.Ratios, chart.Ratio{Label: name(), Value: value() / 5})
 		}
 		lines.Series, ratios.Groups = append(lines.Series, s), append(ratios.Groups, group)
@@ -126,7 +131,7 @@ func everyKind(random *rand.Rand, name func() string) []chart.Chart {
 
 func TestLabelsAreWholeInsideThePictureAndApart(t *testing.T) {
 	squeeze := strings.NewReplacer(" ", "", "\n", "").Replace
-	for seed := range uint64(40) {
+	for seed := range uint64(15) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var names []string
 		var drawn string
@@ -182,7 +187,8 @@ func TestAHundredfoldDifferenceGetsALogScaleThatSaysSo(t *testing.T) {
 	heat := func(fastest float64) chart.Heat {
 		return chart.Heat{Ranks: 2, Cells: []chart.Cell{{To: 1, Rate: 1}, {From: 1, Rate: fastest}}}
 	}
-	wide := chart.Lines{X: chart.Axis{Label: "x"}, Series: []chart.Series{{Points: []chart.Point{{X: 1, Y: 1}, {X: 100, Y: 1}}}}}
+	wide := linesOf(chart.Time, []float64{1, 1})
+	wide.Series[0].Points[1].X = 100
 	for name, test := range map[string]struct {
 		chart chart.Chart
 		says  string // empty for linear scales

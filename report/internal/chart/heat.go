@@ -72,9 +72,9 @@ func (h cellPlotter) colour(rate float64) color.NRGBA {
 
 func (h cellPlotter) format(rate float64) string {
 	if h.log() {
-		return Rate.format(rate, rate, 3)
+		return Rate.format(rate, rate, 4)
 	}
-	return Rate.format(rate, h.fastest, 3)
+	return Rate.format(rate, h.fastest, 4)
 }
 
 func (h cellPlotter) keys() (keys []key) {

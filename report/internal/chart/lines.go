@@ -49,9 +49,7 @@ func (l Lines) SVG() ([]byte, error) {
 	l.X.Log = l.X.Log || l.needsLog(func(p Point) float64 { return p.X })
 	l.Y.Log = l.Y.Log || l.needsLog(func(p Point) float64 { return p.Y })
 	p := newPlot(l.Title, l.X.Label, l.Y.Label)
-	grid := plotter.NewGrid()
-	grid.Horizontal.Color, grid.Vertical.Color = faint, faint
-	p.Add(grid)
+	p.Add(&plotter.Grid{Horizontal: gridLine, Vertical: gridLine})
 
 	var keys []key
 	points, shown := 0, 0

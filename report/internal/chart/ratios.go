@@ -68,13 +68,13 @@ type dotPlotter []placedGroup
 // Plot draws each group's heading, grid and line at 1, and each dot with its value.
 func (d dotPlotter) Plot(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
-	s, thin := style(labelSize, ink), draw.LineStyle{Color: faint, Width: 0.5}
+	s := style(labelSize, ink)
 	for _, group := range d {
 		c.StrokeLine2(draw.LineStyle{Color: ink, Width: 0.5}, margin, y(group.top), width-2*margin, y(group.top))
 		level(c, s, vg.Point{X: margin, Y: y(group.headingAt)}, group.heading)
 		top, bottom := y(2*group.headingAt-group.top), y(group.bottom) // below the heading
 		for _, tick := range p.X.Tick.Marker.Ticks(p.X.Min, p.X.Max) {
-			c.StrokeLine2(thin, x(tick.Value), top, x(tick.Value), bottom)
+			c.StrokeLine2(gridLine, x(tick.Value), top, x(tick.Value), bottom)
 		}
 		c.StrokeLine2(draw.LineStyle{Color: ink, Width: 1}, x(1), top, x(1), bottom)
 		for i, ratio := range group.ratios {
