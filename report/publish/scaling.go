@@ -22,6 +22,9 @@ func (d *document) scalingPlots(merges []*cases.Case) {
 		}
 		d.Table(s.table())
 	}
+	if d.files != nil && len(all) > mostPlots {
+		d.Textf("Only the first %d have a plot; report on fewer files to see the others.", mostPlots)
+	}
 	if len(all) > 0 {
 		d.Textf("Strong scaling holds the whole input, and weak scaling the input of each worker. " +
 			"The speed-up is the input merged in a given time, over that with the fewest workers, from median times. " +

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,30 +53,45 @@ func (s scaling) last() scalingPoint { return s.points[len(s.points)-1] }
 
 // scalings finds the families among merges, the strong ones first. A case can be in several.
 func scalings(merges []*cases.Case) (all []scaling) {
-	var facts []cases.Facts
 	for _, kind := range scalingKinds {
 		var points []scalingPoint
 		for _, c := range merges {
 			// Another engine's workers are only the parts of its tables.
-			if r, time := c.First(), c.Each(cases.Time).Median(); c.Native() && time > 0 && kind.held(r) != "" {
+			r, time := c.First(), c.Each(cases.Time).Median()
+			if c.Native() && time > 0 && kind.held(r, allDigits) != "" {
 				points = append(points, scalingPoint{Case: c, workers: r.Workers, hardware: hardwareOf(r), time: time})
 			}
 		}
-		key := func(p scalingPoint) string { return kind.held(p.First()) + alike(p.Case).Key() }
+		key := func(p scalingPoint) string { return kind.held(p.First(), comparedDigits) + alike(p.Case).Key() }
 		for _, group := range cases.GroupBy(points, key) {
 			for _, family := range families(group) {
-				s := newScaling(kind, family)
-				f := work(s.last().Case)
-				maps.DeleteFunc(f, func(name, _ string) bool { return isInput(name) })
-				f["lanes"] = s.last().Setup["UCX lanes"]
-				all, facts = append(all, s), append(facts, f)
+				all = append(all, newScaling(kind, family))
 			}
 		}
 	}
-	for i, suffix := range differences(facts) {
-		all[i].label += suffix
-	}
+	tellApart(all)
 	return all
+}
+
+// tellApart adds to the labels of families with one title the settings in which they differ.
+func tellApart(all []scaling) {
+	var each []*scaling
+	for i := range all {
+		each = append(each, &all[i])
+	}
+	for _, namesakes := range cases.GroupBy(each, (*scaling).title) {
+		var facts []cases.Facts
+		for _, s := range namesakes {
+			last := s.last()
+			f := conditions(last.Case)
+			maps.DeleteFunc(f, func(name, _ string) bool { return isInput(name) })
+			f["lanes"], f[last.hardware.unit+"s"] = last.Setup["UCX lanes"], strconv.Itoa(last.hardware.count)
+			facts = append(facts, f)
+		}
+		for i, suffix := range differences(facts) {
+			namesakes[i].label += suffix
+		}
+	}
 }
 
 func newScaling(kind scalingKind, points []scalingPoint) scaling {
@@ -91,7 +107,7 @@ func newScaling(kind scalingKind, points []scalingPoint) scaling {
 		}
 	}
 	r := s.last().First()
-	s.label = strings.ToUpper(r.Type) + ", " + kind.held(r) + ", over " + r.Transport
+	s.label = strings.ToUpper(r.Type) + ", " + kind.held(base.First(), allDigits) + ", over " + r.Transport
 	if media := r.MediaLabel(); media != "" {
 		s.label += " (" + media + ")"
 	}
@@ -106,20 +122,20 @@ func isInput(param string) bool {
 	return slices.Contains(sizeParams, param) || param == "dataset" || param == "left" || param == "right"
 }
 
-// held words the input that a family holds. It is equal for runs that hold the same, and empty for
-// a run that cannot be in a family of this kind.
+// held words the input that a family holds, with a total's rows to that many digits. It is equal
+// for runs that hold the same, and empty for a run that cannot be in a family of this kind.
 //
 // It counts each table's rows. Bytes would not do: tables of 1 and 9 million rows have as many as
 // two of 5 million, and a dataset's strings grow longer with its size.
-func (k scalingKind) held(r *report.Run) string {
+func (k scalingKind) held(r *report.Run, digits int) string {
 	if left := r.Params["left"]; left != "" {
 		if k.perWorker { // files are shared out among the workers
 			return ""
 		}
 		// The counts tell when the files were changed between runs.
 		rows := cases.Total(func(rank report.Rank) int64 { return rank.InputRows })(r)
-		return fmt.Sprintf("%s (%s rows in, %s out)",
-			strings.TrimSuffix(left+" with "+r.Params["right"], " with "), units.Count(int64(rows)), units.Count(r.Rows))
+		names := strings.TrimSuffix(left+" with "+r.Params["right"], " with ")
+		return fmt.Sprintf("%s (%s rows in, %s out)", names, units.Count(int64(rows)), units.Count(r.Rows))
 	}
 	var tables []string
 	for _, param := range sizeParams {
@@ -129,7 +145,7 @@ func (k scalingKind) held(r *report.Run) string {
 		case k.perWorker:
 			tables = append(tables, units.Count(rows))
 		default:
-			tables = append(tables, units.Count(evenTotal(rows*int64(r.Workers))))
+			tables = append(tables, units.Count(roundRows(rows*int64(r.Workers), digits)))
 		}
 	}
 	if len(tables) == 0 || r.InputBytes == 0 {
@@ -142,12 +158,11 @@ func (k scalingKind) held(r *report.Run) string {
 	return text + " rows in all"
 }
 
-// evenTotal rounds rows to five digits, so that 3 workers of 333,333 rows count as a million.
-func evenTotal(rows int64) int64 {
-	unit := int64(1)
-	for rows/unit >= 100_000 {
-		unit *= 10
-	}
+// Totals are compared to four digits, so that 3 workers of 333,333 rows count as a million.
+const comparedDigits, allDigits = 4, 19
+
+func roundRows(rows int64, digits int) int64 {
+	unit := int64(math.Pow10(max(len(strconv.FormatInt(rows, 10))-digits, 0)))
 	return (rows + unit/2) / unit * unit
 }
 
@@ -214,13 +229,16 @@ func (p scalingPoint) route() cases.Facts {
 	return set
 }
 
-// leadsTo reports whether p can come before next in a family: it is smaller, and uses no way
-// between workers that next does not. So one worker starts the family of every transport, and
-// the runs on one host start that of several hosts.
+// leadsTo reports whether p can come before next in a family: it is smaller, no more crowded, and
+// uses no way between workers that next does not. So one worker starts the family of every
+// transport, and the runs on one host start that of several hosts.
 func (p scalingPoint) leadsTo(next scalingPoint) bool {
+	moreCrowded := p.workers*next.hardware.count > next.workers*p.hardware.count
+	if p.workers >= next.workers || p.hardware.count > next.hardware.count || moreCrowded {
+		return false
+	}
 	later := next.route()
-	return p.workers < next.workers && p.hardware.count <= next.hardware.count &&
-		!slices.ContainsFunc(p.route().Names(), func(way string) bool { return later[way] == "" })
+	return !slices.ContainsFunc(p.route().Names(), func(way string) bool { return later[way] == "" })
 }
 
 // families strings together cases that differ only in their workers and in the way between those.
@@ -230,7 +248,8 @@ func families(group []scalingPoint) (all [][]scalingPoint) {
 		// A suite may run one case under two names.
 		family = slices.CompactFunc(family, func(a, b scalingPoint) bool { return a.workers == b.workers })
 		for {
-			earlier := slices.DeleteFunc(slices.Clone(group), func(p scalingPoint) bool { return !p.leadsTo(family[0]) })
+			first := family[0]
+			earlier := slices.DeleteFunc(slices.Clone(group), func(p scalingPoint) bool { return !p.leadsTo(first) })
 			if len(earlier) == 0 {
 				break
 			}

@@ -31,8 +31,9 @@ func hardwareOf(r *report.Run) hardware {
 			threads += max(k.Threads, 1) // a GPU's worker has one, which drives the card
 		}
 		known, h.crowded = known && cores > 0, h.crowded || cores > 0 && threads > cores
-		// Workers divide all the cores among them, unless --threads leaves some idle.
-		if r.Params["threads"] != "" {
+		// Workers divide the cores among them, and what does not divide is their loss. But cores
+		// that --threads, GOMAXPROCS or a container's quota keeps from them do not count.
+		if r.Params["threads"] != "" || ranks[0].Threads > 0 && cores-threads >= len(ranks) {
 			cores = min(cores, threads)
 		}
 		h.count += cores

@@ -111,6 +111,10 @@ func TestScalingHoldsEachFamilyToItsOwnIdeal(t *testing.T) {
 			[]report.Run{m(1, 800, 100), m(8, 100, 100, onGPUs(2)), m(8, 100, 100, onGPUs(4))},
 			"Strong 1:100 8:50; Strong 1:100 8:25", "",
 		},
+		"a crowded GPU does not lead to several": {
+			[]report.Run{m(1, 800, 100), m(4, 200, 200, one), m(8, 100, 100, onGPUs(4))},
+			"Strong 1:100 4:50; Strong 1:100 8:25", "",
+		},
 		"cores divided": {
 			[]report.Run{m(1, 300, 100, onCores("0-15", 16)), m(3, 100, 125, onCores("0-15", 5))},
 			"Strong 1:100 3:80", "the same 16 cores, so more workers add no hardware. The ideal",
@@ -120,7 +124,12 @@ func TestScalingHoldsEachFamilyToItsOwnIdeal(t *testing.T) {
 				m(1, 400, 100, onCores("0-1", 1), oneThread), m(2, 200, 50, onCores("0-1", 1), oneThread),
 				m(4, 100, 100, onCores("0-1", 1), oneThread),
 			},
-			"Strong 1:100 2:100 4:50", "4 workers share 2 cores, against 1 core for 1. With 4 workers, threads outnumber",
+			"Strong 1:100 2:100 4:50",
+			"4 workers share 2 cores, against 1 core for 1. With 4 workers, threads outnumber",
+		},
+		"cores that GOMAXPROCS leaves idle": {
+			[]report.Run{m(1, 400, 100, onCores("0-15", 1)), m(4, 100, 50, onCores("0-15", 1))},
+			"Strong 1:100 4:50", "",
 		},
 		"a host added": {
 			[]report.Run{m(1, 100, 90, onCores("0-7", 8)), m(2, 100, 100, onCores("0-7", 8), onTwoHosts)},
@@ -128,12 +137,15 @@ func TestScalingHoldsEachFamilyToItsOwnIdeal(t *testing.T) {
 		},
 		"hardware not recorded": {
 			[]report.Run{
-				m(1, 200, 100, func(r *report.Run) { r.Ranks = nil }), m(2, 100, 100, func(r *report.Run) { r.Ranks = nil }),
+				m(1, 200, 100, func(r *report.Run) { r.Ranks = nil }),
+				m(2, 100, 100, func(r *report.Run) { r.Ranks = nil }),
 			},
 			"Strong 1:100 2:50", "do not say whether",
 		},
 		"one worker starts each transport": {
-			[]report.Run{m(1, 200, 100), m(2, 100, 50), m(2, 100, 100, overTransport("ucx"), withParam("enable-am", "true"))},
+			[]report.Run{
+				m(1, 200, 100), m(2, 100, 50), m(2, 100, 100, overTransport("ucx"), withParam("enable-am", "true")),
+			},
 			"Strong 1:100 2:100; Strong 1:100 2:50", "",
 		},
 		"one host starts several": {
@@ -143,7 +155,7 @@ func TestScalingHoldsEachFamilyToItsOwnIdeal(t *testing.T) {
 			[]report.Run{m(1, 100, 200, withParam("seed", "")), m(1, 100, 50), m(2, 100, 100)}, "Weak 1:100 2:50", "",
 		},
 		"rows that do not divide": {
-			[]report.Run{m(1, 1_000_000, 90), m(3, 333_333, 60)}, "Strong 1:100 3:50", "",
+			[]report.Run{m(1, 100_000, 90), m(3, 33_333, 60)}, "Strong 1:100 3:50", "",
 		},
 		"unequal tables": {
 			[]report.Run{
@@ -159,7 +171,8 @@ func TestScalingHoldsEachFamilyToItsOwnIdeal(t *testing.T) {
 		},
 		"files, which changed before the last run": {
 			[]report.Run{
-				m(1, 1, 100, fromFiles), m(2, 1, 100, fromFiles), m(4, 1, 1, fromFiles, func(r *report.Run) { r.Rows++ }),
+				m(1, 1, 100, fromFiles), m(2, 1, 100, fromFiles),
+				m(4, 1, 1, fromFiles, func(r *report.Run) { r.Rows++ }),
 			},
 			"Strong 1:100 2:50", "",
 		},
@@ -189,7 +202,12 @@ func TestScalingHoldsEachFamilyToItsOwnIdeal(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			merges, _ := cases.Group(test.runs)
 			var got []string
+			titles := map[string]bool{}
 			for _, s := range scalings(merges) {
+				if titles[s.title()] {
+					t.Errorf("two families are called %q", s.title())
+				}
+				titles[s.title()] = true
 				text := strings.Fields(s.kind.name)[0]
 				for _, p := range s.points {
 					text += fmt.Sprintf(" %d:%.0f", p.workers, 100*p.efficiency())
