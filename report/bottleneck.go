@@ -54,10 +54,10 @@ func (r *Run) Bottleneck() Bottleneck {
 // longestPhase returns the phase that adds most to an iteration, and its share.
 func (r *Run) longestPhase() (name string, share float64) {
 	for _, phase := range r.Phases {
-		ns := medianOrZero(phase.NS)
+		ns := sample.MedianOrZero(phase.NS)
 		switch exposed := r.exposedNS(); {
 		case phase.Name == "exchange" && len(exposed) > 0:
-			ns = medianOrZero(exposed)
+			ns = sample.MedianOrZero(exposed)
 		case phase.Name == "wait":
 			// The longest wait mirrors the slowest rank's work. What even that rank waits is the cost of agreeing.
 			ns = r.shortestWait()
@@ -82,7 +82,7 @@ func (r *Run) shortestWait() float64 {
 			shortest[j] = min(shortest[j], ns[j])
 		}
 	}
-	return medianOrZero(shortest)
+	return sample.MedianOrZero(shortest)
 }
 
 // exchangeOfCeiling is 0 unless one plain copy covers all the traffic. There is none over a network.

@@ -2,12 +2,12 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/shufflebench/shufflebench/report/internal/page"
+	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
 // A Finding is a part of a run that held up the rest.
@@ -57,15 +57,7 @@ func nameRanks(ranks []int) string {
 	return "ranks " + enumerate(names)
 }
 
-// enumerate gives "a, b and c", and counts what would make a list too long to read.
-func enumerate(words []string) string {
-	if most := 8; len(words) > most {
-		words = append(words[:most-1:most-1], fmt.Sprintf("%d more", len(words)-most+1))
-	}
-	if last := len(words) - 1; last > 0 {
-		return strings.Join(words[:last], ", ") + " and " + words[last]
-	}
-	return strings.Join(words, "")
-}
+// enumerate lists as many words as there are GPUs in a large node.
+func enumerate(words []string) string { return units.List(words, 8) }
 
 func capitalized(text string) string { return strings.ToUpper(text[:1]) + text[1:] }

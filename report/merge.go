@@ -170,7 +170,7 @@ func (p *printer) phasesByRank(r *Run) {
 	for _, k := range r.Ranks {
 		row := []any{strconv.Itoa(k.Rank)}
 		for _, phase := range r.Phases {
-			row = append(row, units.Nanoseconds(medianOrZero(k.phaseNS(phase.Name))))
+			row = append(row, units.Nanoseconds(sample.MedianOrZero(k.phaseNS(phase.Name))))
 		}
 		rows = append(rows, row)
 	}

@@ -106,13 +106,6 @@ func phaseNS(phases []Phase, name string) []int64 {
 
 func (k Rank) phaseNS(name string) []int64 { return phaseNS(k.Phases, name) }
 
-func medianOrZero(ns []int64) float64 {
-	if len(ns) == 0 {
-		return 0
-	}
-	return sample.Of(ns).Median()
-}
-
 // exposedNS returns the longest time of any rank in which its exchange was not hidden, in
 // each iteration. It is empty unless the phases overlap.
 func (r *Run) exposedNS() []int64 { return r.slowest(func(k Rank) []int64 { return k.ExposedNS }) }

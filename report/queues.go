@@ -4,8 +4,6 @@ package report
 // that shares nothing is a queue of its own.
 type queue struct {
 	ranks []int
-	// onHost says that they share cores, and not a GPU.
-	onHost bool
 	// load is the threads for each processor, and at least 1.
 	load float64
 	// lastTurn is how many times as long as the one before it the last rank can take, when all
@@ -36,7 +34,7 @@ func (r *Run) queues() (queues []queue) {
 		at, known := index[what]
 		if !known || users == 1 {
 			at = len(queues)
-			q := queue{onHost: what.host != "", load: float64(users) / float64(processors), lastTurn: 1}
+			q := queue{load: float64(users) / float64(processors), lastTurn: 1}
 			if turns := (users + processors - 1) / processors; turns > 1 && (users-1)%processors == 0 {
 				q.lastTurn = float64(turns) / float64(turns-1)
 			}

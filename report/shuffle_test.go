@@ -25,7 +25,7 @@ func TestAShuffleOfOneTableIsNeverCalledAJoin(t *testing.T) {
 		want  string
 	}{
 		"printed":   {print, "16,777,216 rows shuffled, verified"},
-		"summary":   {summary, settings},
+		"summary":   {summary, "shuffle only of 16,777,216 rows"},
 		"published": {publish.Markdown, "the rows that all ranks received"},
 		"go":        {export.GoBenchmark, settings},
 		"csv":       {export.CSV, ",4590000,"}, // unpack, in the last column

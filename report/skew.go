@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/shufflebench/shufflebench/report/internal/sample"
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
@@ -58,7 +59,7 @@ func (r *Run) skew(phase, cause string, counts ...rowCount) []Finding {
 	for i := range r.Ranks {
 		ratio = max(ratio, workRatio(phase, k, &r.Ranks[i]))
 	}
-	if own, usual := medianOrZero(k.phaseNS(phase)), r.usualTime(phase, []int{heaviest}); own > 0 && usual > 0 {
+	if own, usual := sample.MedianOrZero(k.phaseNS(phase)), r.usualTime(phase, []int{heaviest}); own > 0 && usual > 0 {
 		f.Text += fmt.Sprintf(" Its %s takes %s, and the other ranks' %s.", phase, units.Time(own), units.Time(usual))
 		f.Cost = r.shareOfIteration(min(own, ratio*usual) - usual) // the rest would be a slow rank's
 	}

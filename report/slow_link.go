@@ -31,9 +31,8 @@ func (r *Run) slowLinks() map[[2]int]float64 {
 	}
 	slow := map[[2]int]float64{}
 	_, kinds := r.kinds()
-	crowded := slices.ContainsFunc(r.queues(), func(q queue) bool { return q.onHost })
 	for _, links := range kinds {
-		links = slices.DeleteFunc(r.timed(links), func(l Link) bool { return r.sharesProcessors(l, crowded) })
+		links = slices.DeleteFunc(r.timed(links), r.sharesProcessors)
 		speeds, times := make([]float64, len(links)), make([]float64, len(links))
 		for i, l := range links {
 			speeds[i], times[i] = speed(l, 50), sample.Of(l.NS).Median()
@@ -62,9 +61,9 @@ func (r *Run) slowLinks() map[[2]int]float64 {
 }
 
 // sharesProcessors reports whether a link's bytes are moved by CPUs that serve
-// other pairs or other ranks meanwhile, so that a low speed is no sign of a fault.
-func (r *Run) sharesProcessors(l Link, crowded bool) bool {
-	return (r.traits().ConcurrentPairs || crowded) && (l.Medium == HostMemory || l.Medium == Loopback)
+// all other pairs meanwhile, so that a low speed is no sign of a fault.
+func (r *Run) sharesProcessors(l Link) bool {
+	return r.traits().ConcurrentPairs && (l.Medium == HostMemory || l.Medium == Loopback)
 }
 
 // slowLinkFindings has one finding for all the slow links, or none.
@@ -80,7 +79,7 @@ func (r *Run) slowLinkFindings() []Finding {
 	var lost float64
 	for _, l := range slow {
 		names = append(names, fmt.Sprintf("%d to %d", l.From, l.To))
-		if late := medianOrZero(l.NS) * (1 - share(l)); r.traits().ConcurrentPairs {
+		if late := sample.MedianOrZero(l.NS) * (1 - share(l)); r.traits().ConcurrentPairs {
 			lost = max(lost, late)
 		} else {
 			lost += late

@@ -82,7 +82,7 @@ func (r *Run) lags(phase string, queues []queue) (slow []lag) {
 	}
 	for rank, k := range r.Ranks {
 		if ns := k.phaseNS(phase); len(ns) == len(r.WallNS) {
-			medians[rank] = medianOrZero(ns)
+			medians[rank] = sample.MedianOrZero(ns)
 			for i := range ns {
 				byIteration[i][rank] = float64(ns[i])
 			}
@@ -123,7 +123,7 @@ func (r *Run) slowRankFinding(subject string, byPhase [][]lag) Finding {
 		"It was behind in %d of %d iterations.",
 		capitalized(subject), r.place(ranks), verb, enumerate(phases),
 		who, worst.phase, units.Time(worst.own), units.Time(worst.peers), worst.behind, len(r.WallNS))
-	if wait := r.usualTime("wait", ranks); wait-medianOrZero(r.Ranks[worst.rank].phaseNS("wait")) > lost/2 {
+	if wait := r.usualTime("wait", ranks); wait-sample.MedianOrZero(r.Ranks[worst.rank].phaseNS("wait")) > lost/2 {
 		text += " The others are not slow: their " + units.Time(wait) + " in the wait phase is mostly spent waiting for it."
 	}
 	return Finding{Kind: "Slow rank", Subject: subject, Text: text, Cost: r.shareOfIteration(lost)}
@@ -151,7 +151,7 @@ func (r *Run) usualTime(phase string, without []int) float64 {
 	var times []float64
 	for i, k := range r.Ranks {
 		if !slices.Contains(without, i) {
-			times = append(times, medianOrZero(k.phaseNS(phase)))
+			times = append(times, sample.MedianOrZero(k.phaseNS(phase)))
 		}
 	}
 	return sample.Of(times).Median()

@@ -22,7 +22,7 @@ Turns stored results into a Markdown report, or exports them. It needs no GPU. R
 case from several commits or days are a history: the report shows the latest, and the trend.
 
 Formats:
-  markdown        the full report; with --out, also its plots
+  markdown        the full report; with --out, as linked pages with plots
   compact         the summary, for a pull-request comment or a job summary
   text            the summary, for a terminal
   go              the Go benchmark format, for benchstat
@@ -47,7 +47,7 @@ func makeReport(_ context.Context, args []string, stdout, stderr io.Writer) erro
 	f := cli.NewFlags(name+" report", aboutReport)
 	f.Operands = "FILE_OR_FOLDER..."
 	f.Section("Flags")
-	f.Text(&out, "out", "o", "write report.md and plots/ to `DIR`, in place of standard output")
+	f.Text(&out, "out", "o", "write report.md, details/ and plots/ to `DIR`, in place of standard output")
 	f.Choice(&format, "format", "", "`FORMAT` of the output", slices.Sorted(maps.Keys(formats))...)
 	if err := f.Parse(args, stdout, stderr); err != nil {
 		return err

@@ -59,7 +59,7 @@ func (j judge) verdict(m *match) Case {
 	if m.candidate == nil {
 		return c
 	}
-	if reasons := breaches(m.candidate); len(reasons) > 0 {
+	if reasons := m.candidate.Breaches(); len(reasons) > 0 {
 		if c.Verdict == Regressed || c.Verdict == NotComparable {
 			reasons = append(reasons, c.Reason)
 		}

@@ -1,7 +1,6 @@
 package publish_test
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/fixture"
-	"github.com/shufflebench/shufflebench/report/publish"
 )
 
 func TestANewBenchmarkNeedsOnlyItsTableEntry(t *testing.T) {
@@ -28,13 +26,9 @@ func TestANewBenchmarkNeedsOnlyItsTableEntry(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	path, err := publish.Folder(dir, runs)
-	if err != nil {
-		t.Fatal(err)
-	}
-	text, _ := os.ReadFile(path)
+	text := folder(t, dir, runs)
 	for _, want := range []string{"## Sort", "| sort ", "sort on the GPU", "plots/phases.svg", "plots/phases-2.svg"} {
-		if !strings.Contains(string(text), want) {
+		if !strings.Contains(text, want) {
 			t.Errorf("no %q in:\n%s", want, text)
 		}
 	}

@@ -15,6 +15,11 @@ func (d *document) comparisons() [][]page.Field {
 	for _, a := range cases.FindAlternatives(d.latest, d.failures) {
 		variants = append(variants, page.Field{Name: "Variants", Value: variantCaption(a) + ": " + winner(a)})
 	}
+	for _, merges := range d.ofRows() {
+		for _, s := range scalings(merges) {
+			scaling = append(scaling, page.Field{Name: "Scaling", Value: s.label + ". " + s.sentence()})
+		}
+	}
 	return [][]page.Field{d.engineFindings(), variants, scaling}
 }
 
@@ -28,11 +33,10 @@ func (d *document) engineFindings() (findings []page.Field) {
 	key := func(row engineRow) string { return fmt.Sprintf("%q", []string{row.Engine(), row.kind, row.against()}) }
 	for _, same := range cases.GroupBy(rows, key) {
 		row := same[0]
-		findings = append(findings, page.Field{Name: "Engines", Value: fmt.Sprintf(
-			"On the %s, %s takes %s times as long as %s, in %s.",
-			row.kind, row.Engine(), span(same, engineRow.ratio, units.Ratio), row.against(), units.Plural(len(same), "case"))})
+		text := fmt.Sprintf("On the %s, %s takes %s times as long as %s, in %s.", row.kind,
+			cases.EngineName(row.Engine()), span(same, engineRow.ratio, units.Ratio), row.against(),
+			units.Plural(len(same), "case"))
+		findings = append(findings, page.Field{Name: "Engines", Value: text})
 	}
 	return findings
 }
-
-func (d *document) scalingSection() { d.scalingPlots(d.merges()) }

@@ -14,8 +14,8 @@ import (
 // findings returns what the runs show, by kind. What is wrong comes before what is merely so.
 func (d *document) findings() [][]page.Field {
 	return [][]page.Field{
-		d.failureFindings(), d.culpritFindings(), d.noiseFindings(), d.changeFindings(),
-		d.limitFindings(), d.warningFindings(),
+		d.failureFindings(), d.culpritFindings(), d.noticed("Limit broken", (*cases.Case).Breaches),
+		d.noiseFindings(), d.changeFindings(), d.bottleneckFindings(), d.warningFindings(),
 	}
 }
 
@@ -27,7 +27,7 @@ func (d *document) findingList(byKind [][]page.Field, mostOfAKind int) {
 	}
 	d.Fields(shown...)
 	if more := len(slices.Concat(byKind...)) - len(shown); more > 0 {
-		d.Textf("The full report lists %s under All findings.", units.Count(more)+" more")
+		d.Textf("The full report lists %s more under “All findings”.", units.Count(more))
 	}
 }
 
@@ -54,9 +54,8 @@ func (d *document) failureFindings() (findings []page.Field) {
 // A culprit is a finding that most launches of a case share.
 type culprit struct {
 	report.Finding
-	in *cases.Case
-	// hosts is where the launches ran. It is empty if all the report's ran in the same place.
-	hosts          string
+	in             *cases.Case
+	hosts          string // where the launches ran
 	seen, launches int
 }
 
@@ -71,7 +70,8 @@ func (d *document) culpritFindings() (findings []page.Field) {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b culprit) int { return cmp.Compare(b.Cost, a.Cost) })
-	for _, same := range cases.GroupBy(all, func(c culprit) string { return fmt.Sprintf("%q", []string{c.Kind, c.Subject, c.hosts}) }) {
+	key := func(c culprit) string { return fmt.Sprintf("%q", []string{c.Kind, c.Subject, c.hosts}) }
+	for _, same := range cases.GroupBy(all, key) {
 		worst := same[0]
 		text := worst.Text + " Seen in"
 		if worst.launches > 1 {
@@ -99,7 +99,8 @@ func culprits(c *cases.Case, launches []report.Run) (found []culprit) {
 		if 2*len(same) > len(launches) {
 			slices.SortFunc(same, func(a, b report.Finding) int { return cmp.Compare(a.Cost, b.Cost) })
 			found = append(found, culprit{
-				Finding: same[(len(same)-1)/2], in: c, hosts: hosts(launches[0]), seen: len(same), launches: len(launches),
+				Finding: same[(len(same)-1)/2], in: c, hosts: hosts(launches[0]),
+				seen: len(same), launches: len(launches),
 			})
 		}
 	}
@@ -141,7 +142,8 @@ func (d *document) noticed(name string, texts func(*cases.Case) []string) (findi
 		}
 	}
 	for _, text := range order {
-		findings = append(findings, page.Field{Name: name, Value: "In " + someCases(concerned[text]) + ": " + text + "."})
+		where := "In " + someCases(concerned[text]) + ": "
+		findings = append(findings, page.Field{Name: name, Value: where + text + "."})
 	}
 	return findings
 }

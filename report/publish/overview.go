@@ -39,12 +39,13 @@ func (d *document) overview() {
 		d.Textf("The tables of all figures have %s.", units.Plural(more, "more row"))
 	}
 	notes := percentileNote + " " + ceilingNote
-	merges := d.merges()
-	if len(merges) < len(d.latest) {
+	if slices.ContainsFunc(d.latest, sendsMessages) {
 		notes += " " + messageTimeNote
 	}
 	d.Textf("%s", notes)
-	d.phasePlots(benchmarks.Named(report.Merge), merges[:min(len(merges), overviewRows)])
+	for _, merges := range d.ofRows() {
+		d.phasePlots(benchmarks.Named(merges[0].First().Benchmark), merges)
+	}
 }
 
 const ceilingNote = "A ceiling is a plain copy that was timed in the same launch: of the bytes sent where the " +

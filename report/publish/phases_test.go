@@ -16,7 +16,7 @@ func TestTheChartStacksOnlyTheExchangeThatWasNotHidden(t *testing.T) {
 	}
 	dir := t.TempDir()
 	expect(t, flat(folder(t, dir, []report.Run{run})),
-		"| exchange | not hidden | join |", "| 2.04 ms | 1.53 ms | 4.59 ms |", "/batches=4/", "exchange not hidden |")
+		"| exchange | not hidden | join |", "| 2.04 ms | 1.53 ms | 4.59 ms |", "4 batches", "exchange not hidden |")
 	picture := read(t, filepath.Join(dir, "plots/phases.svg"))
 	if expect(t, picture, ">1.53 ms<", ">exchange not hidden<"); strings.Contains(picture, "2.04 ms") {
 		t.Error("the busy time is stacked")

@@ -51,7 +51,8 @@ type document struct {
 	latest   []*cases.Case
 	failures []report.Run
 	// files holds the plots and pages by relative path; nil when the report is one page with no plots.
-	files map[string][]byte
+	files    map[string][]byte
+	markdown bool
 	// root leads from the page being written to the report's folder.
 	root string
 	// casePages has the path of each case's page, if it has one.
@@ -85,7 +86,10 @@ var renderers = map[benchmarks.Unit]renderer{
 func newDocument(runs []report.Run, markdown bool) *document {
 	all, failures := cases.Group(runs)
 	lines := cases.Lines(all)
-	return &document{Page: page.New(markdown), trends: trends(lines), latest: cases.Latest(lines), failures: failures}
+	return &document{
+		Page: page.New(markdown), markdown: markdown,
+		trends: trends(lines), latest: cases.Latest(lines), failures: failures,
+	}
 }
 
 func (d *document) flush(w io.Writer) error {
@@ -113,7 +117,11 @@ func (d *document) sections() []section {
 		}})
 	}
 	return append(all,
-		section{file: "scaling", about: "Scaling with workers and with input size", write: d.scalingSection},
+		section{file: "scaling", about: "Scaling with workers and with input size", write: func() {
+			for _, merges := range d.ofRows() {
+				d.scalingSection(merges)
+			}
+		}},
 		section{file: "engines", about: "Engines on the same tables", write: func() { d.engineSection(2, math.MaxInt) }},
 		section{file: "variants", about: "Variants of the exchange", write: func() { d.variantSection(2, math.MaxInt) }},
 		section{file: "trend", about: "Trend over the earlier results", write: d.trendSection},
@@ -125,8 +133,15 @@ func (d *document) sections() []section {
 		}})
 }
 
-// merges returns the cases that have rows and phases.
-func (d *document) merges() []*cases.Case { return d.of(benchmarks.Named(report.Merge)) }
+// ofRows returns the cases of each benchmark that has rows and phases.
+func (d *document) ofRows() (all [][]*cases.Case) {
+	for _, b := range benchmarks.All {
+		if merges := d.of(b); b.Counts == benchmarks.Rows && len(merges) > 0 {
+			all = append(all, merges)
+		}
+	}
+	return all
+}
 
 // of returns a benchmark's cases.
 func (d *document) of(b benchmarks.Benchmark) []*cases.Case {

@@ -52,13 +52,18 @@ func everything(label string) []report.Run {
 	return append(runs, report.Run{Benchmark: report.Merge, Case: label + " failed", Error: label})
 }
 
+// folder writes a report, and returns its first page followed by each page that it links to.
 func folder(t *testing.T, dir string, runs []report.Run) string {
 	t.Helper()
 	path, err := publish.Folder(dir, runs)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return read(t, path)
+	text := read(t, path)
+	for _, link := range regexp.MustCompile(`\]\((details/[^)]+)\)`).FindAllStringSubmatch(text, -1) {
+		text += read(t, filepath.Join(dir, link[1]))
+	}
+	return text
 }
 
 func read(t *testing.T, path string) string {
@@ -84,7 +89,7 @@ func TestEveryKindOfPlotIsDrawnLinkedAndWellFormed(t *testing.T) {
 	const kinds = "phases scaling scaling-size merge-distribution merge-pairs engines " +
 		"bandwidth latency latency-distribution pairs trend"
 	for _, kind := range strings.Fields(kinds) {
-		if !strings.Contains(text, "](plots/"+kind+".svg)") {
+		if !regexp.MustCompile(`\]\((\.\./)?plots/` + kind + `\.svg\)`).MatchString(text) {
 			t.Errorf("no link to the %s plot", kind)
 		}
 		picture := read(t, filepath.Join(dir, "plots", kind+".svg"))
@@ -138,7 +143,7 @@ func TestHistoryShowsItsStepAndOnlyTheLatestInTheSummary(t *testing.T) {
 	dir, runs := t.TempDir(), history("nightly", 20, 12)
 	slices.Reverse(runs)
 	text := strings.Join(strings.Fields(folder(t, dir, runs)), " ")
-	for _, want := range []string{`\| nightly \| 5 \| 12\.\d ms`, `2026-01-13 c000011 \| 2026-01-14 c000012 \| 10\.\d ms \| 12\.\d ms \| \+(19|20)\.\d%`} {
+	for _, want := range []string{`\| nightly \| [^|]+ \| 5 \| 12\.\d ms`, `2026-01-13 c000011 \| 2026-01-14 c000012 \| 10\.\d ms \| 12\.\d ms \| \+(19|20)\.\d%`} {
 		if !regexp.MustCompile(want).MatchString(text) {
 			t.Errorf("no %s in:\n%s", want, text)
 		}
@@ -168,7 +173,14 @@ func TestFolderTouchesOnlyItsOwnFiles(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "plots/mine.svg"), []byte("<svg/>"), 0o644); err != nil {
 		t.Fatal(err)
 	}
+	if err := os.WriteFile(filepath.Join(dir, "details/mine.md"), []byte("my notes"), 0o644); err != nil {
+		t.Fatal(err)
+	}
 	folder(t, dir, []report.Run{fixture.Merge(1)})
+	if pages, _ := filepath.Glob(filepath.Join(dir, "details/*")); len(pages) != 4 { // merge, setup, the case, mine
+		t.Errorf("the pages are %v", pages)
+	}
+	read(t, filepath.Join(dir, "details/mine.md"))
 	if got, want := plots(dir), []string{"merge-distribution.svg", "mine.svg", "phases.svg"}; !slices.Equal(got, want) {
 		t.Errorf("plots are %v, want %v", got, want)
 	}

@@ -11,9 +11,12 @@ import (
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
-// scalingPlots shows how the merges scale with workers and with input size.
-func (d *document) scalingPlots(merges []*cases.Case) {
-	all := scalings(merges)
+// scalingSection shows how the merges scale with workers and with input size.
+func (d *document) scalingSection(merges []*cases.Case) {
+	all, bySize := scalings(merges), sizeSeries(merges)
+	if len(all) > 0 || d.files != nil && len(bySize) > 0 {
+		d.Heading(2, "Scaling")
+	}
 	for i, s := range all {
 		d.Caption(s.title())
 		d.Textf("%s", s.sentence())
@@ -35,7 +38,7 @@ func (d *document) scalingPlots(merges []*cases.Case) {
 			Title: "Scaling with input", X: chart.Axis{Label: "input of all workers", Unit: chart.Size, Log: true},
 			Y: chart.Axis{Label: "throughput", Unit: chart.Rate},
 		},
-		sizeSeries(merges)))
+		bySize))
 }
 
 // title names the kind of scaling, and tells the family from the report's others.
@@ -53,18 +56,18 @@ func (s scaling) caveat() string {
 	return strings.TrimSpace(s.sharing() + " The ideal is " + s.ideal() + ".")
 }
 
-func (s scaling) table() (header []string, rows [][]string) {
+func (s scaling) table() (header []string, rows [][]any) {
 	for _, p := range s.points {
 		var count string
 		if p.hardware.count > 0 {
 			count = units.Count(p.hardware.count)
 		}
-		rows = append(rows, []string{
-			p.Label, units.Count(p.workers), count, units.Time(p.time),
+		rows = append(rows, []any{
+			p.Words, units.Count(p.workers), count, units.Nanoseconds(p.time),
 			units.Ratio(p.speedUp), units.Ratio(p.ideal), units.Percent(p.efficiency()),
 		})
 	}
-	return []string{"case", "workers", s.last().hardware.unit + "s", "time", "speed-up", "ideal", "efficiency"}, rows
+	return []string{"case", "workers", s.last().hardware.unit + "s", "p50", "speed-up", "ideal", "efficiency"}, rows
 }
 
 func (s scaling) chart() chart.Lines {

@@ -64,11 +64,14 @@ func (d *document) sendRecvSection(b benchmarks.Benchmark) {
 	d.distributionPlots("latency-distribution", "Distribution of latency", "half a round trip", smallest)
 	d.heatMaps("pairs", matrices)
 	d.Table([]string{"case", "size", "samples", "p50", "range", "p99", "bandwidth"}, rows)
-	d.Textf(messageTimeNote)
+}
+
+func sendsMessages(c *cases.Case) bool {
+	return benchmarks.Named(c.First().Benchmark).Counts == benchmarks.Messages
 }
 
 const messageTimeNote = "A send/recv time is half a round trip for ping-pong, " +
-	"and that of a whole batch of messages for the other patterns."
+	"one turn of every pair for a pair-by-pair stream, and otherwise that of a whole batch of messages."
 
 // messageSize marks the size of a run with --traffic, which none of its messages need have.
 func messageSize(r *report.Run) units.Quantity {

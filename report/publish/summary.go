@@ -51,6 +51,9 @@ func (d *document) summary(mostRows int, of ...benchmarks.Benchmark) {
 	if len(shown) > 0 {
 		d.Textf(percentileNote + " The range spans the launches' medians. A rate is total bytes over total time.")
 	}
+	if slices.ContainsFunc(shown, sendsMessages) {
+		d.Textf(messageTimeNote + " " + ceilingNote)
+	}
 	d.memoryNote(shown)
 }
 
@@ -69,11 +72,14 @@ func (d *document) caseTable(b benchmarks.Benchmark, header []string, rows [][]a
 }
 
 // naming returns the first cells of a case's row, or a sweep's: the name that a suite gave it,
-// if any, and its description, which leads to its page.
+// if any, and its description, which leads to its page. A terminal has room for only one.
 func (d *document) naming(c *cases.Case) []any {
 	var name string
 	if c.First().Case != "" {
 		name = cases.WithoutSize(c)
+	}
+	if !d.markdown {
+		return []any{"", cmp.Or(name, c.SweepWords)}
 	}
 	description := page.Link{Text: c.SweepWords}
 	if path := d.casePages[c]; path != "" {

@@ -119,15 +119,5 @@ func plainFirst(names []string) []string {
 	return names
 }
 
-// some lists a few names, as in "a, b, c and 2 others".
-func some(names []string) string {
-	const most = 3
-	if len(names) > most {
-		names = append(names[:most:most], units.Plural(len(names)-most, "other"))
-	}
-	last := len(names) - 1
-	if last == 0 {
-		return names[0]
-	}
-	return strings.Join(names[:last], ", ") + " and " + names[last]
-}
+// some lists as many names as a sentence has room for.
+func some(names []string) string { return units.List(names, 3) }

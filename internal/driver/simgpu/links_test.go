@@ -44,6 +44,9 @@ func onlyOneToZeroIsSlow(t *testing.T, run report.Run, speed float64) {
 		t.Errorf("want every pair, and one mark, in: %s", text)
 	}
 	contains(t, text, "and medium: 1 to 0 (")
+	if found := run.Findings(); len(found) == 0 || found[0].Subject != "the link from rank 1 to rank 0" {
+		t.Errorf("the findings are %+v", found)
+	}
 }
 
 // The links are so slow that a copy takes far longer than a wait for a CPU.

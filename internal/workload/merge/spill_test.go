@@ -1,11 +1,7 @@
 package merge
 
 import (
-	"encoding/json"
-	"errors"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/columnar/generate"
@@ -13,7 +9,6 @@ import (
 	"github.com/shufflebench/shufflebench/internal/fault"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/report"
-	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
 const (
@@ -31,37 +26,15 @@ func limitedJob(workers int, keys generate.Shape, kind columnar.Kind) Spec {
 	}
 }
 
-// spillOnHost runs a job with its ranks as goroutines. The command ignores the
+// spillOnHost runs a job under the limit. The command ignores the
 // limit where there is no GPU, but the host engine spills by the same steps, into
 // a second host pool, so this tests them on any machine.
-func spillOnHost(t *testing.T, spec Spec, prepare func(*Worker)) (run report.Run, err error) {
+func spillOnHost(t *testing.T, spec Spec, prepare func(*Worker)) (report.Run, error) {
 	t.Helper()
-	encoded, err := json.Marshal(spec)
-	if err != nil {
-		t.Fatal(err)
-	}
-	groups, err := group.Local(spec.Generated.Workers, 2*time.Minute)
-	if err != nil {
-		t.Fatal(err)
-	}
-	errs := make([]error, len(groups))
-	var wg sync.WaitGroup
-	for rank, g := range groups {
-		wg.Go(func() {
-			defer g.Close()
-			var w *Worker
-			w, errs[rank] = Open(g, encoded, func(message []byte) error {
-				return json.Unmarshal(message, &harness.Message{Run: &run})
-			})
-			if errs[rank] == nil {
-				w.spec.DeviceLimit = testLimit
-				prepare(w)
-				errs[rank] = w.Run()
-			}
-		})
-	}
-	wg.Wait()
-	return run, errors.Join(errs...)
+	return runOnHost(t, spec, func(w *Worker) {
+		w.spec.DeviceLimit = testLimit
+		prepare(w)
+	})
 }
 
 func TestAJobOfFourTimesTheLimitStaysUnderIt(t *testing.T) {

@@ -13,12 +13,12 @@ const Exchange = "exchange"
 // Phase gives the median time for which a launch's named phase was busy; 0 without that phase.
 // Such times must not be added up or held against the whole: see [Exposed].
 func Phase(name string) func(*report.Run) float64 {
-	return func(r *report.Run) float64 { return medianOrZero(busyNS(r, name)) }
+	return func(r *report.Run) float64 { return sample.MedianOrZero(busyNS(r, name)) }
 }
 
 // Exposed gives the median of a launch's [ExposedNS]; 0 without that phase.
 func Exposed(name string) func(*report.Run) float64 {
-	return func(r *report.Run) float64 { return medianOrZero(ExposedNS(r, name)) }
+	return func(r *report.Run) float64 { return sample.MedianOrZero(ExposedNS(r, name)) }
 }
 
 // ExposedNS returns what the named phase adds to each iteration on its slowest rank: all its
@@ -61,11 +61,4 @@ func PhaseNames(all ...*Case) (names []string) {
 
 func busyNS(r *report.Run, name string) []int64 {
 	return at(r.Phases, slices.IndexFunc(r.Phases, func(p report.Phase) bool { return p.Name == name })).NS
-}
-
-func medianOrZero(ns []int64) float64 {
-	if len(ns) == 0 {
-		return 0
-	}
-	return sample.Of(ns).Median()
 }

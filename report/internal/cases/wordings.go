@@ -41,7 +41,7 @@ var wordings = []struct {
 	{param: "device-memory-limit", words: memoryLimit},
 	{param: "disable-rmm-pool", usual: "false", words: either("no memory pool", "with a memory pool")},
 
-	{param: "engine", usual: "native", words: engine},
+	{param: "engine", usual: "native", words: func(name string) string { return "by " + EngineName(name) }},
 	{param: "engine-command", words: around("started as ", "")},
 	{param: "engine-option", words: around("with ", "")},
 	{param: "scheduler-address", words: around("on the cluster at ", "")},
@@ -110,8 +110,9 @@ func memoryLimit(value string) string {
 	return "at most " + value + " of GPU memory a worker"
 }
 
-func engine(name string) string {
-	return "by " + cmp.Or(map[string]string{
+// EngineName spells an engine as its makers do.
+func EngineName(name string) string {
+	return cmp.Or(map[string]string{
 		"duckdb": "DuckDB", "polars": "Polars", "acero": "Acero", "dask": "Dask", "torch": "PyTorch",
 		"cudf": "cuDF", "dask-cudf": "Dask-cuDF",
 	}[name], name)

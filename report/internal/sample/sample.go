@@ -36,6 +36,14 @@ func (s Sample) Percentile(p float64) float64 {
 // Median returns the 50th percentile: always a value that was measured.
 func (s Sample) Median() float64 { return s.Percentile(50) }
 
+// MedianOrZero returns the median of some times, and 0 if there are none.
+func MedianOrZero(ns []int64) float64 {
+	if len(ns) == 0 {
+		return 0
+	}
+	return Of(ns).Median()
+}
+
 // Logarithms returns the sample on the scale where a ratio is a [Shift].
 func (s Sample) Logarithms() Sample {
 	logs := make(Sample, len(s))

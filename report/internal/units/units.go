@@ -81,6 +81,17 @@ func Plural[T int | int64](n T, noun string) string {
 	return Count(n) + " " + noun
 }
 
+// List gives "a, b and c". It counts the words past the first most as "2 others".
+func List(words []string, most int) string {
+	if len(words) > most {
+		words = append(words[:most:most], Plural(len(words)-most, "other"))
+	}
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " and " + words[last]
+	}
+	return strings.Join(words, "")
+}
+
 // Percent formats a fraction as a whole percentage, with a decimal below 10%.
 func Percent(fraction float64) string {
 	switch {

@@ -1,17 +1,16 @@
-package gate
+package cases
 
 import (
 	"fmt"
 
 	"github.com/shufflebench/shufflebench/report"
-	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
-// breaches words each absolute limit that a case's median launch does not keep.
-func breaches(c *cases.Case) (reasons []string) {
+// Breaches words each absolute limit that a case's median launch does not keep.
+func (c *Case) Breaches() (reasons []string) {
 	limits := c.First().Limits
-	if time := c.Each(cases.Time).Median(); limits.MaxNS > 0 && time > float64(limits.MaxNS) {
+	if time := c.Each(Time).Median(); limits.MaxNS > 0 && time > float64(limits.MaxNS) {
 		reasons = append(reasons,
 			fmt.Sprintf("time is %s, over its max-time of %s", units.Time(time), units.Time(float64(limits.MaxNS))))
 	}
@@ -35,7 +34,7 @@ func breaches(c *cases.Case) (reasons []string) {
 
 // lowestBandwidth returns the case's bandwidth or, for a matrix, that of its slowest
 // link, which the others would hide.
-func lowestBandwidth(c *cases.Case) (what string, rate float64) {
+func lowestBandwidth(c *Case) (what string, rate float64) {
 	what, rate = "bandwidth", c.Each((*report.Run).Bandwidth).Median()
 	if c.First().Pattern != "matrix" {
 		return what, rate

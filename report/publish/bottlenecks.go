@@ -17,21 +17,21 @@ type limited struct {
 	in *cases.Case
 }
 
-// limitFindings sums up the cases by the phase that limits them, the commonest first.
+// bottleneckFindings sums up the cases by the phase that limits them, the commonest first.
 // A sweep counts by its largest size, since small messages are limited by latency.
-func (d *document) limitFindings() (findings []page.Field) {
+func (d *document) bottleneckFindings() (findings []page.Field) {
 	var all []limited
 	for _, sweep := range d.allSweeps() {
 		c := sweep[len(sweep)-1]
-		if b := c.Typical().Bottleneck(); b.Phase != "" && (b.OfCeiling > 0 || len(c.First().Phases) > 0) {
+		if b := c.Typical().Bottleneck(); b.Phase != "" && (b.OfCeiling > 0 || !sendsMessages(c)) {
 			all = append(all, limited{Bottleneck: b, in: c})
 		}
 	}
 	groups := cases.GroupBy(all, func(l limited) string { return l.in.First().Benchmark + " " + l.Phase })
 	slices.SortStableFunc(groups, func(a, b []limited) int { return len(b) - len(a) })
 	for _, same := range groups {
-		if len(same[0].in.First().Phases) == 0 {
-			findings = append(findings, page.Field{Name: "Send/recv", Value: ceilingRange(same)})
+		if sendsMessages(same[0].in) {
+			findings = append(findings, page.Field{Name: "Largest messages", Value: ceilingRange(same)})
 			continue
 		}
 		text := "It takes " + span(same, func(l limited) float64 { return l.Share }, units.Percent) + " of the time in "
@@ -58,11 +58,12 @@ func ceilingRange(all []limited) string {
 	farthest := slices.MinFunc(known, func(a, b limited) int { return cmp.Compare(a.OfCeiling, b.OfCeiling) })
 	switch {
 	case len(known) > 1:
-		return fmt.Sprintf("They reach %s of their ceilings, and %s is farthest from its own.", reached, quoted(farthest.in))
-	case len(all) == 1 && len(farthest.in.First().Phases) > 0: // which the sentence before has named
-		return "That case reaches " + reached + " of its ceiling."
+		return fmt.Sprintf("The cases reach %s of their ceiling, a plain copy. Farthest from it is %s.",
+			reached, quoted(farthest.in))
+	case len(all) == 1 && !sendsMessages(farthest.in): // which the sentence before has named
+		return "That case reaches " + reached + " of its ceiling, a plain copy."
 	}
-	return quoted(farthest.in) + " reaches " + reached + " of its ceiling."
+	return quoted(farthest.in) + " reaches " + reached + " of its ceiling, a plain copy."
 }
 
 // span words the least and the most of a figure, or the one figure if they read the same.
