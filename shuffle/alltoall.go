@@ -55,15 +55,24 @@ func (p *pipeline) send(m messages, start time.Time) error {
 	if err := p.transport.Exchange(m.sends, m.receives); err != nil {
 		return err
 	}
-	var longest time.Duration // of one link's receives, which are consecutive
+	var t Transfer // of one link's receives, which are consecutive
 	for i, receive := range m.receives {
+		t.Bytes += receive.Buffer.Len()
 		if !receive.Done.IsZero() {
-			longest = max(longest, receive.Done.Sub(start)-receive.Paused)
+			t.Elapsed = max(t.Elapsed, receive.Done.Sub(start)-receive.Paused)
+			if receive.Done.After(t.End) {
+				t.End = receive.Done
+			}
 		}
-		if i+1 == len(m.receives) || m.linkOf[i+1] != m.linkOf[i] {
-			m.linkOf[i].Elapsed += longest
-			longest = 0
+		if i+1 < len(m.receives) && m.linkOf[i+1] == m.linkOf[i] {
+			continue
 		}
+		m.linkOf[i].Elapsed += t.Elapsed
+		if p.options.OnTransfer != nil {
+			t.Peer, t.Start = receive.Peer, start
+			p.options.OnTransfer(t)
+		}
+		t = Transfer{}
 	}
 	return nil
 }

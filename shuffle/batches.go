@@ -17,6 +17,9 @@ func (o *Options) batches() int { return cmp.Or(o.Batches, 1) }
 // Neither runs ahead of the other. Two windows allow no more, and between two such
 // steps the rank is at rest, so that the clock can stop for AfterRound.
 func (p *pipeline) exchangeAndConsume(in *inTransit) error {
+	if p.options.batches() > 1 {
+		p.clock.part.batch = 1
+	}
 	post, err := in.wire.Post(0)
 	if err == nil {
 		err = p.allToAll(post)
@@ -31,12 +34,14 @@ func (p *pipeline) exchangeAndConsume(in *inTransit) error {
 		if err == nil && p.options.dropsReceived() {
 			err = p.dropReceived()
 		}
+		p.clock.part.batch++
 	}
+	p.clock.part.batch = 0
 	return err
 }
 
-// overlap carries out a post while work runs. The transport stays on the caller's goroutine, where a
-// user's own may need to be, and work gets another, with the engine and the clock.
+// overlap carries out the next batch's post while work runs. The transport stays on the caller's goroutine,
+// where a user's own may need to be, and work gets another, with the engine and the clock.
 func (p *pipeline) overlap(post exchange.Post, work func() error) error {
 	if p.group.Size() == 1 {
 		return work()
@@ -49,6 +54,7 @@ func (p *pipeline) overlap(post exchange.Post, work func() error) error {
 	end := time.Now()
 	err = cmp.Or(<-done, err)
 	p.overlapping = false
-	p.clock.beside(Span{Phase: exchangePhase, Start: start, End: end})
+	next := part{round: p.clock.part.round, batch: p.clock.part.batch + 1}
+	p.clock.beside(next.span(exchangePhase, start, end))
 	return err
 }

@@ -52,6 +52,21 @@ type Span struct {
 	// "decompress". Where no join follows, "unpack" is the making of tables from what arrived.
 	Phase      string
 	Start, End time.Time
+	// Round and Batch count from 1. Each is 0 in a call that has none, and for work that
+	// comes before the first. The spill between two rounds belongs to the earlier one.
+	Round, Batch int
+}
+
+// A Transfer is what one peer sent to this rank in one exchange. A call has an exchange for
+// each round and batch, and more to share a Bloom filter.
+type Transfer struct {
+	Peer  group.Rank
+	Bytes int64
+	// Start is that of the exchange's [Span], and End is when the last byte had arrived. End
+	// is zero if the transport cannot tell.
+	Start, End time.Time
+	// Elapsed is this exchange's part of [Link.Elapsed].
+	Elapsed time.Duration
 }
 
 // A Link is the traffic between this rank and another.

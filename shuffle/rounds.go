@@ -19,7 +19,8 @@ func (p *pipeline) inRounds(tables []*columnar.Table) error {
 		return err
 	}
 	defer p.rounds.Release()
-	for range p.options.Rounds {
+	for round := range p.options.Rounds {
+		p.clock.part.round = round + 1
 		if err := p.round(); err != nil {
 			return err
 		}

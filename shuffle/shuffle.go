@@ -83,6 +83,9 @@ type Options struct {
 	// Start is when the clock starts, such as a barrier's release. Zero means at
 	// the call.
 	Start time.Time
+	// OnTransfer, if not nil, is called after each exchange, once for each peer that sent to
+	// this rank. It runs on the caller's goroutine, and the clock runs meanwhile.
+	OnTransfer func(Transfer)
 
 	// Batches, if above 1, sends the rows in that many parts, each a share of the keys, and joins
 	// or unpacks one while the next travels. Their memory is reused, so only AfterRound sees the

@@ -28,6 +28,15 @@ type stopwatch struct {
 	phase    string
 	lapStart time.Time
 	hidden   time.Duration // that went to two phases
+	// part is where the call stands, and lapPart where it stood when the current phase was entered.
+	part, lapPart part
+}
+
+// A part is a [Span]'s Round and Batch.
+type part struct{ round, batch int }
+
+func (p part) span(phase string, start, end time.Time) Span {
+	return Span{Phase: phase, Start: start, End: end, Round: p.round, Batch: p.batch}
 }
 
 // enter ends the current phase and begins another.
@@ -35,10 +44,10 @@ func (w *stopwatch) enter(phase string) { w.enterAt(phase, time.Now()) }
 
 func (w *stopwatch) enterAt(phase string, at time.Time) {
 	if w.phase != nextPhase && at.After(w.lapStart) {
-		w.spans = append(w.spans, Span{Phase: w.phase, Start: w.lapStart, End: at})
+		w.spans = append(w.spans, w.lapPart.span(w.phase, w.lapStart, at))
 		w.lapStart = at
 	}
-	w.phase = phase
+	w.phase, w.lapPart = phase, w.part
 }
 
 // beside adds a span that began together with the latest ones, which have ended.
