@@ -20,7 +20,7 @@ import (
 
 // Read returns the runs of a result file, or of every .json file in a folder
 // and its subfolders, in the order of their names. Hidden files and folders
-// are passed over, and so is the verdict that a gate leaves beside its results.
+// are passed over, and so are traces and the verdict that a gate leaves beside its results.
 // An error names the file at fault.
 func Read(path string) ([]Run, error) {
 	info, err := os.Stat(path)
@@ -43,7 +43,7 @@ func Read(path string) ([]Run, error) {
 			return nil
 		}
 		more, err := readFile(filepath.Join(path, name))
-		if errors.Is(err, errVerdict) {
+		if errors.Is(err, errVerdict) || errors.Is(err, errTrace) {
 			return nil
 		}
 		runs, files = append(runs, more...), files+1
@@ -77,15 +77,19 @@ func readFile(path string) ([]Run, error) {
 var errVerdict = errors.New("not a shufflebench result file but a verdict; " +
 	"the gate's results are base.json and new.json")
 
+var errTrace = errors.New("not a shufflebench result file but a trace; " +
+	"open it in Perfetto, and write results with --json")
+
 // Decode reads one result file. It refuses a file that is cut short, comes
 // from another program, has a newer [Schema] or holds impossible values.
 // Fields that it does not know are ignored, and a byte order mark is honoured.
 func Decode(r io.Reader) ([]Run, error) {
 	text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	var file struct {
-		Schema  *int  `json:"schema"`
-		Runs    []Run `json:"runs"`
-		Verdict any   `json:"verdict"`
+		Schema  *int       `json:"schema"`
+		Runs    []Run      `json:"runs"`
+		Verdict any        `json:"verdict"`
+		Trace   []struct{} `json:"traceEvents"`
 	}
 	decoder := json.NewDecoder(text)
 	err := decoder.Decode(&file)
@@ -105,6 +109,8 @@ func Decode(r io.Reader) ([]Run, error) {
 		return nil, err
 	case file.Verdict != nil && file.Runs == nil:
 		return nil, errVerdict
+	case file.Trace != nil && file.Runs == nil:
+		return nil, errTrace
 	case file.Schema == nil || *file.Schema < 1 || file.Runs == nil:
 		return nil, errors.New(`not a shufflebench result file: it needs "schema": 1 and a list of "runs"`)
 	case mistyped != nil:
@@ -147,6 +153,9 @@ func (r *Run) validate() error {
 		return fmt.Errorf("the engine's own_ns holds %d; times must not be negative", slices.Min(r.Engine.OwnNS))
 	}
 	if err := r.validateGating(); err != nil {
+		return err
+	}
+	if err := r.validateTimeline(); err != nil {
 		return err
 	}
 	var times [][]int64

@@ -73,6 +73,9 @@ type Run struct {
 	Warmups int `json:"warmups,omitempty"`
 	// Phases splits a merge's iterations, in the order of the work.
 	Phases []Phase `json:"phases,omitempty"`
+	// Timeline is what each rank did in the median iteration of a merge. It is nil for
+	// send/recv, for another engine, and in results from before it was kept.
+	Timeline *Timeline `json:"timeline,omitempty"`
 	// Ranks describes the workers, in rank order.
 	Ranks []Rank `json:"ranks,omitempty"`
 	// Links describes the ordered pairs of different ranks.
