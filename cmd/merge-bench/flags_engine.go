@@ -19,7 +19,7 @@ import (
 // nativeFlags are those that only our own engine can obey.
 var nativeFlags = []string{
 	"shuffle-only", "broadcast-join", "output", "device-memory-limit", "dry-run", "profile", "cuda-profile",
-	"batches", "bloom-filter", "compress", "transport", "net-devices", "enable-am", "error-handling",
+	"trace", "batches", "bloom-filter", "compress", "transport", "net-devices", "enable-am", "error-handling",
 	"rmm-init-pool-size", "rmm-maximum-pool-size", "disable-rmm-pool",
 	"server-file", "server-address", "server", "node-idx", "hosts", "listen-address", "interface",
 }

@@ -22,6 +22,9 @@ func (o *options) finish(b *cli.Benchmark) error {
 	b.Paths.ReadTable("--left", o.pair.Left)
 	b.Paths.ReadTable("--right", o.pair.Right)
 	b.Paths.WriteOutput(o.Output)
+	if o.DryRun {
+		b.NoEffect("a dry run times nothing", "trace")
+	}
 	o.Broadcast = o.Broadcast && !o.shuffleJoin
 	if !b.Changed("iter") {
 		o.Stop.Budget = defaultBudget

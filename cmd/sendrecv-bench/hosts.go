@@ -49,7 +49,7 @@ func (o *options) serve(ctx context.Context) error {
 		"pattern", "n-bytes", "n-buffers", "n-iter", "n-warmup-iter",
 		"delay-progress", "max-outstanding", "object-type", "reuse-alloc", "rmm-managed-memory", "backend", "transport",
 		"client-dev", "client-cpu-affinity")
-	o.NoEffect("the client reports the results", "json", "markdown", "verbose")
+	o.NoEffect("the client reports the results", "json", "trace", "markdown", "verbose")
 	return launch.Serve(ctx, p, func(g *group.Group) error {
 		spec, err := sendrecv.Serve(g, o.spec)
 		if err == nil {

@@ -30,6 +30,7 @@ type Benchmark struct {
 	Paths Paths
 
 	json           string
+	trace          traceOutput
 	workers        int
 	everyGPU       bool     // --hosts is to ask each host for its GPUs
 	launcher       []string // such as mpirun -n 8
@@ -96,6 +97,7 @@ func (b *Benchmark) CommonFlags() {
 
 	b.Section("Results")
 	b.ResultFile(&b.json, "json", "write the result `FILE`; - is standard output, in place of the report")
+	b.traceFlags()
 	b.Switch(&b.Print.Markdown, "markdown", "", "print the report as Markdown").NoParam()
 	b.Text(&s.Profile, "profile", "", "write a pprof profile of each worker's timed part to `FILE`.RANK").NoParam()
 	b.Switch(&s.CUDAProfile, "cuda-profile", "", "start and stop the CUDA profiler around the timed part").NoParam()
@@ -135,7 +137,7 @@ func (b *Benchmark) Parse(args []string) error {
 	case b.json == "-" && b.Print.Markdown:
 		return exit.Errorf(exit.BadInput, "--json - and --markdown both want standard output; give --json a file")
 	}
-	return nil
+	return b.settleTrace()
 }
 
 // NoEffect prints one line, with the reason, if any of the flags was given.
@@ -168,14 +170,16 @@ func (b *Benchmark) checkPaths() error {
 	if err := b.checkOverlap(); err != nil {
 		return err
 	}
-	if b.json != "" && b.json != "-" {
-		if err := report.CheckWritable(b.json); err != nil {
-			return exit.Errorf(exit.BadInput, "--json: %w", err)
-		}
-	}
+	files := []use{{role: "--json", path: b.json}, {role: "--trace", path: b.trace.path}}
 	if b.Settings.Profile != "" {
-		if err := report.CheckWritable(harness.ProfilePath(b.Settings.Profile, 0)); err != nil {
-			return exit.Errorf(exit.BadInput, "--profile: %w", err)
+		files = append(files, use{role: "--profile", path: harness.ProfilePath(b.Settings.Profile, 0)})
+	}
+	for _, file := range files {
+		if file.path == "" || file.path == "-" {
+			continue
+		}
+		if err := report.CheckWritable(file.path); err != nil {
+			return exit.Errorf(exit.BadInput, "%s: %w", file.role, err)
 		}
 	}
 	return nil

@@ -54,7 +54,7 @@ func (c *Collector) Receive(from group.Rank, message []byte) {
 	case m.Text != "":
 		c.Console.Clear()
 		w := b.stdout
-		if b.json == "-" {
+		if !b.printsReport() {
 			w = c.Console
 		}
 		_, err := io.WriteString(w, m.Text)
@@ -64,12 +64,15 @@ func (c *Collector) Receive(from group.Rank, message []byte) {
 		maps.Copy(params, m.Run.Params) // what only the worker knows
 		m.Run.Params, m.Run.Command, m.Run.Started = params, b.command(), c.started
 		c.runs = append(c.runs, *m.Run)
+		if m.Trace != nil {
+			b.trace.recordings = append(b.trace.recordings, *m.Trace)
+		}
 	}
 }
 
 // command returns what repeats the run. Where the results went is no part of it.
 func (b *Benchmark) command() []string {
-	args := steering.PublicArguments(b.Arguments("json", "markdown", "output"))
+	args := steering.PublicArguments(b.Arguments("json", "trace", pipeTraceFlag, "markdown", "output"))
 	return slices.Concat(b.launcher, []string{b.Name()}, args)
 }
 
@@ -85,8 +88,11 @@ func (c *Collector) Close(jobErr error) ([]report.Run, error) {
 	return c.runs, nil
 }
 
-// Publish writes the result file and prints the report,
-// each even if the other fails.
+// printsReport reports whether standard output is free for the report.
+func (b *Benchmark) printsReport() bool { return b.json != "-" && b.trace.path != "-" }
+
+// Publish writes the result file and the trace and prints the report,
+// each even if another fails.
 func (b *Benchmark) Publish(runs []report.Run) error {
 	if len(runs) == 0 {
 		return nil
@@ -97,7 +103,7 @@ func (b *Benchmark) Publish(runs []report.Run) error {
 			err = fmt.Errorf("--json: %w", err)
 		}
 	}
-	if b.json == "-" {
+	if err = errors.Join(err, b.saveTrace(runs)); !b.printsReport() {
 		return err
 	}
 	if b.HidePairs {

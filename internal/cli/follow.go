@@ -39,7 +39,9 @@ func (b *Benchmark) Follow(ctx context.Context, job launch.Job) error {
 	if _, _ = NewConsole(b.stderr).Write(printed.Next(start)); printed.Len() == 0 {
 		return nil
 	}
-	runs, err := report.Decode(&printed)
+	var results []byte
+	results, b.trace.piped, _ = bytes.Cut(printed.Bytes(), []byte(pipeTraceSeparator))
+	runs, err := report.Decode(bytes.NewReader(results))
 	if err != nil {
 		return fmt.Errorf("reading the results from %s: %w", job.Cluster.Hosts[0], err)
 	}
@@ -53,7 +55,7 @@ func (b *Benchmark) Follow(ctx context.Context, job launch.Job) error {
 var ownFlags = []string{
 	"server", "server-file", "server-address", "node-idx", "listen-address", "interface",
 	"devs", "chunks-per-dev", "num-workers", "timeout", "json", "markdown", "verbose",
-	"first-rank", "no-show-p2p-bandwidth",
+	"first-rank", "no-show-p2p-bandwidth", "trace", pipeTraceFlag,
 }
 
 // agreement returns what the processes of a job compare at the handshake. The

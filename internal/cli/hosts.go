@@ -39,7 +39,7 @@ func (f *ClusterFlags) overSSH(c *launch.Cluster, p harness.Placement) error {
 	}
 	c.Role, c.Workers = launch.Hosts, workers
 	c.Arguments = b.Arguments("hosts", "print-commands-only", "server-file", "server-address", "listen-address",
-		"num-workers", "json", "markdown")
+		"num-workers", "json", "trace", "markdown")
 	if c.Listen != "" {
 		c.ServerArguments = []string{"--listen-address", c.Listen}
 	}
@@ -49,6 +49,11 @@ func (f *ClusterFlags) overSSH(c *launch.Cluster, p harness.Placement) error {
 			results = "-"
 		}
 		c.ServerArguments = append(c.ServerArguments, "--json", results)
+	}
+	if b.trace.path != "" && c.PrintOnly {
+		c.ServerArguments = append(c.ServerArguments, "--trace", b.trace.path)
+	} else if b.trace.path != "" {
+		c.ServerArguments = append(c.ServerArguments, "--"+pipeTraceFlag)
 	}
 	if c.PrintOnly && b.Print.Markdown {
 		c.ServerArguments = append(c.ServerArguments, "--markdown")

@@ -39,7 +39,7 @@ func (r *Rank) Link(from, to group.Rank) report.Link {
 }
 
 // Describe gathers every rank's account and samples into a verified run that has the times,
-// type, transport, ranks, links, machines, GPUs, versions, environment and warnings. It is collective.
+// timeline, type, transport, ranks, links, machines, GPUs, versions, environment and warnings. It is collective.
 // Only on the speaker does the run hold what was gathered, which grows with the square
 // of the number of ranks.
 func (r *Rank) Describe(mine Account, samples *Samples) (report.Run, error) {
@@ -76,6 +76,9 @@ func (r *Rank) Describe(mine Account, samples *Samples) (report.Run, error) {
 	ours := map[string]time.Duration{} // the workers' CPU time, by host
 	for _, s := range all {
 		ours[s.Machine.Host] += s.Load.Own
+	}
+	if run.Timeline, err = r.gatherMedian(samples); err != nil {
+		return report.Run{}, err
 	}
 	var gpus []gpuAccount
 	for _, s := range all {

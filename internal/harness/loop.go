@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/internal/collective"
+	"github.com/shufflebench/shufflebench/internal/trace"
 	"github.com/shufflebench/shufflebench/internal/turns"
 )
 
@@ -16,6 +17,13 @@ type Loop struct {
 	// Phases names the timed parts of an iteration, which spans refer to by index.
 	Phases        []string
 	Warmup, Timed StopRule
+	// Serial says that the phases follow one another, each on the clocks of other ranks. An
+	// iteration's time is then the sum of its phases' times, and not one rank's.
+	Serial bool
+	// KeepsMedian makes [Rank.Describe] give the run the timeline of its median iteration.
+	KeepsMedian bool
+	// Sweep is how many loops the launch measures, which share the room in its trace. Zero means one.
+	Sweep int
 
 	// Iterate runs one iteration, adds its spans to the timeline, and checks it.
 	// All ranks call it together.
@@ -28,7 +36,8 @@ type Loop struct {
 
 // The ranks run iterations in blocks, and confer only between blocks: there they pool
 // their samples, show progress and decide whether to go on. Within a block the loop
-// neither communicates nor allocates, so an iteration may be a microsecond long.
+// does not communicate, and allocates only for [Loop.KeepsMedian], so an iteration may
+// be a microsecond long.
 const (
 	blockTime    = 250 * time.Millisecond
 	blockSamples = 1 << 16 // over all ranks
@@ -40,7 +49,10 @@ const extraWarmups = 5
 // Measure warms a workload up, and times it until its rule ends it, in turns if a gate
 // asks for that. It is collective.
 func (r *Rank) Measure(l Loop) (*Samples, error) {
-	m := &measurement{Rank: r, loop: l, samples: newSamples(l.Phases, r.Group.Size())}
+	m := &measurement{Rank: r, loop: l, samples: newSamples(l, r.Group.Size())}
+	if r.Settings.Trace {
+		m.samples.trace = newTraceBuffer(l.Name, trace.MaxEvents/max(l.Sweep, 1)/r.Group.Size())
+	}
 	began := time.Now()
 	warmups, err := m.warmUp()
 	if err != nil {
@@ -126,6 +138,7 @@ type tally struct {
 	Overlap  map[int]int64 `json:",omitempty"` // by iteration, of those that have any
 	Elapsed  time.Duration // since the loop began
 	PoolGrew bool          // in the last iteration
+	Spans    int           // the most of one iteration
 }
 
 // block runs some iterations after a lead-in, and adds them to the samples if keep is
@@ -138,7 +151,7 @@ func (m *measurement) block(counts turns.Grant, keep bool, began time.Time) (all
 		if i == counts.Timed-1 {
 			growths = m.poolGrowths()
 		}
-		m.timeline = Timeline{spans: m.timeline.spans[:0]}
+		m.timeline.reset()
 		if err := m.loop.Iterate(&m.timeline); err != nil {
 			return all, err
 		}
@@ -149,6 +162,8 @@ func (m *measurement) block(counts turns.Grant, keep bool, began time.Time) (all
 		if m.timeline.overlap > 0 {
 			mine.Overlap[int(i)] = int64(m.timeline.overlap)
 		}
+		mine.Spans = max(mine.Spans, len(m.timeline.spans))
+		m.samples.record(len(m.samples.Wall)+int(i), &m.timeline)
 		if m.loop.Keep != nil {
 			m.loop.Keep()
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/shufflebench/shufflebench/columnar/memory"
+	"github.com/shufflebench/shufflebench/internal/trace"
 	"github.com/shufflebench/shufflebench/report"
 )
 
@@ -37,11 +38,11 @@ func TestSpansBecomeEachRanksPhasesAndTheSlowestRanksTimes(t *testing.T) {
 			Iterate: func(timeline *Timeline) error {
 				iteration++
 				if rank == 0 { // two spans of one phase, with untimed work between them
-					timeline.Add(Span{Phase: 0, Start: 0, End: 10 * iteration})
-					timeline.Add(Span{Phase: 0, Start: 1000, End: 1001})
+					timeline.Add(trace.Span{Phase: 0, Start: 0, End: 10 * iteration})
+					timeline.Add(trace.Span{Phase: 0, Start: 1000, End: 1001})
 				} else {
-					timeline.Add(Span{Phase: 0, Start: 0, End: 20})
-					timeline.Add(Span{Phase: 1, Start: 20, End: 45})
+					timeline.Add(trace.Span{Phase: 0, Start: 0, End: 20})
+					timeline.Add(trace.Span{Phase: 1, Start: 20, End: 45})
 				}
 				return nil
 			},
@@ -83,7 +84,7 @@ func TestWarmUpGoesOnWhileAPoolGrowsOnAnyRank(t *testing.T) {
 }
 
 func TestRanksPhasesGoWhenThereAreTooMany(t *testing.T) {
-	s, block := newSamples([]string{"a"}, MaxSamples/2), tally{NS: []int64{7}}
+	s, block := newSamples(Loop{Phases: []string{"a"}}, MaxSamples/2), tally{NS: []int64{7}}
 	for iterations := 1; iterations <= 3; iterations++ {
 		s.add(block, []tally{block})
 		if dropped := iterations > 2; len(s.Wall) != iterations || (len(s.clocked()) == 0) != dropped || (s.warnings() != nil) != dropped {

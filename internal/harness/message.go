@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/shufflebench/shufflebench/internal/trace"
 	"github.com/shufflebench/shufflebench/report"
 )
 
-// Message is what a worker tells the coordinator, as JSON. One field is set.
+// Message is what a worker tells the coordinator, as JSON. One field is set, or Run and Trace.
 // It never holds rows, so the coordinator's memory does not depend on them.
 type Message struct {
 	Progress *Progress `json:",omitempty"`
@@ -18,6 +19,8 @@ type Message struct {
 	Text string `json:",omitempty"`
 	// Run is a verified result.
 	Run *report.Run `json:",omitempty"`
+	// Trace is the run's, if the settings ask for one.
+	Trace *trace.Recording `json:",omitempty"`
 }
 
 // Progress says how far the job has come.
@@ -41,6 +44,15 @@ func (r *Rank) Tell(m Message) error {
 		return err
 	}
 	return r.send(encoded)
+}
+
+// Report sends a run to the coordinator, with its trace if the settings ask for one. It is collective.
+func (r *Rank) Report(run report.Run, samples *Samples) error {
+	recording, err := r.gatherTrace(samples)
+	if err != nil {
+		return err
+	}
+	return r.Tell(Message{Run: &run, Trace: recording})
 }
 
 // Progress feeds the watchdog and the progress bar. Call it outside the timing.

@@ -3,7 +3,7 @@
 // describes the machines in the result.
 //
 // A worker calls Open, Plan and NewPool, hands one iteration to Measure, and gives the
-// run that Describe makes, with its own figures added, to Tell.
+// run that Describe makes, with its own figures added, to Report.
 package harness
 
 import (

@@ -13,7 +13,7 @@ const MaxSamples = 2_000_000
 
 // Samples holds the times of a loop, in nanoseconds, one for each timed iteration.
 type Samples struct {
-	// Wall is the largest sum of one rank's phases, less their overlap.
+	// Wall is the largest sum of one rank's phases, less their overlap; see also [Loop.Serial].
 	Wall []int64
 	// Slowest holds, for each phase, the largest time of any rank.
 	Slowest []report.Phase
@@ -21,17 +21,34 @@ type Samples struct {
 	// own holds this rank's times. It is nil once all ranks' would pass MaxSamples.
 	own      []report.Phase
 	ranks    int
+	serial   bool
 	warmups  int
 	poolGrew bool
+	// Each is nil unless it was asked for.
+	median *medianCandidates
+	trace  *traceBuffer
 }
 
-func newSamples(phases []string, ranks int) *Samples {
-	s := &Samples{ranks: ranks}
-	for _, name := range phases {
+func newSamples(l Loop, ranks int) *Samples {
+	s := &Samples{ranks: ranks, serial: l.Serial}
+	if l.KeepsMedian {
+		s.median = &medianCandidates{}
+	}
+	for _, name := range l.Phases {
 		s.Slowest = append(s.Slowest, report.Phase{Name: name})
 	}
 	s.own = slices.Clone(s.Slowest)
 	return s
+}
+
+// record keeps this rank's timeline of a timed iteration, for those who asked for it.
+func (s *Samples) record(iteration int, t *Timeline) {
+	if s.median != nil {
+		s.median.add(iteration, t.spans)
+	}
+	if s.trace != nil {
+		s.trace.add(t)
+	}
 }
 
 // add appends a block, of which all has every rank's tally.
@@ -51,6 +68,12 @@ func (s *Samples) add(mine tally, all []tally) {
 			}
 			wall = max(wall, sum)
 		}
+		if s.serial {
+			wall = 0
+			for _, ns := range slowest {
+				wall += ns
+			}
+		}
 		s.Wall = append(s.Wall, wall)
 		for phase, ns := range slowest {
 			s.Slowest[phase].NS = append(s.Slowest[phase].NS, ns)
@@ -58,6 +81,10 @@ func (s *Samples) add(mine tally, all []tally) {
 		for phase := range s.own {
 			s.own[phase].NS = append(s.own[phase].NS, mine.NS[at+phase])
 		}
+	}
+	if s.median != nil {
+		widest := slices.MaxFunc(all, func(a, b tally) int { return a.Spans - b.Spans }).Spans
+		s.median.prune(s.Wall, maxCandidateSpans/max(widest, 1))
 	}
 }
 

@@ -20,4 +20,6 @@ type Settings struct {
 	// Profile is the stem of the CPU profiles' names; empty means no profiles.
 	Profile     string
 	CUDAProfile bool
+	// Trace makes the ranks record their timed iterations, and send them with each run.
+	Trace bool
 }

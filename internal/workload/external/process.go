@@ -16,6 +16,7 @@ import (
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/internal/proctree"
+	"github.com/shufflebench/shufflebench/internal/trace"
 	"github.com/shufflebench/shufflebench/shuffle/group"
 )
 
@@ -100,7 +101,7 @@ func (p *process) readLines(replies *os.File) {
 
 // ask sends a request, and returns its reply and the time from one to the other. Meanwhile it calls
 // watch, if that is not nil. After an error, no process of the engine's is left.
-func (p *process) ask(r request, watch func()) (reply, harness.Span, error) {
+func (p *process) ask(r request, watch func()) (reply, trace.Span, error) {
 	defer p.group.Enter(p.group.Enter(r.Do))
 	text, _ := json.Marshal(r) // plain data always encodes
 	text = append(text, '\n')
@@ -116,7 +117,7 @@ func (p *process) ask(r request, watch func()) (reply, harness.Span, error) {
 	if err == nil {
 		answer, err = parseReply(l.text, r.Do)
 	}
-	return answer, harness.Span{Start: began, End: l.at}, p.blame(err)
+	return answer, trace.Span{Start: began, End: l.at}, p.blame(err)
 }
 
 // await returns the next line, which ends a step.

@@ -86,5 +86,5 @@ func (w *worker) run() error {
 	if err := w.engine.finish(); err != nil {
 		return err
 	}
-	return w.Tell(harness.Message{Run: &run})
+	return w.Report(run, samples)
 }

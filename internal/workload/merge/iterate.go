@@ -7,6 +7,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/internal/datagen"
 	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/internal/trace"
 	"github.com/shufflebench/shufflebench/shuffle"
 )
 
@@ -14,19 +15,17 @@ import (
 func (w *Worker) loop() harness.Loop {
 	phases := w.phases()
 	w.linkNS = make([][]int64, w.Group.Size()-1)
+	if w.Settings.Trace {
+		w.collectTransfers()
+	}
 	return harness.Loop{
-		Name: "merge", Phases: phases,
+		Name: "merge", Phases: phases, KeepsMedian: true,
 		Warmup: harness.StopRule{Iterations: w.spec.Warmups}, Timed: w.spec.Stop,
 		Iterate: func(timeline *harness.Timeline) error {
 			if err := w.iterate(); err != nil {
 				return err
 			}
-			for _, s := range w.result.Spans {
-				timeline.Add(harness.Span{
-					Phase: slices.Index(phases, s.Phase), Start: harness.At(s.Start), End: harness.At(s.End),
-				})
-			}
-			timeline.Overlap(w.result.Hidden)
+			w.fill(timeline, phases)
 			return nil
 		},
 		BeforeTimed: func() error {
@@ -36,6 +35,33 @@ func (w *Worker) loop() harness.Loop {
 			return err
 		},
 		Keep: w.keepTraffic,
+	}
+}
+
+// collectTransfers has the shuffler tell of each transfer. That happens inside the timing, so
+// their room is made here.
+func (w *Worker) collectTransfers() {
+	const filterExchanges = 2
+	exchanges := max(w.options.Rounds, 1) * (max(w.spec.Batches, 1) + filterExchanges)
+	w.transfers = make([]shuffle.Transfer, 0, exchanges*(w.Group.Size()-1))
+	w.options.OnTransfer = func(t shuffle.Transfer) { w.transfers = append(w.transfers, t) }
+}
+
+// fill copies the last iteration's spans and transfers to its timeline.
+func (w *Worker) fill(timeline *harness.Timeline, phases []string) {
+	for _, s := range w.result.Spans {
+		timeline.Add(trace.Span{
+			Phase: slices.Index(phases, s.Phase), Start: harness.At(s.Start), End: harness.At(s.End),
+			Round: s.Round, Batch: s.Batch, Concurrent: s.Batch > 0 && s.Phase == "exchange",
+		})
+	}
+	timeline.Overlap(w.result.Hidden)
+	for _, t := range w.transfers {
+		transfer := trace.Transfer{Peer: int(t.Peer), Bytes: t.Bytes, Start: harness.At(t.Start)}
+		if !t.End.IsZero() {
+			transfer.Duration, transfer.Active = t.End.Sub(t.Start), t.Elapsed
+		}
+		timeline.AddTransfer(transfer)
 	}
 }
 
@@ -62,7 +88,7 @@ func (w *Worker) iterate() (err error) {
 	if err := w.discardResult(); err != nil {
 		return err
 	}
-	w.receivedRows = 0
+	w.receivedRows, w.transfers = 0, w.transfers[:0]
 
 	w.Group.Enter("barrier")
 	if w.options.Start, err = w.Group.Barrier(); err != nil {

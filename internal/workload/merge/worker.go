@@ -42,6 +42,7 @@ type Worker struct {
 	// result is the last iteration's, and receivedRows what it brought this rank.
 	result       *shuffle.Result
 	receivedRows int64
+	transfers    []shuffle.Transfer // of the last iteration, for a trace
 	// Of each timed iteration: this rank's time in the exchange, and that of each of its
 	// links, in the order of a result's. linkNS is nil once it would pass the limit on samples.
 	// exposedNS is the part of the first that batches did not hide, and nil without them.
@@ -157,5 +158,5 @@ func (w *Worker) run() (err error) {
 	if err != nil {
 		return err
 	}
-	return w.Tell(harness.Message{Run: &run})
+	return w.Report(run, samples)
 }

@@ -1,18 +1,18 @@
 package sendrecv
 
 import (
-	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/report"
 )
 
 // describe makes the run of one size from the samples of its legs, which were
 // all verified. It is collective.
-func describe(r *harness.Rank, s *Spec, size int64, pools []*memory.Pool, samples *harness.Samples) (report.Run, error) {
+func (w *worker) describe(size int64, samples *harness.Samples) (report.Run, error) {
+	r, s := w.rank, &w.spec
 	self, routes := r.Group.Rank(), s.routes(r.Group.Size())
 
 	var mine harness.Account
-	for _, pool := range pools {
+	for _, pool := range w.pools.all() {
 		stats := pool.Stats()
 		mine.Rank.PeakBytes += stats.Peak
 		mine.Rank.PoolBytes += stats.Reserved
@@ -45,13 +45,6 @@ func describe(r *harness.Rank, s *Spec, size int64, pools []*memory.Pool, sample
 	if s.Traffic != nil {
 		// The mean, rounded down: whoever multiplies the two fields never gets more than was sent.
 		run.Bytes = total / run.Messages
-	}
-	// The legs of a matrix follow each other, each on another rank's clock.
-	run.WallNS = make([]int64, len(samples.Wall))
-	for _, leg := range samples.Slowest {
-		for i, ns := range leg.NS {
-			run.WallNS[i] += ns
-		}
 	}
 	return run, nil
 }

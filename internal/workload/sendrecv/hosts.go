@@ -60,7 +60,7 @@ func admit(request []byte, own Spec) (s Spec, err error) {
 	// Files, network devices and the pool's sizes are not the client's to name.
 	asked := s.Settings
 	s.Settings = own.Settings
-	s.Settings.Transport, s.Settings.NoPool = asked.Transport, asked.NoPool
+	s.Settings.Transport, s.Settings.NoPool, s.Settings.Trace = asked.Transport, asked.NoPool, asked.Trace
 	s.Settings.UCX, s.Settings.UCX.NetDevices = asked.UCX, own.Settings.UCX.NetDevices
 	return s, s.Validate(2)
 }

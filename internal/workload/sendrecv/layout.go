@@ -35,7 +35,7 @@ func newLayout(st *rankPools, s *Spec, g *group.Group, size int64) (l *layout, e
 		return nil, err
 	}
 	for _, sc := range s.schedules(l.self, g.Size()) {
-		t := leg{start: len(sc.lead), end: len(sc.lead) + len(sc.timed), clocked: sc.clocked}
+		t := leg{start: len(sc.lead), end: len(sc.lead) + len(sc.timed), clocked: sc.clocked, pair: sc.pair}
 		for _, m := range slices.Concat(sc.lead, sc.timed, sc.trail) {
 			next, err := l.step(m)
 			if err != nil {

@@ -4,6 +4,7 @@ import (
 	"github.com/shufflebench/shufflebench/columnar/memory"
 	"github.com/shufflebench/shufflebench/internal/exit"
 	"github.com/shufflebench/shufflebench/internal/harness"
+	"github.com/shufflebench/shufflebench/internal/trace"
 	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
 
@@ -26,10 +27,11 @@ type leg struct {
 	steps      []step
 	start, end int // steps[start:end] are timed
 	clocked    bool
+	pair       bool // one rank sends, and one answers
 }
 
 // run runs the leg once and checks what came. It returns the timed part.
-func (t *leg) run(via transport.Transport, iteration int64) (span harness.Span, err error) {
+func (t *leg) run(via transport.Transport, iteration int64) (span trace.Span, err error) {
 	shift := shiftOf(iteration)
 	for i := range t.steps {
 		t.steps[i].aim(shift)
@@ -56,6 +58,33 @@ func (t *leg) run(via transport.Transport, iteration int64) (span harness.Span, 
 		t.steps[i].release()
 	}
 	return span, err
+}
+
+// addTransfers adds those of the run that took span. They are the messages of the first timed step.
+func (t *leg) addTransfers(timeline *harness.Timeline, span trace.Span) {
+	s := &t.steps[t.start]
+	if t.pair { // whose receiver has no clock running, so the sender's stands for the transfer
+		took := span.End - span.Start
+		sent := trace.Transfer{Peer: int(s.sends[0].Peer), Sent: true, Start: span.Start, Duration: took, Active: took}
+		for _, c := range s.sentFrom {
+			sent.Bytes += c.bytes
+		}
+		timeline.AddTransfer(sent)
+		return
+	}
+	var received trace.Transfer // from one peer, whose messages are consecutive
+	for i, m := range s.receives {
+		received.Bytes += s.expected[i].bytes
+		if !m.Done.IsZero() {
+			took := harness.At(m.Done) - span.Start
+			received.Duration, received.Active = max(received.Duration, took), max(received.Active, took-m.Paused)
+		}
+		if i+1 == len(s.receives) || s.receives[i+1].Peer != m.Peer {
+			received.Peer, received.Start = int(m.Peer), span.Start
+			timeline.AddTransfer(received)
+			received = trace.Transfer{}
+		}
+	}
 }
 
 func exchange(via transport.Transport, steps []step) error {

@@ -30,6 +30,7 @@ type move struct {
 type schedule struct {
 	lead, timed, trail []move
 	clocked            bool // this rank's clock counts
+	pair               bool // one rank sends, and one answers
 }
 
 // pairSchedule is for a leg in which sender starts. It ends when the answer, a
@@ -55,6 +56,7 @@ func pairSchedule(self, sender, receiver group.Rank, answer content) schedule {
 		timed:   []move{out(batch), back(answer)},
 		trail:   []move{out(signal)},
 		clocked: self == sender,
+		pair:    true,
 	}
 }
 

@@ -72,11 +72,7 @@ func (w *worker) sweep() (err error) {
 	}
 	sweep := func() error {
 		for _, size := range w.spec.Sizes {
-			run, err := w.measureSize(size)
-			if err != nil {
-				return err
-			}
-			if err := w.rank.Tell(harness.Message{Run: &run}); err != nil {
+			if err := w.measureSize(size); err != nil {
 				return err
 			}
 		}
@@ -93,6 +89,7 @@ func (w *worker) sweep() (err error) {
 func (w *worker) loop(name string, legs []leg) harness.Loop {
 	return harness.Loop{
 		Name: name, Phases: w.spec.legNames(w.group.Size()), Warmup: w.spec.Warmup, Timed: w.spec.Timed,
+		Serial: w.spec.Pattern == Matrix, Sweep: len(w.spec.Sizes),
 		Iterate: func(timeline *harness.Timeline) error { return w.iterate(legs, timeline) },
 	}
 }
@@ -111,13 +108,17 @@ func (w *worker) iterate(legs []leg, timeline *harness.Timeline) error {
 		}
 		if span.Phase = i; legs[i].clocked {
 			timeline.Add(span)
+			if w.spec.Settings.Trace {
+				legs[i].addTransfers(timeline, span)
+			}
 		}
 	}
 	w.iterations++
 	return nil
 }
 
-func (w *worker) measureSize(size int64) (report.Run, error) {
+// measureSize measures one size, and reports its run.
+func (w *worker) measureSize(size int64) error {
 	s := &w.spec
 	w.group.Enter("allocate")
 	for _, pool := range w.pools.all() {
@@ -125,7 +126,7 @@ func (w *worker) measureSize(size int64) (report.Run, error) {
 	}
 	layout, err := newLayout(w.pools, s, w.group, size)
 	if err != nil {
-		return report.Run{}, err
+		return err
 	}
 	name := s.Pattern + " of " + harness.FormatBytes(size*s.Buffers)
 	threads := 1 // of this rank's plain copy
@@ -134,18 +135,20 @@ func (w *worker) measureSize(size int64) (report.Run, error) {
 	}
 	samples, err := w.rank.Measure(w.loop(name, layout.legs))
 	if err != nil {
-		return report.Run{}, fmt.Errorf("%s: %w", name, err)
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	run, err := describe(w.rank, s, size, w.pools.all(), samples)
+	run, err := w.describe(size, samples)
 	if err != nil {
-		return report.Run{}, err
+		return err
 	}
 	layout.release()
-	if size*s.Buffers*s.window(size) < minCeilingBytes {
-		return run, nil
+	if size*s.Buffers*s.window(size) >= minCeilingBytes {
+		traffic := w.traffic(size, samples.Slowest)
+		if run.Ceilings, err = w.rank.Ceilings(traffic, w.pools.receives, math.MaxInt64, threads); err != nil {
+			return err
+		}
 	}
-	run.Ceilings, err = w.rank.Ceilings(w.traffic(size, samples.Slowest), w.pools.receives, math.MaxInt64, threads)
-	return run, err
+	return w.rank.Report(run, samples)
 }
 
 // minCeilingBytes is the least that is worth a ceiling. The time of a smaller
