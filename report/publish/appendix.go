@@ -34,6 +34,7 @@ func (d *document) details() {
 		var text strings.Builder
 		d.err = errors.Join(d.err, report.Print(&text, runs, report.PrintOptions{Markdown: true}))
 		d.Folded(cases.WithoutSize(group[0]), text.String())
+		d.timelinePlot(group[0])
 	}
 	if len(groups) > most {
 		d.Textf("The other %s are left out; report on fewer files to see them.", units.Count(len(groups)-most))
