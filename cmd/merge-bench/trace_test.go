@@ -35,8 +35,10 @@ func TestATraceShowsEachBatchTravelWhileTheOneBeforeIsJoined(t *testing.T) {
 				byBatch[s.Name+" of "+s.Within[len(s.Within)-1]] = s
 			}
 			for batch := 1; batch < 4; batch++ {
-				join, next := byBatch[fmt.Sprint("join of batch ", batch)], byBatch[fmt.Sprint("exchange of batch ", batch+1)]
-				if join.Track != "phases" || next.Track != "exchange" || max(join.Start, next.Start) >= min(join.End, next.End) {
+				join := byBatch[fmt.Sprint("join of batch ", batch)]
+				next := byBatch[fmt.Sprint("exchange of batch ", batch+1)]
+				overlap := min(join.End, next.End) - max(join.Start, next.Start)
+				if join.Track != "phases" || next.Track != "exchange" || overlap <= 0 {
 					t.Errorf("%+v does not overlap %+v", join, next)
 				}
 			}

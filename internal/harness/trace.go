@@ -18,14 +18,16 @@ type traceBuffer struct {
 	spans     []trace.Span
 	transfers []trace.Transfer
 	// ends has, for each iteration, how many spans and transfers there were after it.
-	ends           []struct{ spans, transfers int }
+	ends           []counts
 	lacksTransfers bool
 }
+
+type counts struct{ spans, transfers int }
 
 func newTraceBuffer(name string, room int) *traceBuffer {
 	return &traceBuffer{
 		name: name, room: room, spans: make([]trace.Span, 0, room), transfers: make([]trace.Transfer, 0, room),
-		ends: make([]struct{ spans, transfers int }, 0, room),
+		ends: make([]counts, 0, room),
 	}
 }
 
@@ -44,13 +46,13 @@ func (b *traceBuffer) add(t *Timeline) {
 		return
 	}
 	b.spans, b.transfers = append(b.spans, t.spans...), append(b.transfers, transfers...)
-	b.ends = append(b.ends, struct{ spans, transfers int }{len(b.spans), len(b.transfers)})
+	b.ends = append(b.ends, counts{len(b.spans), len(b.transfers)})
 }
 
 // traced returns this rank's recorded iterations, with times that mean the same on every rank.
 func (s *Samples) traced() (iterations []trace.Iteration) {
 	b := s.trace
-	var from struct{ spans, transfers int }
+	var from counts
 	phaseStarts := make([]time.Duration, len(s.Slowest))
 	for i, to := range b.ends {
 		t := Timeline{spans: b.spans[from.spans:to.spans], transfers: b.transfers[from.transfers:to.transfers]}
@@ -62,7 +64,8 @@ func (s *Samples) traced() (iterations []trace.Iteration) {
 		for phase := 1; phase < len(phaseStarts); phase++ {
 			phaseStarts[phase] = phaseStarts[phase-1] + time.Duration(s.Slowest[phase-1].NS[i])
 		}
-		iterations = append(iterations, t.moved(func(_ int, s trace.Span) time.Duration { return phaseStarts[s.Phase] }))
+		inTurn := func(_ int, span trace.Span) time.Duration { return phaseStarts[span.Phase] }
+		iterations = append(iterations, t.moved(inTurn))
 	}
 	return iterations
 }

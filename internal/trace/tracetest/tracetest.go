@@ -170,7 +170,7 @@ func (trace *Trace) phasesAgree(t *testing.T, iteration Slice, phases []report.P
 	}
 	for name, ns := range excess {
 		if ns != 0 {
-			t.Errorf("rank %d, %s: the slices of %s are %d ns over the result", iteration.Rank, iteration.Name, name, ns)
+			t.Errorf("rank %d, %s: %s is %d ns over the result", iteration.Rank, iteration.Name, name, ns)
 		}
 	}
 }
@@ -201,7 +201,7 @@ func (trace *Trace) transfersAgree(t *testing.T, iteration Slice, run *report.Ru
 	for name, bytes := range excess {
 		// The order of rows has a slight effect on compression, and a result has the last iteration's bytes.
 		if bytes != 0 && (run.Params["compress"] == "" || 20*max(bytes, -bytes) > links[name].Bytes) {
-			t.Errorf("rank %d, %s: the transfers %s are %d bytes over the result", iteration.Rank, iteration.Name, name, bytes)
+			t.Errorf("rank %d, %s: %s is %d bytes over the result", iteration.Rank, iteration.Name, name, bytes)
 		}
 	}
 }
