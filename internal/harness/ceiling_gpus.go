@@ -42,7 +42,8 @@ func (r *Rank) peerCeiling(traffic []Traffic, pool *memory.Pool) (_ report.Ceili
 	var ceiling report.Ceiling
 	if err == nil {
 		var unmapped []bool
-		if unmapped, err = collective.AllGather(r.Group, copies == nil); err == nil && !slices.Contains(unmapped, true) {
+		unmapped, err = collective.AllGather(r.Group, copies == nil)
+		if err == nil && !slices.Contains(unmapped, true) {
 			ceiling, err = r.timeStreams(report.PeerGPU, received, copies)
 		}
 	}

@@ -64,8 +64,9 @@ func (p plainJoin) table(side int, from *columnar.Table, threads int) (_ *column
 		column := &plain.Columns[i]
 		if own := column.Field.Type; !arrow.TypeEqual(verify.KeyType(own, own), field.Type) {
 			if *column, err = verify.Convert(*column, from.Rows, field.Type, threads); err != nil {
-				return nil, exit.Errorf(exit.BadInput, "another engine gets both keys in one type, but the %s key %q %w; "+
-					"save both in one type", sideNames[side], column.Field.Name, err)
+				return nil, exit.Errorf(exit.BadInput,
+					"another engine gets both keys in one type, but the %s key %q %w; "+
+						"save both in one type", sideNames[side], column.Field.Name, err)
 			}
 		}
 		column.Field = field

@@ -117,7 +117,9 @@ func (w *Worker) newDemand(workers int, loads [2]shuffle.Load, totals [2]extent)
 		loads[copied].ReceivedRows, loads[copied].ReceivedBytes = totals[copied].Rows, totals[copied].Bytes
 		loads[staying].ReceivedRows, loads[staying].ReceivedBytes = loads[staying].Rows, loads[staying].Bytes
 	}
-	return demand{Demand: shuffle.Demand{Left: loads[left], Right: loads[right], Ranks: workers, Options: o, OnGPU: w.Device != nil}}
+	return demand{Demand: shuffle.Demand{
+		Left: loads[left], Right: loads[right], Ranks: workers, Options: o, OnGPU: w.Device != nil,
+	}}
 }
 
 // setOutput sets the rows of output of the whole job, and of its fullest rank.

@@ -45,7 +45,8 @@ func (p *gpuPayload) blocks(bytes int64) int {
 
 func (p *gpuPayload) fill(b memory.Buffer, first uint64) error {
 	stream := p.device.Stream()
-	if err := stream.Launch(p.filler, p.blocks(b.Len()), blockThreads, 0, uint64(b.Address()), uint64(b.Len()/8), first, wordStep); err != nil {
+	address, words := uint64(b.Address()), uint64(b.Len()/wordBytes)
+	if err := stream.Launch(p.filler, p.blocks(b.Len()), blockThreads, 0, address, words, first, wordStep); err != nil {
 		return err
 	}
 	return stream.Sync()

@@ -43,7 +43,8 @@ func newPools(r *harness.Rank, s *Spec) (*rankPools, error) {
 	if s.Memory == Device {
 		// The source is one driver allocation that peers may keep mapped.
 		source := s.sourceBytes(largest, self, workers)
-		if st.sources, err = r.NewPoolWith(memory.Options{Kind: kind, InitialBytes: source, Disabled: r.Settings.NoPool}); err == nil {
+		st.sources, err = r.NewPoolWith(memory.Options{Kind: kind, InitialBytes: source, Disabled: r.Settings.NoPool})
+		if err == nil {
 			st.receives, err = r.NewPoolWith(memory.Options{Kind: kind, Disabled: true})
 		}
 	} else {
