@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"internal/cli"},
 	{"internal/workload/external", "internal/workload/merge", "internal/workload/sendrecv"},
 	{"internal/harness"},
-	{"internal/dataset", "internal/verify"},
+	{"internal/dataset", "internal/trace", "internal/verify"},
 	{"internal/launch", "internal/fault"},
 	{"report", "shuffle"},
 	{"shuffle/transport"},

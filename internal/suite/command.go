@@ -114,6 +114,8 @@ func (s *Suite) Paths(sides ...*Side) (paths cli.Paths) {
 				switch role := "the suite's " + flag; {
 				case strings.HasPrefix(flag, "--") && slices.Contains(c.traits().TableFlags, flag[2:]):
 					paths.ReadTable(role, value)
+				case flag == "--trace":
+					paths.Read(role, value)
 				case flag == "--profile":
 					for rank := range min(max(c.Workers, 2), harness.MaxWorkers) {
 						paths.Read(role, harness.ProfilePath(value, int(rank)))

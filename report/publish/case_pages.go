@@ -46,6 +46,7 @@ func (d *document) casePage(sweep []*cases.Case) {
 	if len(c.Launches) > 1 {
 		d.Textf("Of %s, this is the one whose time is the median.", units.Plural(len(c.Launches), "launch"))
 	}
+	d.timelinePlot(c)
 	d.Raw(d.printed(sweep))
 }
 

@@ -45,6 +45,9 @@ func (d *document) overview() {
 	d.Textf("%s", notes)
 	for _, merges := range d.ofRows() {
 		d.phasePlots(benchmarks.Named(merges[0].First().Benchmark), merges)
+		if len(merges) == 1 {
+			d.timelinePlot(merges[0])
+		}
 	}
 }
 

@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/shufflebench/shufflebench/internal/benchmarks"
@@ -84,7 +83,6 @@ func (d *document) phasePlots(b benchmarks.Benchmark, merges []*cases.Case) {
 	if i := slices.Index(parts, cases.Exchange); i >= 0 && slices.ContainsFunc(merges, overlaps) {
 		parts[i] = "exchange not hidden"
 	}
-	parts = foldSmallest(parts, bars)
 	var charts []chart.Chart
 	for some := range slices.Chunk(bars, 24) {
 		charts = append(charts, chart.Shares{
@@ -92,37 +90,4 @@ func (d *document) phasePlots(b benchmarks.Benchmark, merges []*cases.Case) {
 		})
 	}
 	d.plots("phases", "Each case's time, split into phases", charts)
-}
-
-// foldSmallest adds up the shortest parts of the bars as "other" where a chart has too few
-// colours for them all, and returns the names of the parts that are left.
-func foldSmallest(parts []string, bars []chart.Bar) []string {
-	if len(parts) <= chart.MostSeries {
-		return parts
-	}
-	totals, order := make([]float64, len(parts)), make([]int, len(parts))
-	for i := range parts {
-		order[i] = i
-		for _, bar := range bars {
-			totals[i] += bar.NS[i]
-		}
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(totals[b], totals[a]) })
-	kept, folded := order[:chart.MostSeries-1], order[chart.MostSeries-1:]
-	slices.Sort(kept)
-	for j, bar := range bars {
-		ns := make([]float64, chart.MostSeries)
-		for place, i := range kept {
-			ns[place] = bar.NS[i]
-		}
-		for _, i := range folded {
-			ns[len(kept)] += bar.NS[i]
-		}
-		bars[j].NS = ns
-	}
-	var names []string
-	for _, i := range kept {
-		names = append(names, parts[i])
-	}
-	return append(names, "other")
 }

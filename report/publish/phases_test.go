@@ -2,6 +2,7 @@ package publish_test
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -23,23 +24,19 @@ func TestTheChartStacksOnlyTheExchangeThatWasNotHidden(t *testing.T) {
 	}
 }
 
-func TestNoPhaseIsLostWhenThereAreMoreThanColours(t *testing.T) {
+func TestEveryPhaseHasAColourOfItsOwn(t *testing.T) {
 	spilling := fixture.Merge(2)
 	spilling.Phases = append(spilling.Phases, report.Phase{Name: "spill", NS: fixture.Ramp(20, 5e6)})
-	packed := fixture.Compressed(fixture.Merge(2))
-	for i, phase := range packed.Phases {
-		if !strings.HasSuffix(phase.Name, "compress") { // so that the bar has room to show the others' sum
-			packed.Phases[i].NS = []int64{1}
-		}
-	}
-	filtered := fixture.Filtered(fixture.Merge(2))
-	filtered.Phases[0].NS = []int64{1e6}
+	filtered, packed := fixture.Filtered(fixture.Merge(2)), fixture.Compressed(fixture.Merge(2))
 	dir := t.TempDir()
 	text := folder(t, dir, []report.Run{spilling, fixture.Shuffle(2), filtered, packed})
 	expect(t, flat(text), "| filter | partition | compress | wait | exchange | decompress | join | spill | unpack |")
 	picture := read(t, filepath.Join(dir, "plots/phases.svg"))
-	expect(t, picture, ">other<", ">714 µs<", ">spill<", ">unpack<")
-	if strings.Contains(picture, "compress<") {
-		t.Error("the two shortest phases are not the ones folded")
+	colours := map[string]bool{}
+	for _, fill := range regexp.MustCompile(`<path [^>]*fill:(#\w+)`).FindAllStringSubmatch(picture, -1) {
+		colours[fill[1]] = true
+	}
+	if expect(t, picture, ">filter<", ">decompress<", ">spill<", ">unpack<"); len(colours) != 9 {
+		t.Errorf("nine phases have the colours %v", colours)
 	}
 }

@@ -14,7 +14,7 @@ func (d *document) timelinePlot(c *cases.Case) {
 	if !ok || d.files == nil {
 		return
 	}
-	timeline.Title = "Timeline: " + c.Label
+	timeline.Title = "Timeline: " + c.Words
 
 	wall, which := float64(run.WallNS[run.Timeline.Iteration]), "the median iteration"
 	if wall != run.Percentile(50) {

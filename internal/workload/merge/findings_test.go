@@ -13,7 +13,9 @@ import (
 	"github.com/shufflebench/shufflebench/columnar"
 	"github.com/shufflebench/shufflebench/internal/harness"
 	"github.com/shufflebench/shufflebench/report"
+	"github.com/shufflebench/shufflebench/shuffle"
 	"github.com/shufflebench/shufflebench/shuffle/group"
+	"github.com/shufflebench/shufflebench/shuffle/transport"
 )
 
 // runOnHost runs a job with its ranks as goroutines.
@@ -46,16 +48,28 @@ func runOnHost(t *testing.T, spec Spec, prepare func(*Worker)) (run report.Run, 
 	return run, errors.Join(errs...)
 }
 
+// slowJoin makes its rank sleep in every join from the next iteration on. A worker sets its
+// options as it starts to run, so only its transport can still reach them.
+type slowJoin struct {
+	transport.Transport
+	options *shuffle.Options
+}
+
+func (s slowJoin) Exchange(sends, receives []transport.Message) error {
+	//nolint:staticcheck // This is the one hook whose time counts towards the join.
+	s.options.Inspect = func(_, _ *columnar.Table) error {
+		time.Sleep(100 * time.Millisecond)
+		return nil
+	}
+	return s.Transport.Exchange(sends, receives)
+}
+
 func TestARankThatDawdlesInItsJoinIsTheFirstFinding(t *testing.T) {
 	spec := limitedJob(4, "dense", columnar.Inner)
 	spec.Generated.Rows, spec.Stop.Iterations, spec.Batches = 10_000, 5, 2
 	run, err := runOnHost(t, spec, func(w *Worker) {
 		if w.Group.Rank() == 2 {
-			//nolint:staticcheck // This is the one hook whose time counts towards the join.
-			w.options.Inspect = func(_, _ *columnar.Table) error {
-				time.Sleep(100 * time.Millisecond)
-				return nil
-			}
+			w.Transport = slowJoin{Transport: w.Transport, options: &w.options}
 		}
 	})
 	found := run.Findings()

@@ -13,7 +13,7 @@ import (
 // Shares is a chart of bars of equal length, each split into parts.
 type Shares struct {
 	Title, Label string
-	// Parts names up to MostSeries parts, from left to right.
+	// Parts names the phases, from left to right.
 	Parts []string
 	Bars  []Bar
 }
@@ -30,27 +30,27 @@ func (s Shares) SVG() ([]byte, error) {
 	Axis{Unit: Percent}.apply(&p.X, 0, 100)
 	p.X.Max = 100
 	var rows rowAxis
-	bars := barPlotter{bars: s.Bars}
+	bars := barPlotter{Shares: s}
 	for _, bar := range s.Bars {
 		bars.middles = append(bars.middles, rows.add(bar.Label, 20))
 	}
 	p.Add(bars)
 	var keys []key
-	for i, part := range s.Parts {
-		keys = append(keys, key{label: part, thumb: []plot.Thumbnailer{swatch(hues[i])}})
+	for _, part := range s.Parts {
+		keys = append(keys, phaseKey(part))
 	}
 	return render(p, rows.apply(p), keys)
 }
 
 type barPlotter struct {
-	bars    []Bar
+	Shares
 	middles []float64
 }
 
 // Plot draws the bars, with the time inside each part that has room for it.
 func (b barPlotter) Plot(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
-	for row, bar := range b.bars {
+	for row, bar := range b.Bars {
 		var total, done float64
 		for _, ns := range bar.NS {
 			total += ns
@@ -59,7 +59,7 @@ func (b barPlotter) Plot(c draw.Canvas, p *plot.Plot) {
 		for i, ns := range bar.NS {
 			left, right := x(100*done/total), x(100*(done+ns)/total)
 			done += ns
-			c.FillPolygon(hues[i], rectangle(left, middle-8, right, middle+8))
+			c.FillPolygon(phaseColour(b.Parts[i]), rectangle(left, middle-8, right, middle+8))
 			if inside := style(8.5, color.Black); inside.Width(units.Time(ns))+4 < right-left {
 				centred(c, inside, vg.Point{X: (left + right) / 2, Y: middle}, units.Time(ns))
 			}

@@ -1,8 +1,8 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
-	"image/color"
 	"slices"
 
 	"gonum.org/v1/plot"
@@ -26,27 +26,6 @@ type Span struct {
 	Concurrent bool
 }
 
-// phaseColours gives a phase the same colour in every timeline, in the order of the legend. Waiting
-// is grey, so that work stands out. No merge has both a join and an unpack.
-var phaseColours = []phaseColour{
-	{"filter", hues[4]}, {"partition", hues[0]}, {"compress", hues[5]}, {"wait", color.NRGBA{0x74, 0x7d, 0x88, 0x80}},
-	{"exchange", hues[1]}, {"decompress", hues[7]}, {"join", hues[2]}, {"unpack", hues[2]}, {"spill", hues[3]},
-	{"other", hues[6]},
-}
-
-type phaseColour struct {
-	phase  string
-	colour color.NRGBA
-}
-
-// colourIndex returns the phase's entry of phaseColours, or the last for one that has none.
-func (s Span) colourIndex() int {
-	if i := slices.IndexFunc(phaseColours, func(c phaseColour) bool { return c.phase == s.Phase }); i >= 0 {
-		return i
-	}
-	return len(phaseColours) - 1
-}
-
 // Past mostTimelineRows ranks the rows get thinner, and only some have a label.
 const (
 	mostTimelineRows  = 24
@@ -67,9 +46,10 @@ func (t Timeline) SVG() ([]byte, error) {
 
 	var keys []key
 	all := slices.Concat(t.Ranks...)
-	for i, c := range phaseColours {
-		if slices.ContainsFunc(all, func(s Span) bool { return s.colourIndex() == i }) {
-			keys = append(keys, key{label: c.phase, thumb: []plot.Thumbnailer{swatch(c.colour)}})
+	slices.SortStableFunc(all, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
+	for _, s := range all {
+		if !slices.ContainsFunc(keys, func(k key) bool { return k.label == s.Phase }) {
+			keys = append(keys, phaseKey(s.Phase))
 		}
 	}
 	return render(p, 85+timelineRowHeight*vg.Length(min(len(t.Ranks), mostTimelineRows)), keys)
@@ -90,7 +70,7 @@ func (t Timeline) Plot(c draw.Canvas, p *plot.Plot) {
 				lower = split
 			}
 			shape := rectangle(x(s.Start), y(lower-float64(rank)), x(s.End), y(upper-float64(rank)))
-			c.FillPolygon(phaseColours[s.colourIndex()].colour, shape)
+			c.FillPolygon(phaseColour(s.Phase), shape)
 		}
 	}
 }
