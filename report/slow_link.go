@@ -98,7 +98,8 @@ func (r *Run) slowLinkFindings() []Finding {
 // commonEnd names the one rank that all these links touch, if there is one.
 func (r *Run) commonEnd(links []Link) string {
 	ends := slices.DeleteFunc([]int{links[0].From, links[0].To}, func(rank int) bool {
-		return rank >= len(r.Ranks) || slices.ContainsFunc(links, func(l Link) bool { return l.From != rank && l.To != rank })
+		avoids := func(l Link) bool { return l.From != rank && l.To != rank }
+		return rank >= len(r.Ranks) || slices.ContainsFunc(links, avoids)
 	})
 	if len(ends) != 1 {
 		return ""

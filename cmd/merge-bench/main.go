@@ -56,7 +56,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		return err
 	}
 	if !o.isNative() && !job.Cluster.Local() {
-		return exit.Errorf(exit.BadInput, "another engine starts its own processes; run %s once, with no launcher", name)
+		return exit.Errorf(exit.BadInput,
+			"another engine starts its own processes; run %s once, with no launcher", name)
 	}
 	if !job.Cluster.Reports() {
 		return b.Follow(ctx, job)

@@ -191,10 +191,11 @@ func TestEarlierResultsGiveWayOnlyToARunThatEndsWithFigures(t *testing.T) {
 func TestResultsOverwriteNothingThatTheSuiteUses(t *testing.T) {
 	workspace(t, "", "a")
 	writeFile(t, "new.json", "k\n1\n")
-	writeFile(t, "s.toml", "[[case]]\nbenchmark = 'merge'\nargs = '--left=new.json --right data --profile p'")
+	writeFile(t, "s.toml", "[[case]]\nbenchmark = 'merge'\nargs = '--left=new.json --right data --profile p --trace t'")
 	for _, line := range []string{
 		"run s.toml --bin fast --json new.json", "run s.toml --bin fast --json data/a.parquet", "run s.toml --bin fast --json p.1",
 		"run s.toml --bin fast --json fast/merge-bench", "gate s.toml --bin fast --out .",
+		"run s.toml --bin fast --json t",
 	} {
 		expectStatus(t, t.Context(), line, 2, "would overwrite")
 	}

@@ -79,7 +79,8 @@ func (d *document) formulas() {
 		{"p99 of a case", "over the iterations of all its launches together"},
 		{"limited by", "the phase with the largest share of the median iteration"},
 		{"of ceiling", "speed ÷ that of a plain copy in the same launch: of the exchange against a copy of the " +
-			"bytes sent, of a spill against a copy to the GPU, and otherwise of the iteration against a copy of the input"},
+			"bytes sent, of a spill against a copy to the GPU, " +
+			"and otherwise of the iteration against a copy of the input"},
 		{"peak memory", "the most that each worker's pool had in use at once, summed over the workers"},
 	}
 	if slices.ContainsFunc(d.latest, func(c *cases.Case) bool { return !c.Native() }) {

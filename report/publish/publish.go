@@ -40,7 +40,10 @@ func Summary(w io.Writer, runs []report.Run, markdown bool) error {
 	return d.flush(w)
 }
 
-const title = "shufflebench results"
+const (
+	title   = "shufflebench results"
+	allRows = math.MaxInt
+)
 
 // A document is a report in the making.
 type document struct {
@@ -111,7 +114,7 @@ func (d *document) sections() []section {
 		all = append(all, section{file: b.Name, about: b.Title + ": all figures and plots", write: func() {
 			if len(d.of(b)) > 0 {
 				d.Heading(2, b.Title)
-				d.summary(math.MaxInt, b)
+				d.summary(allRows, b)
 				renderers[b.Counts].section(d, b)
 			}
 		}})
@@ -122,8 +125,8 @@ func (d *document) sections() []section {
 				d.scalingSection(merges)
 			}
 		}},
-		section{file: "engines", about: "Engines on the same tables", write: func() { d.engineSection(2, math.MaxInt) }},
-		section{file: "variants", about: "Variants of the exchange", write: func() { d.variantSection(2, math.MaxInt) }},
+		section{file: "engines", about: "Engines on the same tables", write: func() { d.engineSection(2, allRows) }},
+		section{file: "variants", about: "Variants of the exchange", write: func() { d.variantSection(2, allRows) }},
 		section{file: "trend", about: "Trend over the earlier results", write: d.trendSection},
 		section{file: "findings", about: "All findings", write: d.allFindings},
 		section{file: "setup", about: "Hardware, software, commands and formulas", write: func() {

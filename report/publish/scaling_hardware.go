@@ -1,12 +1,10 @@
 package publish
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/shufflebench/shufflebench/internal/affinity"
 	"github.com/shufflebench/shufflebench/report"
 	"github.com/shufflebench/shufflebench/report/internal/cases"
 	"github.com/shufflebench/shufflebench/report/internal/units"
@@ -26,7 +24,7 @@ const gpuUnit, coreUnit = "GPU", "core"
 func hardwareOf(r *report.Run) hardware {
 	h, known := hardware{unit: coreUnit}, true
 	for _, ranks := range cases.GroupBy(r.Ranks, func(k report.Rank) string { return k.Host }) {
-		cores, threads := allowedCores(r, ranks), 0
+		cores, threads := allowedCores(r, ranks[0].Host), 0
 		for _, k := range ranks {
 			threads += max(k.Threads, 1) // a GPU's worker has one, which drives the card
 		}
@@ -49,18 +47,11 @@ func hardwareOf(r *report.Run) hardware {
 }
 
 // allowedCores counts the cores that any of one host's ranks may use; 0 when the run does not tell.
-func allowedCores(r *report.Run, ranks []report.Rank) int {
-	allowed := map[int]bool{}
-	for _, k := range ranks {
-		cpus, _ := affinity.Parse(k.CPUs) // none where the mask was not recorded
-		for _, cpu := range cpus {
-			allowed[cpu] = true
-		}
+func allowedCores(r *report.Run, host string) int {
+	if i := slices.IndexFunc(r.Machines, func(m report.Machine) bool { return m.Host == host }); i >= 0 {
+		return r.Machines[i].Cores
 	}
-	if i := slices.IndexFunc(r.Machines, func(m report.Machine) bool { return m.Host == ranks[0].Host }); i >= 0 {
-		return cmp.Or(len(allowed), r.Machines[i].Cores)
-	}
-	return len(allowed)
+	return 0
 }
 
 func (s scaling) hardwareKnown() bool {

@@ -41,11 +41,11 @@ func onGPUs(n int) runEdit {
 	}
 }
 
-func onCores(mask string, threads int) runEdit {
+func onCores(cores, threads int) runEdit {
 	return func(r *report.Run) {
-		r.Type, r.Links = "cpu", nil
+		r.Type, r.Links, r.Machines[0].Cores = "cpu", nil, cores
 		for i := range r.Ranks {
-			r.Ranks[i] = report.Rank{Rank: i, Host: "node0", CPUs: mask, Threads: threads}
+			r.Ranks[i] = report.Rank{Rank: i, Host: "node0", Threads: threads}
 		}
 	}
 }
@@ -70,6 +70,8 @@ func fromFiles(r *report.Run) {
 }
 
 func onTwoHosts(r *report.Run) {
+	r.Machines = append(r.Machines, r.Machines[0])
+	r.Machines[1].Host = "node1"
 	for i := range r.Ranks {
 		r.Ranks[i].Host = fmt.Sprint("node", i%2)
 	}
@@ -116,23 +118,23 @@ func TestScalingHoldsEachFamilyToItsOwnIdeal(t *testing.T) {
 			"Strong 1:100 4:50; Strong 1:100 8:25", "",
 		},
 		"cores divided": {
-			[]report.Run{m(1, 300, 100, onCores("0-15", 16)), m(3, 100, 125, onCores("0-15", 5))},
+			[]report.Run{m(1, 300, 100, onCores(16, 16)), m(3, 100, 125, onCores(16, 5))},
 			"Strong 1:100 3:80", "the same 16 cores, so more workers add no hardware. The ideal",
 		},
 		"cores added, and then none left": {
 			[]report.Run{
-				m(1, 400, 100, onCores("0-1", 1), oneThread), m(2, 200, 50, onCores("0-1", 1), oneThread),
-				m(4, 100, 100, onCores("0-1", 1), oneThread),
+				m(1, 400, 100, onCores(2, 1), oneThread), m(2, 200, 50, onCores(2, 1), oneThread),
+				m(4, 100, 100, onCores(2, 1), oneThread),
 			},
 			"Strong 1:100 2:100 4:50",
 			"4 workers share 2 cores, against 1 core for 1. With 4 workers, threads outnumber",
 		},
 		"cores that GOMAXPROCS leaves idle": {
-			[]report.Run{m(1, 400, 100, onCores("0-15", 1)), m(4, 100, 50, onCores("0-15", 1))},
+			[]report.Run{m(1, 400, 100, onCores(16, 1)), m(4, 100, 50, onCores(16, 1))},
 			"Strong 1:100 4:50", "",
 		},
 		"a host added": {
-			[]report.Run{m(1, 100, 90, onCores("0-7", 8)), m(2, 100, 100, onCores("0-7", 8), onTwoHosts)},
+			[]report.Run{m(1, 100, 90, onCores(8, 8)), m(2, 100, 100, onCores(8, 8), onTwoHosts)},
 			"Weak 1:100 2:90", "90%. The ideal is a speed-up in proportion to the workers.",
 		},
 		"hardware not recorded": {

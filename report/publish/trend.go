@@ -127,7 +127,7 @@ func (d *document) trendSection() {
 		len(d.trends), stepped, drifted, 100*gate.DefaultFloor)
 	d.Table([]string{"case", "kind", "last before", "first after", "before", "after", "change"}, rows)
 	d.Fields(steps...)
-	d.latestChanges(math.MaxInt)
+	d.latestChanges(allRows)
 	d.plots("trend", "Time over the case's history, with its steps and drifts marked", charts)
 }
 
