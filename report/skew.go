@@ -24,7 +24,7 @@ func (r *Run) skewFindings() []Finding {
 	received := rowCount{of: func(k Rank) int64 { return k.ReceivedRows }, verb: "receives", uneven: 1.1}
 	output := rowCount{of: func(k Rank) int64 { return k.OutputRows }, verb: "outputs", uneven: 1.2}
 	const unevenInput = "The input is split unevenly among the ranks."
-	cause, last := "Some keys are far more frequent than others, and all rows of a key go to one rank.", "join"
+	cause, last := "A few keys hold many of the rows, and all rows of a key go to one rank.", "join"
 	if r.Params["broadcast-join"] == "true" { // then no row goes anywhere by its key
 		cause = "The rows are spread unevenly over the ranks' input."
 	}

@@ -33,7 +33,7 @@ func (d *document) findingList(byKind [][]page.Field, mostOfAKind int) {
 
 // allFindings writes nothing if the first page has them all.
 func (d *document) allFindings() {
-	byKind := slices.Concat(d.findings(), d.comparisons())
+	byKind := d.conclusions()
 	if slices.ContainsFunc(byKind, func(findings []page.Field) bool { return len(findings) > overviewFindings }) {
 		d.Heading(2, "All findings")
 		d.Fields(slices.Concat(byKind...)...)

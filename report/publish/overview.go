@@ -19,7 +19,7 @@ const (
 func (d *document) overview() {
 	d.Heading(1, title)
 	d.opening()
-	if findings := slices.Concat(d.findings(), d.comparisons()); len(slices.Concat(findings...)) > 0 {
+	if findings := d.conclusions(); len(slices.Concat(findings...)) > 0 {
 		d.Heading(2, "Findings")
 		d.findingList(findings, overviewFindings)
 	}

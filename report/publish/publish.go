@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/shufflebench/shufflebench/internal/benchmarks"
 	"github.com/shufflebench/shufflebench/report"
@@ -56,6 +57,8 @@ type document struct {
 	// files holds the plots and pages by relative path; nil when the report is one page with no plots.
 	files    map[string][]byte
 	markdown bool
+	// conclusions returns the findings and the comparisons, by kind.
+	conclusions func() [][]page.Field
 	// root leads from the page being written to the report's folder.
 	root string
 	// casePages has the path of each case's page, if it has one.
@@ -89,10 +92,12 @@ var renderers = map[benchmarks.Unit]renderer{
 func newDocument(runs []report.Run, markdown bool) *document {
 	all, failures := cases.Group(runs)
 	lines := cases.Lines(all)
-	return &document{
+	d := &document{
 		Page: page.New(markdown), markdown: markdown,
 		trends: trends(lines), latest: cases.Latest(lines), failures: failures,
 	}
+	d.conclusions = sync.OnceValue(func() [][]page.Field { return slices.Concat(d.findings(), d.comparisons()) })
+	return d
 }
 
 func (d *document) flush(w io.Writer) error {

@@ -54,7 +54,14 @@ func newTrend(sittings cases.Line) trend {
 	return t
 }
 
-func (t trend) label() string { return t.sittings[0].Label }
+// label is the name that a suite gave the case, or else its description.
+func (t trend) label() string {
+	c := t.sittings[0]
+	if c.First().Case == "" {
+		return c.Words
+	}
+	return c.Label
+}
 
 func (t trend) floor() float64 {
 	return cmp.Or(t.sittings[len(t.sittings)-1].First().Limits.Floor, gate.DefaultFloor)
