@@ -23,7 +23,7 @@ func (d *document) bottleneckFindings() (findings []page.Field) {
 	var all []limited
 	for _, sweep := range d.allSweeps() {
 		c := sweep[len(sweep)-1]
-		if b := c.Typical().Bottleneck(); b.Phase != "" && (b.OfCeiling > 0 || !sendsMessages(c)) {
+		if b := c.Bottleneck(); b.Phase != "" && (b.OfCeiling > 0 || !sendsMessages(c)) {
 			all = append(all, limited{Bottleneck: b, in: c})
 		}
 	}

@@ -19,7 +19,7 @@ func (d *document) mergeSummary(b benchmarks.Benchmark) (header []string, rows [
 
 func (d *document) mergeOverview(b benchmarks.Benchmark) (header []string, rows [][]any) {
 	for _, c := range d.of(b) {
-		pooled, limit := c.Pooled(), c.Typical().Bottleneck()
+		pooled, limit := c.Pooled(), c.Bottleneck()
 		rows = append(rows, append(d.naming(c),
 			p50(c), p99(pooled), units.BytesPerSecond(pooled.Throughput()), limit.Phase, ofCeiling(limit)))
 	}

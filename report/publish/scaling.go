@@ -136,7 +136,7 @@ func differences(all []cases.Facts) []string {
 	for _, name := range cases.Varying(all) {
 		for i, facts := range all {
 			if facts[name] != "" {
-				texts[i] += ", " + name + " " + facts[name]
+				texts[i] += ", " + name + strings.TrimSuffix(" "+facts[name], " true")
 			}
 		}
 	}

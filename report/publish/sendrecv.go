@@ -13,7 +13,7 @@ func (d *document) sendRecvSummary(b benchmarks.Benchmark) (header []string, row
 		smallest, largest := sweep[0], sweep[len(sweep)-1]
 		rows = append(rows, append(d.naming(smallest), units.Count(len(smallest.Launches)),
 			messageSize(smallest.First()), p50(smallest), p99(smallest.Pooled()),
-			messageSize(largest.First()), bandwidth(largest.Pooled()), ofCeiling(largest.Typical().Bottleneck())))
+			messageSize(largest.First()), bandwidth(largest.Pooled()), ofCeiling(largest.Bottleneck())))
 	}
 	return []string{
 		"launches", "smallest size", "its p50", "its p99", "largest size", "its bandwidth", "of ceiling",

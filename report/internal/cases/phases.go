@@ -33,6 +33,19 @@ func ExposedNS(r *report.Run, name string) (ns []int64) {
 	return ns
 }
 
+// Bottleneck returns the phase that limits the median launch. It has no text. Its figures are the
+// medians over the launches that this phase limits, since one launch's plain copy is a small sample.
+func (c *Case) Bottleneck() report.Bottleneck {
+	phase := c.Typical().Bottleneck().Phase
+	var shares, ceilings []float64
+	for i := range c.Launches {
+		if b := c.Launches[i].Bottleneck(); b.Phase == phase {
+			shares, ceilings = append(shares, b.Share), append(ceilings, b.OfCeiling)
+		}
+	}
+	return report.Bottleneck{Phase: phase, Share: sample.Of(shares).Median(), OfCeiling: sample.Of(ceilings).Median()}
+}
+
 // Overlaps reports whether a launch's exchange ran during its other phases.
 func Overlaps(r *report.Run) bool {
 	return slices.ContainsFunc(r.Ranks, func(k report.Rank) bool { return len(k.ExposedNS) > 0 })

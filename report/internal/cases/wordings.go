@@ -110,10 +110,10 @@ func memoryLimit(value string) string {
 	return "at most " + value + " of GPU memory a worker"
 }
 
-// EngineName spells an engine as its makers do.
+// EngineName spells an engine as its makers do. PyTorch has no join, so its figures are those of a script.
 func EngineName(name string) string {
 	return cmp.Or(map[string]string{
-		"duckdb": "DuckDB", "polars": "Polars", "acero": "Acero", "dask": "Dask", "torch": "PyTorch",
+		"duckdb": "DuckDB", "polars": "Polars", "acero": "Acero", "dask": "Dask", "torch": "a PyTorch script",
 		"cudf": "cuDF", "dask-cudf": "Dask-cuDF",
 	}[name], name)
 }
