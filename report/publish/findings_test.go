@@ -95,7 +95,7 @@ func TestTheFirstPageStaysShortAndLosesNothing(t *testing.T) {
 		t.Errorf("the first page has %d lines", lines)
 	}
 	for i := range many {
-		for _, want := range []string{"| m%d ", "| s%d ", "warning %d.", "error %d\n", "on n%d."} {
+		for _, want := range []string{"| [m%d]", "| [s%d]", "warning %d.", "error %d\n", "on n%d."} {
 			if !strings.Contains(all, fmt.Sprintf(want, i)) {
 				t.Fatalf("no page has %q", fmt.Sprintf(want, i))
 			}

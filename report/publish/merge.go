@@ -11,8 +11,10 @@ import (
 func (d *document) mergeSummary(b benchmarks.Benchmark) (header []string, rows [][]any) {
 	for _, c := range d.of(b) {
 		pooled := c.Pooled()
-		rows = append(rows, append(d.naming(c), units.Count(len(c.Launches)), p50(c), spread(c), p99(pooled),
-			units.BytesPerSecond(pooled.Throughput()), bandwidth(pooled), peak(c)))
+		rows = append(rows, []any{
+			units.Count(len(c.Launches)), p50(c), spread(c), p99(pooled),
+			units.BytesPerSecond(pooled.Throughput()), bandwidth(pooled), peak(c),
+		})
 	}
 	return []string{"launches", "p50", "range", "p99", "throughput", "bandwidth", "peak memory"}, rows
 }
@@ -20,10 +22,12 @@ func (d *document) mergeSummary(b benchmarks.Benchmark) (header []string, rows [
 func (d *document) mergeOverview(b benchmarks.Benchmark) (header []string, rows [][]any) {
 	for _, c := range d.of(b) {
 		pooled, limit := c.Pooled(), c.Bottleneck()
-		rows = append(rows, append(d.naming(c),
-			p50(c), p99(pooled), units.BytesPerSecond(pooled.Throughput()), limit.Phase, ofCeiling(limit)))
+		rows = append(rows, []any{
+			p50(c), p99(pooled), units.BytesPerSecond(pooled.Throughput()), limit.Phase, ofCeiling(limit),
+		})
 	}
-	return []string{"p50", "p99", "throughput", "limited by", "of ceiling"}, rows
+	// Beside a long description a browser would part a time from its unit, unless the header cannot be parted.
+	return []string{"p50\u00a0time", "p99\u00a0time", "throughput", "limited by", "of ceiling"}, rows
 }
 
 func (d *document) mergeSection(b benchmarks.Benchmark) {

@@ -32,7 +32,7 @@ func (d *document) overview() {
 		header, rows := renderers[b.Counts].overview(d, b)
 		later -= len(rows)
 		shown := min(len(rows), room-min(later, overviewSweeps))
-		d.caseTable(b, header, rows[:shown])
+		d.caseTable(b, header, rows[:shown], true)
 		room, more = room-shown, more+len(rows)-shown
 	}
 	if more > 0 {

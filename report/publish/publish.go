@@ -55,8 +55,7 @@ type document struct {
 	latest   []*cases.Case
 	failures []report.Run
 	// files holds the plots and pages by relative path; nil when the report is one page with no plots.
-	files    map[string][]byte
-	markdown bool
+	files map[string][]byte
 	// conclusions returns the findings and the comparisons, by kind.
 	conclusions func() [][]page.Field
 	// root leads from the page being written to the report's folder.
@@ -70,9 +69,9 @@ type document struct {
 
 // A renderer writes a benchmark's parts of a report.
 type renderer struct {
-	// summary returns its table in the summary: a row for each case or sweep.
+	// summary returns the figures of its table in the summary: a row for each of [document.sweeps].
 	summary func(*document, benchmarks.Benchmark) (header []string, rows [][]any)
-	// overview returns its table on the first page, which has the same rows.
+	// overview returns those on the first page.
 	overview func(*document, benchmarks.Benchmark) (header []string, rows [][]any)
 	// section writes what follows its heading in the full report.
 	section func(*document, benchmarks.Benchmark)
@@ -84,7 +83,7 @@ var renderers = map[benchmarks.Unit]renderer{
 		summary: (*document).mergeSummary, overview: (*document).mergeOverview, section: (*document).mergeSection,
 	},
 	benchmarks.Messages: {
-		summary: (*document).sendRecvSummary, overview: (*document).sendRecvSummary,
+		summary: (*document).sendRecvSummary, overview: (*document).sendRecvOverview,
 		section: (*document).sendRecvSection,
 	},
 }
@@ -92,10 +91,7 @@ var renderers = map[benchmarks.Unit]renderer{
 func newDocument(runs []report.Run, markdown bool) *document {
 	all, failures := cases.Group(runs)
 	lines := cases.Lines(all)
-	d := &document{
-		Page: page.New(markdown), markdown: markdown,
-		trends: trends(lines), latest: cases.Latest(lines), failures: failures,
-	}
+	d := &document{Page: page.New(markdown), trends: trends(lines), latest: cases.Latest(lines), failures: failures}
 	d.conclusions = sync.OnceValue(func() [][]page.Field { return slices.Concat(d.findings(), d.comparisons()) })
 	return d
 }

@@ -143,7 +143,7 @@ func TestHistoryShowsItsStepAndOnlyTheLatestInTheSummary(t *testing.T) {
 	dir, runs := t.TempDir(), history("nightly", 20, 12)
 	slices.Reverse(runs)
 	text := strings.Join(strings.Fields(folder(t, dir, runs)), " ")
-	for _, want := range []string{`\| nightly \| [^|]+ \| 5 \| 12\.\d ms`, `2026-01-13 c000011 \| 2026-01-14 c000012 \| 10\.\d ms \| 12\.\d ms \| \+(19|20)\.\d%`} {
+	for _, want := range []string{`\| \[nightly\]\S+ \| 5 \| 12\.\d ms`, `2026-01-13 c000011 \| 2026-01-14 c000012 \| 10\.\d ms \| 12\.\d ms \| \+(19|20)\.\d%`} {
 		if !regexp.MustCompile(want).MatchString(text) {
 			t.Errorf("no %s in:\n%s", want, text)
 		}

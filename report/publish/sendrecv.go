@@ -11,13 +11,23 @@ import (
 func (d *document) sendRecvSummary(b benchmarks.Benchmark) (header []string, rows [][]any) {
 	for _, sweep := range d.sweeps(b) {
 		smallest, largest := sweep[0], sweep[len(sweep)-1]
-		rows = append(rows, append(d.naming(smallest), units.Count(len(smallest.Launches)),
-			messageSize(smallest.First()), p50(smallest), p99(smallest.Pooled()),
-			messageSize(largest.First()), bandwidth(largest.Pooled()), ofCeiling(largest.Bottleneck())))
+		rows = append(rows, []any{
+			units.Count(len(smallest.Launches)), messageSize(smallest.First()), p50(smallest), p99(smallest.Pooled()),
+			messageSize(largest.First()), bandwidth(largest.Pooled()), ofCeiling(largest.Bottleneck()),
+		})
 	}
 	return []string{
 		"launches", "smallest size", "its p50", "its p99", "largest size", "its bandwidth", "of ceiling",
 	}, rows
+}
+
+// sendRecvOverview is the summary less the count of launches.
+func (d *document) sendRecvOverview(b benchmarks.Benchmark) (header []string, rows [][]any) {
+	header, rows = d.sendRecvSummary(b)
+	for i := range rows {
+		rows[i] = rows[i][1:]
+	}
+	return header[1:], rows
 }
 
 func (d *document) sendRecvSection(b benchmarks.Benchmark) {

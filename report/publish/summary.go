@@ -42,7 +42,7 @@ func (d *document) summary(mostRows int, of ...benchmarks.Benchmark) {
 	var shown []*cases.Case
 	for _, b := range of {
 		header, rows := renderers[b.Counts].summary(d, b)
-		d.caseTable(b, header, rows[:min(len(rows), mostRows)])
+		d.caseTable(b, header, rows[:min(len(rows), mostRows)], false)
 		more, shown = more+max(len(rows)-mostRows, 0), append(shown, d.of(b)...)
 	}
 	if more > 0 {
@@ -60,32 +60,30 @@ func (d *document) summary(mostRows int, of ...benchmarks.Benchmark) {
 const percentileNote = "The p50 is the median of the launches' medians, and the p99 is over all their iterations. " +
 	"A star marks one from under 100 iterations, which is only their maximum."
 
-// caseTable adds a table whose rows begin with [document.naming], and says once what all the cases share.
-func (d *document) caseTable(b benchmarks.Benchmark, header []string, rows [][]any) {
+// caseTable puts before each row of a benchmark's table the name that a suite gave its case or sweep, and
+// says once what they all share. The description stands in for a missing name, or beside it if there is room.
+func (d *document) caseTable(b benchmarks.Benchmark, header []string, rows [][]any, roomForBoth bool) {
 	if len(rows) == 0 {
 		return
 	}
-	if shared := d.of(b)[0].SharedWords; shared != "" {
+	sweeps := d.sweeps(b)
+	if shared := sweeps[0][0].SharedWords; shared != "" {
 		d.Textf("In every %s case: %s.", strings.ToLower(b.Title), shared)
 	}
+	for i := range rows {
+		c := sweeps[i][0]
+		name, link := "", page.Link{Text: c.SweepWords}
+		if c.First().Case != "" && roomForBoth {
+			name = cases.WithoutSize(c)
+		} else if c.First().Case != "" {
+			link.Text = cases.WithoutSize(c)
+		}
+		if path := d.casePages[c]; path != "" {
+			link.Path = d.root + path
+		}
+		rows[i] = append([]any{name, link}, rows[i]...)
+	}
 	d.Table(append([]string{"case", strings.ToLower(b.Title)}, header...), rows)
-}
-
-// naming returns the first cells of a case's row, or a sweep's: the name that a suite gave it,
-// if any, and its description, which leads to its page. A terminal has room for only one.
-func (d *document) naming(c *cases.Case) []any {
-	var name string
-	if c.First().Case != "" {
-		name = cases.WithoutSize(c)
-	}
-	if !d.markdown {
-		return []any{"", cmp.Or(name, c.SweepWords)}
-	}
-	description := page.Link{Text: c.SweepWords}
-	if path := d.casePages[c]; path != "" {
-		description.Path = d.root + path
-	}
-	return []any{name, description}
 }
 
 func p50(c *cases.Case) units.Quantity { return units.Nanoseconds(c.Each(cases.Time).Median()) }

@@ -157,15 +157,25 @@ func (d *document) latestChanges(mostRows int) {
 	}
 }
 
-// changeFindings has the cases whose latest point moved, the most slowed first, and then each case's
+// changeFindings has the cases whose latest point moved, the slower before the faster, and then each case's
 // latest step or drift. One point is not a step yet, but it is the one that a nightly's reader came for.
 func (d *document) changeFindings() (findings []page.Field) {
-	slowedFirst := func(a, b trend) int { return cmp.Compare(b.lastRatio(), a.lastRatio()) }
-	for _, t := range slices.SortedStableFunc(slices.Values(d.trends), slowedFirst) {
-		if last, ratio := len(t.times)-1, t.lastRatio(); max(ratio, 1/ratio) >= 1+t.floor() {
-			text := fmt.Sprintf("%s: %s at %s, on one point: %s",
-				t.label(), signed(ratio), t.describe(last), t.changedAt(last))
-			findings = append(findings, page.Field{Name: "Latest", Value: text})
+	factor := func(t trend) float64 { return max(t.lastRatio(), 1/t.lastRatio()) }
+	occasion := func(t trend) string {
+		last := len(t.times) - 1
+		return " at " + t.describe(last) + ", on one point: " + t.changedAt(last)
+	}
+	for _, slower := range []bool{true, false} {
+		moved := slices.DeleteFunc(slices.Clone(d.trends), func(t trend) bool {
+			return factor(t) < 1+t.floor() || t.lastRatio() > 1 != slower
+		})
+		slices.SortStableFunc(moved, func(a, b trend) int { return cmp.Compare(factor(b), factor(a)) })
+		for _, same := range cases.GroupBy(moved, occasion) {
+			var changes []string
+			for _, t := range same {
+				changes = append(changes, t.label()+": "+signed(t.lastRatio()))
+			}
+			findings = append(findings, page.Field{Name: "Latest", Value: some(changes) + occasion(same[0])})
 		}
 	}
 	for _, t := range d.trends {
