@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Regenerates the report and plots of each folder under results/ that holds
+# Regenerates the pages and plots of each folder under results/ that holds
 # result files. With --check it changes nothing, and fails if one is out of date.
 # It refuses results from the simulated GPUs.
 set -euo pipefail
@@ -22,8 +22,10 @@ for folder in results/*/; do
 	fi
 	"$work/shufflebench" report "$folder"*.json --out "$work/$folder" >/dev/null
 	# The plots' coordinates round differently on other processors.
-	if ! diff -u "${folder}report.md" "$work/${folder}report.md" || ! diff <(ls "${folder}plots") <(ls "$work/${folder}plots"); then
-		echo "${folder}report.md is out of date; run ci/reports.sh" >&2
+	if ! diff -u "${folder}report.md" "$work/${folder}report.md" ||
+		! diff -ru "${folder}details" "$work/${folder}details" ||
+		! diff <(ls "${folder}plots") <(ls "$work/${folder}plots"); then
+		echo "the report in $folder is out of date; run ci/reports.sh" >&2
 		exit 1
 	fi
 done
