@@ -125,7 +125,8 @@ func (r *Run) slowRankFinding(subject string, byPhase [][]lag) Finding {
 		who, worst.phase, units.Time(worst.own), units.Time(worst.peers), worst.behind, len(r.WallNS))
 	wait, ownWait := r.usualTime("wait", ranks), sample.MedianOrZero(r.Ranks[worst.rank].phaseNS("wait"))
 	if wait-ownWait > lost/2 {
-		text += " The others are not slow: their " + units.Time(wait) + " in the wait phase is mostly spent waiting for it."
+		text += " The others are not slow: their " + units.Time(wait) +
+			" in the wait phase is mostly spent waiting for it."
 	}
 	return Finding{Kind: "Slow rank", Subject: subject, Text: text, Cost: r.shareOfIteration(lost)}
 }

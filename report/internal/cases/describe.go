@@ -143,9 +143,13 @@ func moveShared(drafts []*draft) {
 
 // showDefaults brings out the unsaid phrases on which drafts differ.
 func showDefaults(alike []*draft) {
+	agreed := map[string]bool{} // by topic, since there can be thousands of drafts
 	for _, d := range alike {
 		for i, p := range d.phrases {
-			if p.need == toTellApart && !agree(alike, p) {
+			if _, known := agreed[p.topic]; !known {
+				agreed[p.topic] = agree(alike, p)
+			}
+			if p.need == toTellApart && !agreed[p.topic] {
 				d.phrases[i].need = always
 			}
 		}
