@@ -53,14 +53,17 @@ func (r *Run) Bottleneck() Bottleneck {
 
 // longestPhase returns the phase that adds most to an iteration, and its share.
 func (r *Run) longestPhase() (name string, share float64) {
+	exposed := r.exposedNS()
 	for _, phase := range r.Phases {
-		ns := sample.MedianOrZero(phase.NS)
-		switch exposed := r.exposedNS(); {
+		var ns float64
+		switch {
 		case phase.Name == "exchange" && len(exposed) > 0:
 			ns = sample.MedianOrZero(exposed)
 		case phase.Name == "wait":
 			// The longest wait mirrors the slowest rank's work. What even that rank waits is the cost of agreeing.
 			ns = r.shortestWait()
+		default:
+			ns = sample.MedianOrZero(phase.NS)
 		}
 		if part := r.shareOfIteration(ns); part > share {
 			name, share = phase.Name, part

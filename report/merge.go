@@ -128,7 +128,7 @@ func (r *Run) spill() string {
 	rate := r.spillRate()
 	text += "; " + units.Rate(rate) + " in the busier direction over the whole iteration"
 	if pinned, ok := r.ceiling(HostDevice); ok {
-		text += fmt.Sprintf(" (%s of the plain host-device copy)", units.Percent(rate/pinned.Bandwidth()))
+		text += fmt.Sprintf(" (%s of the plain host-device copy)", units.Percent(ofCeiling(rate, pinned)))
 	}
 	return text
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/shufflebench/shufflebench/report/internal/units"
 )
 
-// A limited is a case with its median launch's bottleneck.
+// A limited is a case with its bottleneck.
 type limited struct {
 	report.Bottleneck
 	in *cases.Case
