@@ -52,7 +52,8 @@ func (d *document) overview() {
 }
 
 const ceilingNote = "A ceiling is a plain copy that was timed in the same launch: of the bytes sent where the " +
-	"exchange limits a case, and otherwise of its input. A network has none."
+	"exchange limits a case, from the host to the GPU where a spill does, and otherwise of its input. " +
+	"A network has none."
 
 func ofCeiling(b report.Bottleneck) string {
 	if b.OfCeiling == 0 {
